@@ -1,0 +1,1 @@
+"""Datasets: the catalogue, fetching, readers and preparation."""

@@ -1,0 +1,36 @@
+"""Errors that are the user's to fix, and how they are shown."""
+
+import difflib
+import errno
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class UserError(ValueError):
+    """Bad input. The message names the cause and the fix, and is shown without a traceback."""
+
+
+def unknown(kind: str, name: str, choices: Iterable[str]) -> UserError:
+    """The error for a misspelt name, with the nearest valid choice."""
+    valid = list(choices)
+    nearest = difflib.get_close_matches(name.lower(), valid, n=1, cutoff=0)[0]
+    listing = f" Choices: {', '.join(valid)}." if len(valid) <= 16 else ""
+    return UserError(f"unknown {kind} {name!r}: did you mean {nearest!r}?{listing}")
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Turn bad input and refusals by the operating system into one line and an exit status."""
+    try:
+        yield
+    except UserError as error:
+        print(f"wasspac: error: {error}", file=sys.stderr)
+        raise SystemExit(2) from None
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        fix = "Free some disk space" if full else "Check the path and its permissions"
+        print(f"wasspac: error: {error}. {fix}, then repeat the command.", file=sys.stderr)
+        raise SystemExit(2) from None
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None

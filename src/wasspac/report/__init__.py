@@ -1,0 +1,1 @@
+"""Tables, the diff, claims and figures. Reads records and never trains."""
