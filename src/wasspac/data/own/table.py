@@ -1,0 +1,89 @@
+"""What every reader returns: columns of cells, before their types are decided."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from wasspac.data.own.wording import listing, quote
+from wasspac.errors import UserError
+
+# Text, or float64 where the format itself says that the column holds numbers.
+Cells = pa.ChunkedArray | np.ndarray
+LABEL_NAMES = ("label", "labels", "class", "target", "y")
+
+
+@dataclass
+class Table:
+    """One file's columns.
+
+    Attributes:
+        named: Whether the names are the user's own, so that columns can be matched by them.
+        lines: Each row's line in a text file.
+        label: The label's position, where the format fixes it.
+        delimiter: What separated the cells of a text table.
+        base: The first feature's index in a LIBSVM file.
+    """
+
+    path: str
+    names: list[str]
+    columns: list[Cells]
+    named: bool
+    notes: list[str] = field(default_factory=list)
+    lines: np.ndarray | None = None
+    label: int | None = None
+    delimiter: str | None = None
+    base: int | None = None
+
+    def place(self, row: int, column: int) -> str:
+        """Where a cell is, for a message."""
+        where = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        return f"{self.path}, {where}, column {quote(self.names[column])}"
+
+    def find(self, column: str, option: str) -> int:
+        """The position of a column given by its name or, failing that, its number."""
+        position = find_name(self.names, column)
+        if position is not None:
+            return position
+        width = len(self.names)
+        if column.removeprefix("-").isdecimal() and 0 < abs(int(column)) <= width:
+            return int(column) - 1 if int(column) > 0 else width + int(column)
+        names = f"one of {listing(self.names, 20)}, or " if self.named else ""
+        raise UserError(
+            f"{option}={column}: {self.path} has no such column. "
+            f"Give {names}a number from 1 to {width}."
+        )
+
+
+def fold(name: str) -> str:
+    """A name as it is compared: letter case, spaces, hyphens and underscores aside."""
+    return "".join(name.casefold().replace("_", " ").replace("-", " ").split())
+
+
+def find_name(names: Sequence[str], name: str) -> int | None:
+    """The position of a name, spelt exactly or else loosely."""
+    if name in names:
+        return names.index(name)
+    if name.removeprefix("-").isdecimal():
+        return None
+    near = [position for position, other in enumerate(names) if fold(other) == fold(name)]
+    if len(near) > 1:
+        raise UserError(
+            f"{quote(name)} could be any of the columns {listing(names[i] for i in near)}: "
+            "spell it exactly."
+        )
+    return near[0] if near else None
+
+
+def unique_names(names: Sequence[str]) -> list[str]:
+    """Names for every column: `column 3` for a blank, `age (2)` for a repeat."""
+    unique: dict[str, None] = {}
+    for number, given in enumerate(names, 1):
+        name = stem = " ".join(given.split()) or f"column {number}"
+        copy = 1
+        while name in unique:
+            copy += 1
+            name = f"{stem} ({copy})"
+        unique[name] = None
+    return list(unique)

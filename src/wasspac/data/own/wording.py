@@ -1,0 +1,21 @@
+"""Counts and lists as they appear in notes and errors."""
+
+from collections.abc import Iterable
+
+
+def count(number: int, noun: str) -> str:
+    """`1 row`, `2,000 rows`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def quote(value: object) -> str:
+    """A cell or name in quotes, on one line, cut short if it is long."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listing(values: Iterable[object], most: int = 8) -> str:
+    """The first few values in quotes, and how many more there are."""
+    every = list(values)
+    rest = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(map(quote, every[:most])) + rest
