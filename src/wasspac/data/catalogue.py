@@ -1,0 +1,99 @@
+"""The paper's 13 datasets: their shapes, their files, and where those can be had."""
+
+import csv
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Dataset:
+    rows: int
+    features: int
+    classes: int
+    shuffled: bool = False
+    """The published runs shuffle it before splitting."""
+    drops_first: bool = False
+    """The published runs drop its first training row."""
+    density: float = 1.0
+    """The share of inputs that are not zero, for estimates of cost."""
+
+
+DATASETS = {
+    "adult": Dataset(45222, 104, 2, density=0.12),
+    "fashionmnist": Dataset(70000, 784, 10, density=0.5),
+    "letter": Dataset(20000, 16, 26, shuffled=True),
+    "mnist": Dataset(70000, 784, 10, density=0.19),
+    "mushrooms": Dataset(8124, 111, 2, shuffled=True, density=0.18),
+    "nursery": Dataset(12960, 8, 5, shuffled=True),
+    "pendigits": Dataset(10992, 16, 10),
+    "phishing": Dataset(11055, 68, 2, shuffled=True, drops_first=True, density=0.44),
+    "satimage": Dataset(6435, 36, 6, drops_first=True),
+    "segmentation": Dataset(2310, 18, 7),
+    "sensorless": Dataset(58509, 48, 11, shuffled=True, drops_first=True),
+    "tictactoe": Dataset(958, 9, 2, shuffled=True),
+    "yeast": Dataset(1484, 9, 10, shuffled=True),
+}
+
+
+def features_of(name: str, nursery_label: str, yeast_names: bool) -> int:
+    """The number of features once the faults in nursery and yeast are, or are not, corrected."""
+    if name == "nursery" and nursery_label == "class":
+        return 27
+    return DATASETS[name].features - (name == "yeast" and not yeast_names)
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    dataset: str
+    name: str
+    size: int
+    sha256: str
+    urls: tuple[str, ...]
+    """In the order they are tried. A URL that ends in `.zip` is an archive that holds the file."""
+
+    @property
+    def folder(self) -> str:
+        return folder_of(self.dataset)
+
+
+def folder_of(dataset: str) -> str:
+    """The dataset's folder in a mirror."""
+    return dataset.removesuffix("-lossy")
+
+
+_UCI_ZIPS = {
+    "adult": "2/adult",
+    "letter": "59/letter+recognition",
+    "nursery": "76/nursery",
+    "pendigits": "81/pen+based+recognition+of+handwritten+digits",
+    "satimage": "146/statlog+landsat+satellite",
+    "segmentation": "50/image+segmentation",
+    "sensorless": "325/dataset+for+sensorless+drive+diagnosis",
+    "tictactoe": "101/tic+tac+toe+endgame",
+    "yeast": "110/yeast",
+}
+_MIRRORS = {
+    "mnist": (
+        "https://storage.googleapis.com/cvdf-datasets/mnist/",
+        "http://yann.lecun.com/exdb/mnist/",
+    ),
+    "fashionmnist": (
+        "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion/",
+        "https://storage.googleapis.com/tensorflow/tf-keras-datasets/",
+    ),
+}
+
+
+@cache
+def files_of(dataset: str) -> tuple[RemoteFile, ...]:
+    with Path(__file__).with_name("manifest.tsv").open(encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["dataset"] == dataset]
+    files = []
+    for row in rows:
+        urls = [row["upstream_url"]] if row["upstream_url"] else []
+        urls += [base + row["file"] for base in _MIRRORS.get(dataset, ())]
+        if dataset in _UCI_ZIPS:
+            urls.append(f"https://archive.ics.uci.edu/static/public/{_UCI_ZIPS[dataset]}.zip")
+        files.append(RemoteFile(dataset, row["file"], int(row["bytes"]), row["sha256"], (*urls,)))
+    return tuple(files)

@@ -1,0 +1,1 @@
+"""Models, COCOB and the paper's algorithms, on the backends `torch` and `fused`."""

@@ -1,0 +1,182 @@
+"""The `torch` backend: the paper's objectives as they are written, differentiated by autograd."""
+
+import copy
+import math
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import parameters_to_vector
+
+from wasspac.errors import UserError
+from wasspac.learn.backend import Objective, Trace
+from wasspac.learn.cocob import COCOB
+from wasspac.learn.models import Model, Network, Weights
+from wasspac.learn.recipe import Recipe
+from wasspac.storage import Arrays
+
+Rows = tuple[Tensor, Tensor]
+Binary = Callable[[Tensor, Tensor], Tensor]
+
+
+def euclidean(w: Tensor, anchor: Tensor) -> Tensor:
+    """‖w − anchor‖₂, not squared. Its gradient at 0 is 0."""
+    return torch.linalg.vector_norm(w - anchor)
+
+
+def barrier(a: Tensor, t: float) -> Tensor:
+    """The extended log barrier B(a), which stands for the constraint a ≤ 0."""
+    knee = -1 / t**2
+    inside = -torch.log(-a.clamp(max=knee)) / t  # the clamp keeps NaN out of the unused branch
+    outside = t * a - math.log(1 / t**2) / t + 1 / t
+    return torch.where(a <= knee, inside, outside)
+
+
+class Module:
+    """A user's `nn.Module` as a model: w is its trainable parameters, in their order.
+
+    The module is copied and run in evaluation mode, so that w alone decides its outputs.
+    """
+
+    def __init__(self, module: nn.Module) -> None:
+        self.module = copy.deepcopy(module).cpu().float().eval()
+        if not _trainable(self.module):
+            raise UserError("the module has no trainable parameters: give one that has")
+
+    def start(self) -> np.ndarray:
+        return parameters_to_vector(_trainable(self.module)).detach().numpy()
+
+    def outputs(self, w: np.ndarray, x: np.ndarray) -> np.ndarray:
+        module = _module_at(self, w)
+        with torch.no_grad():
+            return torch.cat([module(part) for part in torch.tensor(x).float().split(4096)]).numpy()
+
+
+def _trainable(module: nn.Module) -> list[Tensor]:
+    return [parameter for parameter in module.parameters() if parameter.requires_grad]
+
+
+def _module_at(model: Model, w: np.ndarray) -> nn.Module:
+    if isinstance(model, Module):
+        module = copy.deepcopy(model.module)
+    else:
+        assert isinstance(model, Network)
+        layers: list[nn.Module] = []
+        for fan_in, fan_out in pairwise(model.sizes):
+            linear = nn.utils.skip_init(nn.Linear, fan_in, fan_out)
+            layers += [linear, nn.LeakyReLU(model.recipe.slope)]
+        module = nn.Sequential(*layers[:-1])
+    parameters = _trainable(module)
+    parts = torch.tensor(w).split([parameter.numel() for parameter in parameters])
+    with torch.no_grad():
+        for parameter, part in zip(parameters, parts, strict=True):
+            parameter.copy_(part.view_as(parameter))
+    return module
+
+
+class TorchBackend:
+    def __init__(
+        self,
+        model: Model,
+        recipe: Recipe,
+        device: str = "cpu",
+        loss: Binary | None = None,
+        distance: Binary | None = None,
+    ) -> None:
+        if device.startswith("cuda") and not torch.cuda.is_available():
+            raise UserError(
+                f"device={device}, but torch {torch.__version__} finds no GPU: "
+                "install a CUDA build of torch on a machine that has one, or set device=cpu"
+            )
+        self.model, self.recipe, self.device = model, recipe, device
+        self.loss = loss or nn.functional.multi_margin_loss
+        self.distance = distance or euclidean
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.tensor(array, device=self.device)
+
+    def load(self, x: np.ndarray, y: np.ndarray) -> Rows:
+        return self.tensor(x).float(), self.tensor(y).long()
+
+    def learner(self, objective: Objective) -> "TorchLearner":
+        return TorchLearner(self, objective, proximal=False)
+
+    def online_learner(self, proximal: bool) -> "TorchLearner":
+        return TorchLearner(self, Objective(), proximal)
+
+
+class TorchLearner:
+    """No step reads a value back from the device, so a GPU never waits for the host."""
+
+    def __init__(self, backend: TorchBackend, objective: Objective, proximal: bool) -> None:
+        self.backend, self.recipe, self.proximal = backend, backend.recipe, proximal
+        self.leave_out, self.pulls = objective.leave_out, objective.pulls
+        self.anchors = [backend.tensor(anchor) for anchor in objective.anchors]
+        self.f = _module_at(backend.model, backend.model.start()).to(backend.device)
+        self.s = torch.zeros((), device=backend.device, requires_grad=self.recipe.output_scale)
+        self.parameters = [*_trainable(self.f), self.s]
+        self.optimiser = COCOB(self.parameters, self.recipe.cocob_alpha)
+
+    def w(self) -> Tensor:
+        return parameters_to_vector(self.parameters[:-1])
+
+    def loss(self, x: Tensor, y: Tensor) -> Tensor:
+        return self.backend.loss(self.recipe.eta * torch.exp(self.s) * self.f(x), y)
+
+    def step(self, objective: Tensor) -> None:
+        self.optimiser.zero_grad()
+        objective.backward()
+        self.optimiser.step()
+
+    def descend(self, rows: Rows, batches: np.ndarray) -> int:
+        x, y = rows
+        kept = (batches >= 0) & ~np.isin(batches, self.leave_out)
+        for batch in self.backend.tensor(batches[kept]).split(kept.sum(axis=1).tolist()):
+            if len(batch) == 0:
+                continue
+            objective = self.loss(x[batch], y[batch])
+            if self.anchors:
+                w = self.w()
+                for pull, anchor in zip(self.pulls, self.anchors, strict=True):
+                    objective = objective + pull * self.backend.distance(w, anchor)
+            self.step(objective)
+        return 0
+
+    def stream(self, rows: Rows, order: np.ndarray, probes: np.ndarray, steps: int) -> Trace:
+        seen = [self._learn_row(rows, i, j, steps) for i, j in zip(order, probes, strict=True)]
+        return Trace(*(torch.stack(column).cpu().numpy() for column in zip(*seen, strict=True)))
+
+    def _learn_row(self, rows: Rows, row: int, probe: int, steps: int) -> tuple[Tensor, ...]:
+        x, y = rows[0][row : row + 1], rows[1][row : row + 1]
+        with torch.no_grad():
+            before, previous = self.f(x)[0], self.w()
+        for _ in range(steps):
+            objective = self.loss(x, y)
+            if self.proximal:
+                D = self.backend.distance(self.w(), previous)
+                objective = objective + barrier(D - 1, self.recipe.barrier_t)
+                if self.recipe.online_distance:
+                    objective = objective + D
+            self.step(objective)
+        with torch.no_grad():
+            moved = euclidean(self.w(), previous) if self.proximal else before.new_zeros(())
+            return before, self.f(x)[0], self.f(rows[0][probe : probe + 1])[0], moved
+
+    def weights(self) -> Weights:
+        return Weights(self.w().detach().cpu().numpy(), self.s.item())
+
+    def _tensors(self) -> dict[str, Tensor]:
+        return {
+            f"{name}_{index}": tensor.detach()
+            for index, parameter in enumerate(self.parameters)
+            for name, tensor in {"w": parameter, **self.optimiser.state_of(parameter)}.items()
+        }
+
+    def snapshot(self) -> Arrays:
+        return {name: tensor.cpu().numpy().copy() for name, tensor in self._tensors().items()}
+
+    def restore(self, snapshot: Arrays) -> None:
+        for name, tensor in self._tensors().items():
+            tensor.copy_(torch.tensor(snapshot[name]))

@@ -1,0 +1,36 @@
+"""How kernels are compiled, and where their machine code is kept."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from platformdirs import user_cache_path
+
+# Kernels allocate nothing, so they can do without reference counting.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+inner: Any = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
+"""Compiles a function that only other kernels call."""
+inline: Any = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+
+
+def _cache_folder() -> Path:
+    """A folder for this version of the sources: numba itself watches only a function's own file."""
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("wasspac")
+    return Path(root) / f"kernels-{hashlib.sha256(sources).hexdigest()[:16]}"
+
+
+def entry(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls, and keep its machine code for later processes."""
+    config: Any = numba.config
+    usual, config.CACHE_DIR = config.CACHE_DIR, str(_cache_folder())
+    try:
+        return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    except RuntimeError:  # nowhere to write
+        return numba.njit(nogil=True, **_OPTIONS)(function)
+    finally:
+        config.CACHE_DIR = usual

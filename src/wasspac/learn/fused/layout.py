@@ -1,0 +1,170 @@
+"""Where the kernels keep their numbers.
+
+A layer is stored as its transposed matrix with the bias as one more row, which meets a constant 1
+among the inputs. Its columns are cut into panels of 16 or 32 outputs, stored one after another,
+and its rows are padded to whole strips of 10 inputs. Padding has no gradient and stays zero.
+"""
+
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from wasspac.learn.fused.simd import LANES
+from wasspac.learn.models import Network
+
+STRIP = 10
+CHUNK = 5 * LANES
+"""Anchors are interleaved in runs of this many weights. It divides every strip of a panel."""
+START, L_, G_, THETA, R_ = (i * LANES for i in range(5))
+COIN = 5
+"""COCOB's state for LANES weights is COIN vectors in a row, at the offsets above."""
+FAN_IN, FAN_OUT, HEIGHT, PANEL, OFFSET = range(5)
+"""The columns of the table of layers."""
+SPARSE_BELOW = 0.3
+"""The share of nonzero inputs below which a linear model gains by skipping zeros."""
+
+
+class Rows(NamedTuple):
+    """Inputs that end in a constant 1: whole rows, or only their nonzeros if `counts` has any."""
+
+    values: np.ndarray
+    columns: np.ndarray
+    counts: np.ndarray
+    y: np.ndarray
+
+
+class State(NamedTuple):
+    """All that changes as a learner runs."""
+
+    w: np.ndarray
+    coin: np.ndarray
+    s: np.ndarray
+    """The log scale, in lane 0."""
+    s_coin: np.ndarray
+    squares: np.ndarray
+    """‖w − anchor‖² for each anchor."""
+
+
+class Pull(NamedTuple):
+    anchors: np.ndarray
+    """Shaped (chunks, K, CHUNK), so that a step reads them once, front to back."""
+    weights: np.ndarray
+    factors: np.ndarray
+    """This step's gradient of the pull is Σᵢ factors[i] · (w − anchor i)."""
+    partial: np.ndarray
+    """Shaped (K, LANES): squares that are not yet in `State.squares`."""
+
+
+class Constants(NamedTuple):
+    alpha: np.float32
+    eta: np.float32
+    slope: np.float32
+    output_scale: bool
+    barrier_t: float
+    online_distance: bool
+
+
+class Work(NamedTuple):
+    """The shape of a network, and room for one step's intermediate values."""
+
+    layers: np.ndarray
+    rivals: np.ndarray
+    """Row y is 1 at every class but y."""
+    batch: np.ndarray
+    """The numbers of this step's rows."""
+    active: np.ndarray
+    """The places in the batch of the rows with an active hinge."""
+    starts: np.ndarray
+    """Where each input row of the current layer starts."""
+    outputs: np.ndarray
+    """Shaped (layer, row, unit)."""
+    delta: np.ndarray
+    """Shaped (active row, unit): the loss's gradient at the current layer's outputs."""
+    across: np.ndarray
+    """Shaped (2, unit, active row): that gradient and the next one down, transposed."""
+    gradient: np.ndarray
+
+
+def round_up(n: int, multiple: int) -> int:
+    return -(-n // multiple) * multiple
+
+
+def aligned(*shape: int) -> np.ndarray:
+    """Zeros that start on a cache line."""
+    buffer = np.zeros(math.prod(shape) + LANES, np.float32)
+    skip = -buffer.ctypes.data % (4 * LANES) // 4
+    return buffer[skip : skip + math.prod(shape)].reshape(shape)
+
+
+def new_coin(w: np.ndarray) -> np.ndarray:
+    coin = aligned(len(w) // LANES, COIN * LANES)
+    coin[:, START : START + LANES] = w.reshape(-1, LANES)
+    coin[:, L_ : L_ + LANES] = 1e-9
+    return coin
+
+
+class Layout:
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self.linear = len(network.sizes) == 2
+        layers, self.size = [], 0
+        for fan_in, fan_out in pairwise(network.sizes):
+            height, panel = round_up(fan_in + 1, STRIP), LANES if fan_out <= LANES else 2 * LANES
+            layers.append((fan_in, fan_out, height, panel, self.size))
+            self.size += height * round_up(fan_out, panel)
+        self.layers = np.array(layers, np.int64)
+
+        self.place = np.empty(network.size, np.int64)
+        """Where each entry of the flat w is kept."""
+        for (matrix, bias), layer in zip(network.layers(self.place), layers, strict=True):
+            fan_in, fan_out, height, panel, offset = layer
+            unit = np.arange(fan_out)
+            top = offset + unit // panel * panel * height + unit % panel
+            matrix[:] = top[:, None] + panel * np.arange(fan_in)
+            bias[:] = top + panel * fan_in
+
+    def pack(self, w: np.ndarray) -> np.ndarray:
+        packed = aligned(self.size)
+        packed[self.place] = w
+        return packed
+
+    def work(self, batch_size: int) -> Work:
+        classes = self.network.sizes[-1]
+        rivals = aligned(classes, round_up(classes, LANES))
+        rivals[:, :classes] = 1 - np.eye(classes, dtype=np.float32)
+        # Odd numbers of cache lines, so that a column does not crowd into a few cache sets.
+        widest = max(self.layers[1:, HEIGHT].max(initial=0), *self.network.sizes[1:])
+        units = LANES if widest <= LANES else round_up(widest, 2 * LANES) + LANES
+        capacity = round_up(batch_size + STRIP, LANES) | LANES
+        return Work(
+            self.layers,
+            rivals,
+            np.zeros(capacity, np.int64),
+            np.zeros(capacity, np.int64),
+            np.zeros(capacity, np.int64),
+            aligned(len(self.layers), capacity, units),
+            aligned(capacity, units),
+            aligned(2, 0 if self.linear else units, capacity),
+            aligned(self.size if self.linear else STRIP * 2 * LANES),
+        )
+
+    def rows(self, x: np.ndarray, y: np.ndarray) -> Rows:
+        """Skipping zeros changes no sum, so both forms give the same bits."""
+        (n, d), y = x.shape, np.array(y, np.int64)
+        counts = np.count_nonzero(x, axis=1).astype(np.int64)
+        narrow = self.linear and self.network.sizes[-1] <= LANES and d < 2**16
+        if not (narrow and counts.mean() < SPARSE_BELOW * d):
+            values = aligned(n, round_up(d + 1, STRIP))
+            values[:, :d], values[:, d] = x, 1
+            return Rows(values, np.zeros((0, 0), np.uint16), counts[:0], y)
+        values = aligned(n, counts.max() + 1)
+        columns = np.zeros(values.shape, np.uint16)
+        for first in range(0, n, 1024):
+            part = slice(first, first + 1024)
+            found = np.flatnonzero(x[part] != 0)
+            filled = np.arange(values.shape[1]) < counts[part, None]
+            values[part][filled], columns[part][filled] = x[part].ravel()[found], found % d
+        values[np.arange(n), counts], columns[np.arange(n), counts] = 1, d
+        return Rows(values, columns, counts + 1, y)

@@ -1,0 +1,85 @@
+"""Add the pull to a gradient and take COCOB's step, in one pass over the weights."""
+
+import numpy as np
+
+from wasspac.learn.fused.jit import inline, inner
+from wasspac.learn.fused.layout import CHUNK, COIN, G_, L_, R_, START, THETA, Pull, State
+from wasspac.learn.fused.simd import (
+    LANES,
+    Vec,
+    fma,
+    fold_squares,
+    item,
+    load,
+    magnitude,
+    maximum,
+    prefetch,
+    store,
+    total,
+    zeros,
+)
+
+AHEAD = 1024
+"""How many floats ahead of their use the anchors are asked for."""
+
+
+@inline
+def bet(weights: np.ndarray, coin: np.ndarray, at: int, gradient: Vec, alpha: np.float32) -> None:
+    """COCOB's step on LANES weights: compare `wasspac.learn.cocob`."""
+    here = COIN * at
+    g = zeros(LANES) - gradient
+    w, w1 = load(weights, at, LANES), load(coin, here + START, LANES)
+    L = maximum(load(coin, here + L_, LANES), magnitude(g))
+    G = load(coin, here + G_, LANES) + magnitude(g)
+    theta = load(coin, here + THETA, LANES) + g
+    R = maximum(load(coin, here + R_, LANES) + (w - w1) * g, 0)
+    store(weights, at, w1 + theta / (L * maximum(G + L, L * alpha)) * (R + L))
+    store(coin, here + L_, L)
+    store(coin, here + G_, G)
+    store(coin, here + THETA, theta)
+    store(coin, here + R_, R)
+
+
+@inline
+def _prefetch_half_chunk(anchors: np.ndarray, at: int) -> None:
+    for line in range(0, CHUNK // 2, LANES):
+        prefetch(anchors, at + line)
+
+
+@inline
+def update(
+    state: State, pull: Pull, gradient: np.ndarray, first: int, count: int, alpha: np.float32
+) -> None:
+    """Step `count` weights from `first`, given the loss's gradient for them.
+
+    The pull needs each anchor twice: for its direction, and for its distance. The distances for
+    the *next* step are taken here, while the anchors are still in cache.
+    """
+    K, anchors = len(pull.factors), pull.anchors
+    if K == 0:
+        for at in range(0, count, LANES):
+            bet(state.w, state.coin, first + at, load(gradient, at, LANES), alpha)
+        return
+    for at in range(0, count, CHUNK):
+        here = (first + at) * K
+        later = here + K * CHUNK + AHEAD
+        w, g = load(state.w, first + at, CHUNK), load(gradient, at, CHUNK)
+        for k in range(K):
+            _prefetch_half_chunk(anchors, later + k * (CHUNK // 2))
+            g = fma(w - load(anchors, here + k * CHUNK, CHUNK), item(pull.factors, k), g)
+        store(gradient, at, g)
+        for lane in range(at, at + CHUNK, LANES):
+            bet(state.w, state.coin, first + lane, load(gradient, lane, LANES), alpha)
+        w = load(state.w, first + at, CHUNK)
+        for k in range(K):
+            _prefetch_half_chunk(anchors, later + (K + k) * (CHUNK // 2))
+            squares = fold_squares(w - load(anchors, here + k * CHUNK, CHUNK))
+            store(pull.partial, k * LANES, load(pull.partial, k * LANES, LANES) + squares)
+
+
+@inner
+def collect_squares(state: State, pull: Pull) -> None:
+    """Move the float32 partial sums into float64, before they grow long enough to lose digits."""
+    for k in range(len(pull.factors)):
+        state.squares[k] += total(load(pull.partial, k * LANES, LANES))
+        store(pull.partial, k * LANES, zeros(LANES))

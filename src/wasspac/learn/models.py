@@ -1,0 +1,109 @@
+"""The linear model and the network, as functions of one flat vector of weights."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from wasspac.learn.recipe import Recipe
+
+
+class Weights(NamedTuple):
+    """A model's scores are exp(s) · f_w(x). The scalar s is no part of any distance or norm."""
+
+    w: np.ndarray
+    s: float = 0.0
+
+    @property
+    def diverged(self) -> bool:
+        return not (np.isfinite(self.w).all() and -np.inf < self.s < 88.7)  # exp overflows float32
+
+
+class Model(Protocol):
+    def start(self) -> np.ndarray:
+        """The w from which priors, posteriors and baselines all start."""
+
+    def outputs(self, w: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """f_w(x), one row for each row of x."""
+
+
+@dataclass(frozen=True)
+class Network:
+    """Dense layers with leaky ReLUs between them; the linear model has no hidden layer.
+
+    w holds each layer's matrix, shaped (out, in), and then its bias.
+    """
+
+    sizes: tuple[int, ...]
+    recipe: Recipe
+    seed: int = 0
+
+    @classmethod
+    def named(cls, model: str, d: int, classes: int, recipe: Recipe, seed: int = 0) -> "Network":
+        hidden = (recipe.width,) * recipe.depth if model == "nn" else ()
+        return cls((d, *hidden, classes), recipe, seed)
+
+    @property
+    def size(self) -> int:
+        return sum((fan_in + 1) * fan_out for fan_in, fan_out in pairwise(self.sizes))
+
+    def layers(self, w: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each layer's matrix and bias, as views of w."""
+        at = 0
+        for fan_in, fan_out in pairwise(self.sizes):
+            end = at + fan_in * fan_out
+            yield w[at:end].reshape(fan_out, fan_in), w[end : end + fan_out]
+            at = end + fan_out
+
+    def start(self) -> np.ndarray:
+        w = np.zeros(self.size, np.float32)
+        if len(self.sizes) == 2:
+            return w
+        import torch  # slow to import, and only its generator gives the paper's start
+
+        recipe = self.recipe
+        biased = 1 if recipe.biased_layers == "first" else len(self.sizes) - 2
+        for index, (matrix, bias) in enumerate(self.layers(w)):
+            normal = torch.randn(matrix.shape, generator=torch.Generator().manual_seed(self.seed))
+            matrix[:] = (
+                (recipe.init_std * normal).clamp(-recipe.init_clip, recipe.init_clip).numpy()
+            )
+            bias[:] = recipe.init_bias if index < biased else 0
+        return w
+
+    def outputs(self, w: np.ndarray, x: np.ndarray) -> np.ndarray:
+        *hidden, (last_matrix, last_bias) = self.layers(w)
+        result = np.empty((len(x), self.sizes[-1]), np.result_type(w, x))
+        for first in range(0, len(x), 4096):
+            h = x[first : first + 4096]
+            for matrix, bias in hidden:
+                h = h @ matrix.T + bias
+                h = np.maximum(h, self.recipe.slope * h)
+            result[first : first + 4096] = h @ last_matrix.T + last_bias
+        return result
+
+
+def margins(outputs: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The true class's output less the best other one."""
+    others = outputs.copy()
+    others[np.arange(len(y)), y] = -np.inf
+    return outputs[np.arange(len(y)), y] - others.max(axis=1)
+
+
+def errors(outputs: np.ndarray, y: np.ndarray, ties: str = "argmax") -> np.ndarray:
+    return outputs.argmax(axis=1) != y if ties == "argmax" else ~(margins(outputs, y) > 0)
+
+
+def mean_loss(outputs: np.ndarray, y: np.ndarray, s: float, eta: float) -> float:
+    """The mean over rows of (1/C) Σ_{c≠y} max(0, 1 − η(z_y − z_c)), with z = exp(s) · outputs."""
+    z = eta * np.exp(s) * outputs.astype(np.float64)
+    hinges = np.maximum(0, 1 - z[np.arange(len(y)), y, None] + z)
+    hinges[np.arange(len(y)), y] = 0
+    return float(hinges.mean())
+
+
+def distance(w: np.ndarray, other: np.ndarray) -> float:
+    """‖w − other‖₂, summed in float64."""
+    return float(np.sqrt(np.square(w.astype(np.float64) - other).sum()))
