@@ -1,0 +1,26 @@
+"""The recipe's options, apart from the recipe so that checking them imports nothing heavy."""
+
+from collections.abc import Sequence
+
+from wasspac.errors import unknown
+
+KINDS = ("paper", "transfer", "holdout")
+FEATURES = ("plain", "whitened", "nonlinear", "discriminant")
+LABEL_FREE = FEATURES[:3]
+"""What `auto` tries. These maps read no label, so the blocks teach the model all it knows."""
+POSTERIORS = ("mean", "bound")
+
+
+def feature_names(features: str | Sequence[str]) -> tuple[str, ...]:
+    """The maps asked for by a name, a list of names or `a,b`, each once and in a fixed order."""
+    names = features.strip("[]").split(",") if isinstance(features, str) else features
+    asked = {name.strip() for name in names} or {""}
+    for name in sorted(asked - {"auto", *FEATURES}):
+        raise unknown("certify_features value", name, ("auto", *FEATURES))
+    return tuple(n for n in FEATURES if n in asked or ("auto" in asked and n in LABEL_FREE))
+
+
+def posterior_name(posterior: str) -> str:
+    if posterior not in ("auto", *POSTERIORS):
+        raise unknown("certify_posterior value", posterior, ("auto", *POSTERIORS))
+    return "bound" if posterior == "auto" else posterior

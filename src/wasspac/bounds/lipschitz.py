@@ -1,0 +1,101 @@
+"""How far a margin can move when the weights do, for inputs of norm at most `radius`.
+
+A margin is the least of z_y − z_c over the classes c ≠ y, and the multi-margin loss is a mean of
+1-Lipschitz functions of η(z_y − z_c). So neither moves by more than the differences z_a − z_b of
+two scores do (times η, for the loss), and everything here bounds those.
+
+A layer is the matrix [W b]. A linear model is one layer. A network is a list of layers, with an
+activation σ between them that is 1-Lipschitz and has σ(0) = 0, as ReLU and leaky ReLU do.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import eigvalsh
+from scipy.spatial.distance import pdist
+
+Network = Sequence[np.ndarray]
+
+
+def lemma_8(radius: float = 1.0, eta: float = 1.0) -> float:
+    """A linear model's Lipschitz constant for the Euclidean metric: 2 on the unit ball.
+
+    z_a − z_b has the gradient (x, 1) in row a and −(x, 1) in row b, of norm √(2(‖x‖² + 1)).
+    Margins attain this, so √2, which leaves out the bias, is too small for them.
+    """
+    return eta * math.sqrt(2 * (radius**2 + 1))
+
+
+def lemma_9(
+    weight_norms: Sequence[float],
+    bias_norms: Sequence[float],
+    radius: float = 1.0,
+    eta: float = 1.0,
+) -> float:
+    """A Lipschitz constant, for the Euclidean metric, of the networks with bounded layers.
+
+    The set is that of ‖W_l‖₂ ≤ `weight_norms[l]` (spectral) and ‖b_l‖ ≤ `bias_norms[l]`. It is
+    convex, so a bound on the gradient is enough. Layer l has an input of norm at most a_l, where
+    a₁ = `radius` and a_{l+1} = ‖W_l‖ a_l + ‖b_l‖, and what comes back to it from z_a − z_b has
+    norm at most √2 Π_{k>l} ‖W_k‖. Hence
+
+        L² = 2 Σ_l (a_l² + 1) Π_{k>l} ‖W_k‖²,
+
+    which is Lemma 8 when there is one layer.
+    """
+    reach, total = radius, 0.0
+    for weight, bias in zip(weight_norms, bias_norms, strict=True):
+        total = total * weight**2 + reach**2 + 1
+        reach = weight * reach + bias
+    return eta * math.sqrt(2 * total)
+
+
+def layer_norms(network: Network) -> tuple[np.ndarray, np.ndarray]:
+    """Each layer's ‖W‖₂ and ‖b‖: the arguments of `lemma_9`."""
+    layers = [np.asarray(layer, dtype=float) for layer in network]
+    return (
+        np.array([_spectral_norm(layer[:, :-1]) for layer in layers]),
+        np.array([np.linalg.norm(layer[:, -1]) for layer in layers]),
+    )
+
+
+def margin_distance(model: np.ndarray, other: np.ndarray, radius: float = 1.0) -> float:
+    """The margin metric between linear models: no margin differs by more.
+
+    It is the largest, over pairs of classes (a, b), of `radius` ‖ΔW_a − ΔW_b‖ + |Δb_a − Δb_b|,
+    where Δ is the difference of the two models. It never exceeds Lemma 8 times ‖Δ‖.
+    """
+    return float(_pair_reach(np.subtract(model, other, dtype=float), radius).max())
+
+
+def network_margin_distance(network: Network, other: Network, radius: float = 1.0) -> float:
+    """An upper bound on the margin metric between two networks, from their own layer norms.
+
+    With a bounding the norm of one network's activations, and e their distance from the other's,
+    a layer gives e ← ‖W′‖ e + ‖ΔW‖ a + ‖Δb‖. The last layer is treated by pairs of classes, as in
+    `margin_distance`. Either network can take the first role, and the smaller result is returned.
+    """
+    changes = [np.subtract(a, b, dtype=float) for a, b in zip(network, other, strict=True)]
+    moved = layer_norms(changes[:-1])
+
+    def bound(first: tuple[np.ndarray, ...], second: np.ndarray, head: np.ndarray) -> float:
+        reach, apart = radius, 0.0
+        for weight, bias, gain, d_weight, d_bias in zip(*first, second, *moved, strict=True):
+            apart = gain * apart + d_weight * reach + d_bias
+            reach = weight * reach + bias
+        return float(np.max(pdist(head[:, :-1]) * apart + _pair_reach(changes[-1], reach)))
+
+    ours, theirs = layer_norms(network[:-1]), layer_norms(other[:-1])
+    return min(bound(ours, theirs[0], other[-1]), bound(theirs, ours[0], network[-1]))
+
+
+def _pair_reach(layer: np.ndarray, radius: float) -> np.ndarray:
+    """For each pair of outputs, the most that they differ on the ball."""
+    return radius * pdist(layer[:, :-1]) + pdist(layer[:, -1:])
+
+
+def _spectral_norm(matrix: np.ndarray) -> float:
+    gram = matrix @ matrix.T if len(matrix) < matrix.shape[1] else matrix.T @ matrix
+    last = len(gram) - 1
+    return math.sqrt(max(0.0, eigvalsh(gram, subset_by_index=(last, last))[0]))

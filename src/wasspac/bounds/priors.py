@@ -1,0 +1,151 @@
+"""K logistic regressions at once, each blind to one block.
+
+Prior i minimises the mean multinomial logistic loss on the blocks other than i, plus (λ/2)‖w‖²,
+bias included. The K problems advance together by L-BFGS, so that one matrix product serves them
+all. A certificate needs more than an accurate answer: no bit of prior i may depend on block i.
+So each prior has its own history, step length and stopping rule, and one that has stopped keeps
+its place in the stack, since a product's rounding can change with its shape.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from wasspac.bounds.margins import UNSEEN
+
+Block = tuple[np.ndarray, np.ndarray]
+"""Features in the unit ball, and the codes of their labels."""
+
+TOLERANCE = 5e-3
+"""A prior stops once it is provably this near its optimum, as a share of its own norm."""
+MAX_STEPS = 100
+HISTORY = 10
+AXES = 128
+"""How many principal axes the preconditioner keeps."""
+CHUNK = 2**18
+"""Scores held at a time, so that they stay in the processor's cache."""
+
+
+def split(m: int, k: int) -> list[slice]:
+    """K runs of consecutive rows that cover all m, with sizes that differ by at most 1."""
+    return [slice(m * i // k, m * (i + 1) // k) for i in range(k)]
+
+
+def fit_priors(
+    blocks: Sequence[Block], classes: int, penalties: Sequence[float], aside: np.ndarray
+) -> Iterator[np.ndarray]:
+    """For each λ in `penalties`, yield the K priors as an array (K, classes, features + 1).
+
+    Each prior starts from its own solution for the previous λ, so give the largest λ first.
+    `aside` holds the features of rows that are in no block; they precondition the steps.
+    """
+    loss = _LeaveOutLoss(blocks, classes)
+    rows = _with_bias(aside).astype(float) / np.sqrt(len(aside))
+    _, spread, axes = randomized_svd(rows, min(AXES, *rows.shape), n_iter=2, random_state=0)
+    priors = np.zeros((len(blocks), classes, rows.shape[1]))
+    for penalty in penalties:
+        # A guess at the Hessian: the rows' second moments, times p(1 − p) halfway to a good fit.
+        curvatures = spread**2 / (4 * classes) + penalty
+        priors = _minimise(loss, penalty, priors, axes, curvatures)
+        yield priors
+
+
+class _LeaveOutLoss:
+    """For each i, the mean loss of model i on the blocks other than i, and its gradient."""
+
+    def __init__(self, blocks: Sequence[Block], classes: int) -> None:
+        step = max(64, min(512, CHUNK // (len(blocks) * classes)))
+        self.chunks = []
+        sizes = np.zeros(len(blocks))
+        for block, (x, y) in enumerate(blocks):
+            seen = np.flatnonzero(y != UNSEEN)
+            sizes[block] = len(seen)
+            for start in range(0, len(seen), step):
+                rows = seen[start : start + step]
+                truth = np.equal.outer(np.arange(classes), y[rows]).astype(np.float32)
+                self.chunks.append((block, _with_bias(x[rows]), truth))
+        self.counts = np.maximum(sizes.sum() - sizes, 1)
+
+    def __call__(self, models: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        k, classes, width = models.shape
+        stack = models.reshape(-1, width).astype(np.float32)
+        total, gradient = np.zeros(k), np.zeros(models.shape, np.float32)
+        for block, x, truth in self.chunks:
+            z = (stack @ x.T).reshape(k, classes, -1)
+            z -= z.max(axis=1, keepdims=True)
+            true_scores = z.reshape(k, -1) @ truth.ravel()
+            np.exp(z, out=z)
+            partition = z.sum(axis=1, keepdims=True)
+            z *= 1 / partition
+            z -= truth
+            losses = np.log(partition).sum(axis=(1, 2), dtype=float) - true_scores
+            slopes = (z.reshape(k * classes, -1) @ x).reshape(models.shape)
+            losses[block] = slopes[block] = 0
+            total += losses
+            gradient += slopes
+        return total / self.counts, gradient / self.counts[:, None, None]
+
+
+def _minimise(
+    loss: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
+    penalty: float,
+    w: np.ndarray,
+    axes: np.ndarray,
+    curvatures: np.ndarray,
+) -> np.ndarray:
+    """L-BFGS on each model of the stack `w`. A step that fails is shortened for the next round."""
+
+    def objective(w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        value, gradient = loss(w)
+        return value[:, None, None] + penalty / 2 * _dot(w, w), gradient + penalty * w
+
+    def precondition(v: np.ndarray) -> np.ndarray:
+        """Divide by the curvature along each axis, and by the least one in other directions."""
+        along = v.reshape(-1, v.shape[2]) @ axes.T * (1 / curvatures - 1 / curvatures[-1])
+        return v / curvatures[-1] + (along @ axes).reshape(v.shape)
+
+    value, gradient = objective(w)
+    step, scale = np.ones_like(value), np.ones_like(value)
+    history: deque[tuple[np.ndarray, np.ndarray, np.ndarray]] = deque(maxlen=HISTORY)
+    for _ in range(MAX_STEPS):
+        # The objective is λ-strongly convex, so ‖w − optimum‖ ≤ ‖gradient‖/λ.
+        far = _dot(gradient, gradient) > (TOLERANCE * penalty) ** 2 * _dot(w, w)
+        active = far & (step > 1e-3)
+        if not active.any():
+            break
+        direction, alphas = -gradient, []
+        for s, y, rho in reversed(history):
+            alphas.append(rho * _dot(s, direction))
+            direction -= alphas[-1] * y
+        direction = scale * precondition(direction)
+        for s, y, rho in history:
+            direction += (alphas.pop() - rho * _dot(y, direction)) * s
+
+        s = step * direction
+        new_value, new_gradient = objective(w + s)
+        y = new_gradient - gradient
+        curved = _dot(s, y) > 0
+        rho = np.divide(1, _dot(s, y), out=np.zeros_like(value), where=curved)
+        history.append((s, y, rho))
+        np.divide(_dot(s, y), _dot(y, precondition(y)), out=scale, where=curved)
+
+        # By convexity, a step that still points downhill at its end has lowered the objective,
+        # even where the fall is too small for single precision to show.
+        lower = (new_value < value) | (_dot(s, new_gradient) < 0)
+        taken = active & lower
+        w = np.where(taken, w + s, w)
+        value = np.where(taken, new_value, value)
+        gradient = np.where(taken, new_gradient, gradient)
+        step = np.where(active, np.where(lower, 1.0, step / 2), step)
+    return w
+
+
+def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """One inner product for each model of a stack."""
+    return np.einsum("kcd,kcd->k", a, b)[:, None, None]
+
+
+def _with_bias(x: np.ndarray) -> np.ndarray:
+    return np.hstack([x, np.ones((len(x), 1), np.float32)], dtype=np.float32)

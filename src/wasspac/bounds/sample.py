@@ -1,0 +1,118 @@
+"""Turn raw rows into the sample S of the theorems, and the rows set aside for preprocessing."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from wasspac.bounds.margins import UNSEEN
+from wasspac.errors import UserError
+
+ASIDE_SHARE = 0.05
+ASIDE_LEAST = 50
+SAMPLE_LEAST = 16
+
+
+class Encoder(Protocol):
+    """Raw columns to numbers. `transform` must treat each row on its own."""
+
+    def fit(self, rows: Any, /) -> Any: ...
+
+    def transform(self, rows: Any, /) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Schema:
+    """How raw rows and labels become numbers."""
+
+    encoder: Encoder | None
+    width: int
+    classes: np.ndarray
+
+    def numbers(self, x: Any) -> np.ndarray:
+        numbers = _numbers(x, self.encoder)
+        if numbers.shape[1] != self.width:
+            raise UserError(
+                f"these rows have {numbers.shape[1]} columns and the model was trained on "
+                f"{self.width}: give the same columns, in the same order"
+            )
+        return numbers
+
+    def codes(self, y: Any) -> np.ndarray:
+        """Each label's place in `classes`, or UNSEEN."""
+        places = pd.Index(self.classes).get_indexer(np.asarray(y))
+        return np.where(places < 0, UNSEEN, places)
+
+
+@dataclass(frozen=True)
+class Sample:
+    schema: Schema
+    aside_x: np.ndarray
+    aside_y: np.ndarray
+    rows: np.ndarray
+    """Where each row of S stood in the input."""
+    x: np.ndarray
+    y: np.ndarray
+
+
+def draw(x: Any, y: Any, seed: int, encoder: Encoder | None = None) -> Sample:
+    """Shuffle, set 5% aside (at least 50 rows), and fit the encoder and the class list on those.
+
+    Where a row goes depends on the seed and the number of rows, never on its contents.
+    """
+    x = x if hasattr(x, "shape") else np.asarray(x)
+    labels = np.asarray(y)
+    if len(x.shape) != 2 or labels.shape != x.shape[:1]:
+        raise UserError(
+            f"x has shape {x.shape} and y {labels.shape}: give a table, and one label for each row"
+        )
+    if pd.isna(labels).any():
+        raise UserError(f"row {pd.isna(labels).argmax()} has no label: remove such rows")
+    count = max(ASIDE_LEAST, int(ASIDE_SHARE * len(labels)))
+    if len(labels) < count + SAMPLE_LEAST:
+        raise UserError(
+            f"there are {len(labels)} training rows, too few to certify: {count} are set aside, "
+            f"so give at least {count + SAMPLE_LEAST}"
+        )
+    aside, rows = np.split(np.random.default_rng(seed).permutation(len(labels)), [count])
+
+    classes = pd.factorize(labels[aside], sort=True)[1]
+    if len(classes) < 2:
+        raise UserError(
+            f"the {count} rows set aside all have the label {classes.tolist()[0]!r}: a classifier "
+            "needs two classes, so give more rows of the others"
+        )
+    if len(classes) > 0.8 * count:
+        raise UserError(
+            f"the {count} rows set aside have {len(classes)} different labels: give classes "
+            "rather than measurements, or more rows of each class"
+        )
+    if encoder is not None:
+        encoder.fit(_take(x, aside))
+    aside_x = _numbers(_take(x, aside), encoder)
+    schema = Schema(encoder, aside_x.shape[1], classes)
+    aside_y, sample_y = schema.codes(labels[aside]), schema.codes(labels[rows])
+    return Sample(schema, aside_x, aside_y, rows, schema.numbers(_take(x, rows)), sample_y)
+
+
+def _take(x: Any, rows: np.ndarray) -> Any:
+    return x.iloc[rows] if isinstance(x, pd.DataFrame) else x[rows]
+
+
+def _numbers(x: Any, encoder: Encoder | None) -> np.ndarray:
+    x = x if encoder is None else encoder.transform(x)
+    try:
+        numbers = np.asarray(x.toarray() if hasattr(x, "toarray") else x)
+        if numbers.dtype != np.float32:
+            numbers = numbers.astype(float, copy=False)
+    except (TypeError, ValueError) as error:
+        raise UserError(f"x holds more than numbers ({error}): pass an encoder") from None
+    if numbers.ndim != 2 or numbers.size == 0:
+        raise UserError(f"x has shape {numbers.shape}: give a table with rows and columns")
+    if not -1e30 < numbers.min() <= numbers.max() < 1e30:
+        raise UserError(
+            "x holds a value that is missing, infinite or beyond ±1e30: "
+            "remove it, or pass an encoder that fills it"
+        )
+    return numbers
