@@ -10,6 +10,7 @@ import numpy as np
 
 from wasspac.learn.fused.jit import inline, inner
 from wasspac.learn.fused.layout import (
+    BAND,
     COIN,
     FAN_IN,
     FAN_OUT,
@@ -29,31 +30,37 @@ from wasspac.learn.fused.simd import (
     item,
     listed,
     load,
-    load_tile,
     maximum,
     prefetch,
     spaced,
     store,
     store_tile,
     tile_height,
+    where_positive,
     zero_tile,
 )
 from wasspac.learn.fused.update import collect_squares, update
+
+UNROLL = STRIP // 2
 
 
 def _send_down(lanes: int, width: int) -> Any:
     tall = tile_height(lanes)
 
     @inline
-    def send_down(w: np.ndarray, strip: int, across: np.ndarray, source: int, target: int) -> None:
-        """Add a strip's share of delta · Wᵀ to the gradient at its inputs, for `lanes` rows."""
-        stride = across.shape[2]
-        for i in range(0, STRIP, tall):
-            tile = load_tile(across, target + i * stride, stride, tall, lanes)
-            for unit in range(width):
-                delta = load(across, source + unit * stride, lanes)
-                tile = add_outer(tile, w, strip + i * width + unit, spaced(width, tall), delta)
-            store_tile(across, target + i * stride, stride, tile)
+    def send_down(work: Work, layer: int, w: np.ndarray, first: int, row: int) -> None:
+        """delta · Wᵀ at a strip of inputs, for `lanes` rows: from `across[0]` to `across[1]`."""
+        shape = work.layers[layer]
+        source, target = work.across[0, row // BAND], work.across[1, row // BAND]
+        for i in range(first, first + STRIP, tall):
+            tile = zero_tile(tall, lanes)
+            for panel in range(0, shape[FAN_OUT], width):
+                at = shape[OFFSET] + panel * shape[HEIGHT] + i * width
+                for unit in range(width):
+                    prefetch(w, at + STRIP * width + unit * tall)
+                    delta = load(source, (panel + unit) * BAND, lanes)
+                    tile = add_outer(tile, w, at + unit, spaced(width, tall), delta)
+            store_tile(target, i * BAND, BAND, tile)
 
     return send_down
 
@@ -66,21 +73,21 @@ def _layer_kernels(width: int) -> tuple[Any, Any]:
     @inner
     def forward(work: Work, layer: int, inputs: np.ndarray, n: int, w: np.ndarray) -> None:
         shape, outputs = work.layers[layer], work.outputs[layer]
-        depth, stride, panel_size = shape[FAN_IN] + 1, outputs.shape[1], shape[HEIGHT] * width
+        depth, stride = shape[HEIGHT], outputs.shape[1]
         pace = -(-width * tall // n)
         for unit in range(0, shape[FAN_OUT], width):
-            panel = shape[OFFSET] + unit * shape[HEIGHT]
+            panel = shape[OFFSET] + unit * depth
             for row in range(0, n, tall):
                 starts, tile = listed(work.starts, row, tall), zero_tile(tall, width)
-                if width == LANES:  # one panel: the rows are what is far away
-                    coming = item(work.starts, row + tall)
-                    for i in range(depth):
-                        prefetch(inputs, coming + i * tall)
-                        tile = add_outer(tile, inputs, i, starts, load(w, panel + i * width, width))
-                else:
-                    coming = panel + panel_size + row // tall * depth * pace
-                    for i in range(depth):
-                        prefetch(w, coming + i * pace)
+                next_rows = item(work.starts, row + tall)
+                next_panel = panel + depth * (width + row // tall * pace)
+                for first in range(0, depth, UNROLL):
+                    for offset in range(UNROLL):
+                        i = first + offset
+                        if width == LANES:  # there is one panel, and the rows are far away
+                            prefetch(inputs, next_rows + i * tall)
+                        else:
+                            prefetch(w, next_panel + i * pace)
                         tile = add_outer(tile, inputs, i, starts, load(w, panel + i * width, width))
                 store_tile(outputs, row * stride + unit, stride, tile)
 
@@ -94,19 +101,17 @@ def _layer_kernels(width: int) -> tuple[Any, Any]:
         pull: Pull,
         alpha: np.float32,
     ) -> None:
-        shape, delta, across = work.layers[layer], work.delta, work.across
-        stride, (_, units, capacity) = delta.shape[1], across.shape
+        shape, delta, stride = work.layers[layer], work.delta, work.delta.shape[1]
+        for first in range(0, shape[FAN_IN] if layer > 0 else 0, STRIP):
+            for row in range(0, n, BAND):
+                if n - row > LANES:
+                    send_down_32(work, layer, state.w, first, row)
+                else:
+                    send_down_16(work, layer, state.w, first, row)
         for unit in range(0, shape[FAN_OUT], width):
             for first in range(0, shape[HEIGHT], STRIP):
                 strip = shape[OFFSET] + unit * shape[HEIGHT] + first * width
                 coming = COIN * (strip + 2 * STRIP * width)
-                if layer > 0:
-                    source, target = unit * capacity, (units + first) * capacity
-                    for row in range(0, n, 2 * LANES):
-                        if n - row > LANES:
-                            send_down_32(state.w, strip, across, source + row, target + row)
-                        else:
-                            send_down_16(state.w, strip, across, source + row, target + row)
                 for i in range(0, STRIP, tall):
                     tile = zero_tile(tall, width)
                     for row in range(n):
@@ -150,26 +155,23 @@ def forward(work: Work, rows: Rows, n: int, w: np.ndarray, slope: np.float32) ->
 def _through_activation(work: Work, layer: int, n: int, slope: np.float32) -> None:
     """Turn the gradient that came down to a hidden layer's outputs into that layer's delta."""
     outputs, delta, fan_out = work.outputs[layer], work.delta, work.layers[layer, FAN_OUT]
-    _, units, capacity = work.across.shape
     for row in range(n):
-        at = work.active[row] * outputs.shape[1]
-        for unit in range(fan_out):
-            factor = np.float32(1) if item(outputs, at + unit) > 0 else slope
-            delta[row, unit] = factor * item(work.across, (units + unit) * capacity + row)
-        for unit in range(fan_out, units):
-            delta[row, unit] = 0
+        h, down, out = outputs[work.active[row]], work.across[1, row // BAND], delta[row]
+        for unit in range(len(out)):
+            out[unit] = item(down, unit * BAND + row % BAND) if unit < fan_out else 0
+        for unit in range(0, fan_out, LANES):
+            d = load(out, unit, LANES)
+            store(out, unit, where_positive(load(h, unit, LANES), d, d * slope))
 
 
 @inner
 def _transpose_delta(work: Work, layer: int, n: int) -> None:
-    """Copy delta into `across[0]`, and clear `across[1]` for the layer below."""
-    across, delta, shape = work.across, work.delta, work.layers[layer]
-    for unit in range(-(-shape[FAN_OUT] // shape[PANEL]) * shape[PANEL]):
-        for row in range(n):
-            across[0, unit, row] = delta[row, unit] if unit < shape[FAN_OUT] else 0
-    for unit in range(shape[HEIGHT]):
-        for row in range(-(-n // LANES) * LANES):
-            across[1, unit, row] = 0
+    shape = work.layers[layer]
+    for first in range(0, n, BAND):
+        band, stride = work.across[0, first // BAND], work.delta.shape[1]
+        for unit in range(-(-shape[FAN_OUT] // shape[PANEL]) * shape[PANEL]):
+            for row in range(min(BAND, n - first)):
+                band[unit, row] = item(work.delta, (first + row) * stride + unit)
 
 
 @inner

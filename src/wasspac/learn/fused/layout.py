@@ -15,13 +15,16 @@ from wasspac.learn.fused.simd import LANES
 from wasspac.learn.models import Network
 
 STRIP = 10
-CHUNK = 5 * LANES
+CHUNK = 2 * LANES
 """Anchors are interleaved in runs of this many weights. It divides every strip of a panel."""
+BAND = 2 * LANES
+"""Transposed gradients are kept in bands of this many rows."""
 START, L_, G_, THETA, R_ = (i * LANES for i in range(5))
 COIN = 5
 """COCOB's state for LANES weights is COIN vectors in a row, at the offsets above."""
 FAN_IN, FAN_OUT, HEIGHT, PANEL, OFFSET = range(5)
 """The columns of the table of layers."""
+HUGE_PAGE = 2**21 // 4
 SPARSE_BELOW = 0.3
 """The share of nonzero inputs below which a linear model gains by skipping zeros."""
 
@@ -51,8 +54,10 @@ class Pull(NamedTuple):
     anchors: np.ndarray
     """Shaped (chunks, K, CHUNK), so that a step reads them once, front to back."""
     weights: np.ndarray
+    distances: np.ndarray
+    """As this step began; infinite in place of zero, where the gradient is zero."""
     factors: np.ndarray
-    """This step's gradient of the pull is Σᵢ factors[i] · (w − anchor i)."""
+    """weights / distances. The pull's gradient is Σᵢ factors[i] · (w − anchor i)."""
     partial: np.ndarray
     """Shaped (K, LANES): squares that are not yet in `State.squares`."""
 
@@ -83,7 +88,7 @@ class Work(NamedTuple):
     delta: np.ndarray
     """Shaped (active row, unit): the loss's gradient at the current layer's outputs."""
     across: np.ndarray
-    """Shaped (2, unit, active row): that gradient and the next one down, transposed."""
+    """Shaped (2, band, unit, row in the band): that gradient and the next one down, transposed."""
     gradient: np.ndarray
 
 
@@ -92,10 +97,16 @@ def round_up(n: int, multiple: int) -> int:
 
 
 def aligned(*shape: int) -> np.ndarray:
-    """Zeros that start on a cache line."""
-    buffer = np.zeros(math.prod(shape) + LANES, np.float32)
-    skip = -buffer.ctypes.data % (4 * LANES) // 4
-    return buffer[skip : skip + math.prod(shape)].reshape(shape)
+    """Zeros that start on a cache line or, if they are many, on a huge page.
+
+    numpy asks for huge pages from 4 MB up. They spare the processor's address cache, and spread an
+    array evenly over its data cache.
+    """
+    size = math.prod(shape)
+    boundary = HUGE_PAGE if size >= HUGE_PAGE // 16 else LANES
+    buffer = np.zeros(size + 2 * boundary, np.float32)
+    skip = -buffer.ctypes.data % (4 * boundary) // 4
+    return buffer[skip : skip + size].reshape(shape)
 
 
 def new_coin(w: np.ndarray) -> np.ndarray:
@@ -134,10 +145,10 @@ class Layout:
         classes = self.network.sizes[-1]
         rivals = aligned(classes, round_up(classes, LANES))
         rivals[:, :classes] = 1 - np.eye(classes, dtype=np.float32)
-        # Odd numbers of cache lines, so that a column does not crowd into a few cache sets.
+        # An odd number of cache lines, so that a column does not crowd into a few cache sets.
         widest = max(self.layers[1:, HEIGHT].max(initial=0), *self.network.sizes[1:])
         units = LANES if widest <= LANES else round_up(widest, 2 * LANES) + LANES
-        capacity = round_up(batch_size + STRIP, LANES) | LANES
+        capacity = batch_size + STRIP
         return Work(
             self.layers,
             rivals,
@@ -146,7 +157,7 @@ class Layout:
             np.zeros(capacity, np.int64),
             aligned(len(self.layers), capacity, units),
             aligned(capacity, units),
-            aligned(2, 0 if self.linear else units, capacity),
+            aligned(2, 0 if self.linear else -(-capacity // BAND), units, BAND),
             aligned(self.size if self.linear else STRIP * 2 * LANES),
         )
 

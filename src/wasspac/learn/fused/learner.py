@@ -60,7 +60,8 @@ class FusedLearner:
         for k, anchor in zip(range(K), objective.anchors, strict=True):
             anchors[:, k] = layout.pack(anchor).reshape(-1, CHUNK)
             self.state.squares[k] = distance(backend.start, anchor) ** 2
-        self.pull = Pull(anchors, np.array(objective.pulls, float), aligned(K), aligned(K, LANES))
+        pulls = np.array(objective.pulls, np.float32)
+        self.pull = Pull(anchors, pulls, aligned(K), aligned(K), aligned(K, LANES))
 
     def descend(self, rows: Rows, batches: np.ndarray) -> int:
         backend = self.backend

@@ -1,7 +1,7 @@
 """Vectors of float32 for numba, which has none of its own.
 
 LLVM splits a vector over whatever registers the processor has. Offsets count floats from an
-array's start and are not checked. A width must be a constant.
+array's start and are not checked. A width is a constant power of two.
 """
 
 import operator
@@ -211,19 +211,6 @@ _arithmetic(operator.truediv, "fdiv")
 
 
 # A tile is a tuple of vectors: the block of a matrix product that stays in registers.
-
-
-@_instruction
-def load_tile(_: Any, array: Any, at: Any, stride: Any, height: Any, width: Any) -> Any:
-    """Vector i comes from at + i · stride."""
-    out = types.UniTuple(Vector(width.literal_value), height.literal_value)
-
-    def body(e: _Emitter) -> Any:
-        lines = _spaced(e, e.index(1), e.index(2), out.count)
-        vectors = [e.ir.load(e.address(0, line, out.dtype.llvm), align=4) for line in lines]
-        return e.context.make_tuple(e.ir, out, vectors)
-
-    return _emit(out(array, at, stride, height, width), body)
 
 
 @_instruction

@@ -63,8 +63,8 @@ def _step(work: Work, rows: Rows, n: int, state: State, pull: Pull, c: Constants
     active, s_gradient = _hinge(work, rows, n, c.eta * np.exp(state.s[0]))
     pulled = False
     for k in range(len(pull.factors)):
-        distance = math.sqrt(state.squares[k])
-        pull.factors[k] = pull.weights[k] / distance if distance > 0 else 0
+        pull.distances[k] = math.sqrt(state.squares[k]) if state.squares[k] > 0 else math.inf
+        pull.factors[k] = pull.weights[k] / pull.distances[k]
         pulled |= pull.factors[k] != 0
     if active == 0 and not pulled:
         return False

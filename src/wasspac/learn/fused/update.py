@@ -41,12 +41,6 @@ def bet(weights: np.ndarray, coin: np.ndarray, at: int, gradient: Vec, alpha: np
 
 
 @inline
-def _prefetch_half_chunk(anchors: np.ndarray, at: int) -> None:
-    for line in range(0, CHUNK // 2, LANES):
-        prefetch(anchors, at + line)
-
-
-@inline
 def update(
     state: State, pull: Pull, gradient: np.ndarray, first: int, count: int, alpha: np.float32
 ) -> None:
@@ -64,15 +58,19 @@ def update(
         here = (first + at) * K
         later = here + K * CHUNK + AHEAD
         w, g = load(state.w, first + at, CHUNK), load(gradient, at, CHUNK)
-        for k in range(K):
-            _prefetch_half_chunk(anchors, later + k * (CHUNK // 2))
-            g = fma(w - load(anchors, here + k * CHUNK, CHUNK), item(pull.factors, k), g)
+        if K == 1:  # rounded as autograd does it: Algorithm 2 amplifies a last bit a thousandfold
+            direction = (w - load(anchors, here, CHUNK)) / item(pull.distances, 0)
+            g = g + direction * item(pull.weights, 0)
+        else:
+            for k in range(K):
+                prefetch(anchors, later + k * LANES)
+                g = fma(w - load(anchors, here + k * CHUNK, CHUNK), item(pull.factors, k), g)
         store(gradient, at, g)
         for lane in range(at, at + CHUNK, LANES):
             bet(state.w, state.coin, first + lane, load(gradient, lane, LANES), alpha)
         w = load(state.w, first + at, CHUNK)
         for k in range(K):
-            _prefetch_half_chunk(anchors, later + (K + k) * (CHUNK // 2))
+            prefetch(anchors, later + (K + k) * LANES)
             squares = fold_squares(w - load(anchors, here + k * CHUNK, CHUNK))
             store(pull.partial, k * LANES, load(pull.partial, k * LANES, LANES) + squares)
 
