@@ -203,7 +203,7 @@ X, Y = blobs(100)
         (X, np.where(Y == 0, np.nan, Y), {}, "no label"),
         (np.where(X > 4, np.inf, X), Y, {}, "infinite"),
         (np.where(X > 4, np.nan, X), Y, {}, "missing"),
-        (np.full((100, 2), "a"), Y, {}, "pass an encoder"),
+        (np.full((100, 2), "a"), Y, {}, "or an encoder"),
         (X, Y, {"blocks": [51]}, "from 2 to 50"),
         (X, Y, {"blocks": [1]}, "from 2 to 50"),
         (X, Y, {"penalties": [0]}, "above 0"),

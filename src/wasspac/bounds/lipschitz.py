@@ -9,7 +9,7 @@ activation σ between them that is 1-Lipschitz and has σ(0) = 0, as ReLU and le
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy.linalg import eigvalsh
@@ -28,8 +28,8 @@ def lemma_8(radius: float = 1.0, eta: float = 1.0) -> float:
 
 
 def lemma_9(
-    weight_norms: Sequence[float],
-    bias_norms: Sequence[float],
+    weight_norms: Iterable[float],
+    bias_norms: Iterable[float],
     radius: float = 1.0,
     eta: float = 1.0,
 ) -> float:

@@ -2,17 +2,15 @@
 
 import numpy as np
 
+from wasspac.learn import models
+
 UNSEEN = -1
 """The code of a label that the model has no score for. Such a row always counts as an error."""
 
 
 def margins(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Each row's score for its true class, less its best other score."""
-    rows = np.arange(len(y))
-    others = np.array(scores, dtype=float)
-    true = others[rows, y]
-    others[rows, y] = -np.inf
-    return np.where(y == UNSEEN, -np.inf, true - others.max(axis=1))
+    return np.where(y == UNSEEN, -np.inf, models.margins(np.asarray(scores, dtype=float), y))
 
 
 def linear_scores(model: np.ndarray, x: np.ndarray) -> np.ndarray:

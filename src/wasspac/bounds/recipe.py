@@ -197,7 +197,8 @@ def certify(
     posterior    for the paper's bound: `mean` of the priors, or trained on the `bound` (`auto`)
     blocks       the values of K to choose among; by default 4, 16 and, where it is cheap, 32
     penalties    the values of λ to choose among
-    encoder      an unfitted transformer of raw columns; it is fitted on the rows set aside
+    encoder      an unfitted transformer of raw columns; it is fitted on the rows set aside.
+                 By default a data frame gets `wasspac.data.own.Encoder`, and an array none
     image_shape  (height, width), if each row is a grey image
     """
     check_delta(delta)

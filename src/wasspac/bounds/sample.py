@@ -1,5 +1,6 @@
 """Turn raw rows into the sample S of the theorems, and the rows set aside for preprocessing."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wasspac.bounds.margins import UNSEEN
+from wasspac.data import own
 from wasspac.errors import UserError
 
 ASIDE_SHARE = 0.05
@@ -14,19 +16,20 @@ ASIDE_LEAST = 50
 SAMPLE_LEAST = 16
 
 
+class Transformer(Protocol):
+    def transform(self, rows: Any, /) -> Any:
+        """Raw columns to numbers, each row on its own."""
+
+
 class Encoder(Protocol):
-    """Raw columns to numbers. `transform` must treat each row on its own."""
-
-    def fit(self, rows: Any, /) -> Any: ...
-
-    def transform(self, rows: Any, /) -> Any: ...
+    def fit(self, rows: Any, /) -> Transformer: ...
 
 
 @dataclass(frozen=True)
 class Schema:
     """How raw rows and labels become numbers."""
 
-    encoder: Encoder | None
+    encoder: Transformer | None
     width: int
     classes: np.ndarray
 
@@ -88,10 +91,12 @@ def draw(x: Any, y: Any, seed: int, encoder: Encoder | None = None) -> Sample:
             f"the {count} rows set aside have {len(classes)} different labels: give classes "
             "rather than measurements, or more rows of each class"
         )
-    if encoder is not None:
-        encoder.fit(_take(x, aside))
-    aside_x = _numbers(_take(x, aside), encoder)
-    schema = Schema(encoder, aside_x.shape[1], classes)
+    if encoder is None and isinstance(x, pd.DataFrame):
+        encoder = own.Encoder
+    # A copy is fitted, or a later call with the same encoder would alter a certified model.
+    fitted = None if encoder is None else deepcopy(encoder).fit(_take(x, aside))
+    aside_x = _numbers(_take(x, aside), fitted)
+    schema = Schema(fitted, aside_x.shape[1], classes)
     aside_y, sample_y = schema.codes(labels[aside]), schema.codes(labels[rows])
     return Sample(schema, aside_x, aside_y, rows, schema.numbers(_take(x, rows)), sample_y)
 
@@ -100,19 +105,21 @@ def _take(x: Any, rows: np.ndarray) -> Any:
     return x.iloc[rows] if isinstance(x, pd.DataFrame) else x[rows]
 
 
-def _numbers(x: Any, encoder: Encoder | None) -> np.ndarray:
+def _numbers(x: Any, encoder: Transformer | None) -> np.ndarray:
     x = x if encoder is None else encoder.transform(x)
     try:
         numbers = np.asarray(x.toarray() if hasattr(x, "toarray") else x)
         if numbers.dtype != np.float32:
             numbers = numbers.astype(float, copy=False)
     except (TypeError, ValueError) as error:
-        raise UserError(f"x holds more than numbers ({error}): pass an encoder") from None
+        raise UserError(
+            f"x holds more than numbers ({error}): pass a data frame, or an encoder"
+        ) from None
     if numbers.ndim != 2 or numbers.size == 0:
         raise UserError(f"x has shape {numbers.shape}: give a table with rows and columns")
     if not -1e30 < numbers.min() <= numbers.max() < 1e30:
         raise UserError(
             "x holds a value that is missing, infinite or beyond ±1e30: "
-            "remove it, or pass an encoder that fills it"
+            "remove it, or pass a data frame, whose gaps are filled"
         )
     return numbers

@@ -1,0 +1,179 @@
+"""Certificates as CSV files, tables and a figure. Reads records and never trains."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.lines import Line2D
+
+from wasspac.bounds.certificates import round_up
+from wasspac.bounds.choices import KINDS
+from wasspac.report.style import COLOURS, GREY, MARKERS, Plot, panels
+from wasspac.report.table import DASH, Table, write_csv, write_tables
+
+Row = dict[str, Any]
+
+COLUMNS = [
+    *("model", "dataset", "seed", "kind", "bound", "test_error", "delta", "valid"),
+    *("method", "alpha", "epsilon", "m", "features", "K", "lambda", "gamma", "t"),
+    *("empirical", "transport", "confidence", "bound_euclidean", "nearest_prior"),
+    *("delta_split", "reason"),
+]
+IDEA_COLUMNS = ["dataset", "seed", "idea", "kind", "bound", "test_error", "delta", "features", "K"]
+NAMES = {"paper": "Paper", "transfer": "Transfer", "holdout": "Hold-out"}
+
+
+def write(rows: Sequence[Row], ideas: Sequence[Row], folder: Path) -> list[Table | Plot]:
+    """Write the files under `folder`, and return what a report should show."""
+    frame = pd.DataFrame(rows, columns=COLUMNS).astype({"K": "Int64", "valid": bool})
+    steps = pd.DataFrame(ideas, columns=IDEA_COLUMNS)
+    write_csv(folder / "certificates.csv", _rounded(frame))
+    write_csv(folder / "certificate_ideas.csv", _rounded(steps))
+
+    valid, others = frame[frame.valid], frame[~frame.valid]
+    shown: list[Table | Plot] = []
+    if len(valid):
+        plot = _figure(valid)
+        plot.save(folder / "figures")
+        shown += [_summary(valid), plot, _choices(valid)]
+    if steps.idea.nunique() > 1:
+        shown += [_ideas(steps, "transfer"), _ideas(steps, "paper")]
+    if len(others):
+        shown.append(_diagnostics(others))
+    write_tables(folder / "tables" / "certificates", [t for t in shown if isinstance(t, Table)])
+    return shown
+
+
+def _rounded(frame: pd.DataFrame) -> pd.DataFrame:
+    """Six decimals of each bound, rounded up; six digits of the other numbers."""
+    frame = frame.copy()
+    for name in frame.select_dtypes(float).columns.drop("delta", errors="ignore"):
+        show = (lambda b: round_up(b, 6)) if name.startswith("bound") else "{:.6g}".format
+        frame[name] = frame[name].map(show, na_action="ignore").astype(float)
+    return frame
+
+
+def _bound(values: pd.Series) -> str:
+    return round_up(values.median()) if values.notna().any() else DASH
+
+
+def _error(values: pd.Series) -> str:
+    return f"{values.median():.3f}" if values.notna().any() else DASH
+
+
+def _over_seeds(frame: pd.DataFrame) -> str:
+    count = frame.seed.nunique()
+    return f"Medians over {count} shuffles. " if count > 1 else ""
+
+
+def _summary(valid: pd.DataFrame) -> Table:
+    rows = []
+    for dataset, found in valid.groupby("dataset", sort=False):
+        row = [str(dataset), str(found.m.iloc[0]), _bound(found.bound_euclidean)]
+        for kind in KINDS:
+            chosen = found[found.kind == kind]
+            row += [_bound(chosen.bound), _error(chosen.test_error)]
+        rows.append(row)
+    return Table(
+        f"Certificates on the error rate, each at δ = {valid.delta.iloc[0]:g}",
+        ["dataset", "m", "Euclidean", "margin metric", "test error", *["bound", "test error"] * 2],
+        rows,
+        f"{_over_seeds(valid)}Bounds are rounded up, and assume independent rows from one "
+        "distribution. Each kind has its own model, whose test error stands to its right. Paper "
+        "(Corollary 7) and transfer certify a posterior that has learned from every block; "
+        "hold-out certifies one prior. A bound of 1 or more says nothing.",
+        [("", 2), ("Paper", 3), ("Transfer", 2), ("Hold-out", 2)],
+    )
+
+
+def _choices(valid: pd.DataFrame) -> Table:
+    first = valid[valid.seed == valid.seed.min()]
+    rows = [
+        [
+            *(row["dataset"], NAMES[row["kind"]], row["delta_split"], row["features"]),
+            *(str(row["K"]), f"{row['lambda']:g}"),
+            *(f"{row[term]:.3f}" for term in ("empirical", "transport", "confidence")),
+            round_up(row["bound"]),
+        ]
+        for row in first.to_dict("records")
+    ]
+    terms = ["empirical", "transport", "confidence", "bound"]
+    return Table(
+        f"How δ is split, and what was chosen, on seed {first.seed.iloc[0]}",
+        ["dataset", "kind", "share of δ", "features", "K", "λ", *terms],
+        rows,
+        "The bound is the sum of the three terms. The posterior costs no δ: a bound holds for all "
+        "posteriors at once. certificates.csv has every seed.",
+        text_columns=4,
+    )
+
+
+def _ideas(steps: pd.DataFrame, kind: str) -> Table:
+    steps = steps[steps.kind == kind]
+    ideas = list(steps.idea.unique())
+    rows = [
+        [str(dataset), *(_bound(found.bound[found.idea == idea]) for idea in ideas)]
+        for dataset, found in steps.groupby("dataset", sort=False)
+    ]
+    note = (
+        f"{_over_seeds(steps)}Each column adds a choice to those on its left and divides δ anew, "
+        "so a bound can rise. Picking a column after reading them is a further choice."
+    )
+    if "+ discriminant" in ideas:
+        note += (
+            " Discriminant features are fitted on the labels set aside, and leave the blocks "
+            "little to teach: they enter the certificates only if certify_features names them."
+        )
+    return Table(f"What each idea gives: the {kind} bound", ["dataset", *ideas], rows, note)
+
+
+def _diagnostics(others: pd.DataFrame) -> Table:
+    rows = []
+    keys = ["model", "dataset", "method", "alpha", "epsilon"]
+    for _, run in others.groupby(keys, sort=False, dropna=False):
+        first = run.iloc[0]
+        name = (
+            "Alg. 2" if first.method == "online" else f"Alg. 1, K = {first.K}, ε = {first.epsilon}"
+        )
+        paper, transfer, holdout = (run[run.kind == kind] for kind in KINDS)
+        bounds = [paper.bound_euclidean, paper.bound, transfer.bound, holdout.bound]
+        rows.append([first.model, first.dataset, name, _error(paper.test_error)])
+        rows[-1] += map(_bound, bounds)
+    return Table(
+        "Diagnostics, not certificates: the same formulas on the paper's trained models",
+        ["model", "dataset", "run", "test error", "Euclidean", "paper", "transfer", "hold-out"],
+        rows,
+        "Algorithm 1 has Corollary 7 in the Euclidean and margin metrics, and Algorithm 2 has "
+        "Theorem 4. Hold-out is about the best prior. These are not guarantees: "
+        + "; ".join(dict.fromkeys(p for reason in others.reason for p in reason.split("; ")))
+        + ".",
+        text_columns=3,
+    )
+
+
+def _figure(valid: pd.DataFrame) -> Plot:
+    datasets = list(valid.dataset.unique())
+    figure, (axes,) = panels(1, size=(7.0, 1.2 + 0.42 * len(datasets)))
+    handles = []
+    for place, kind in enumerate(KINDS):
+        groups = valid[valid.kind == kind].groupby("dataset", sort=False)
+        height = np.arange(len(datasets)) + 0.26 * (place - 1)
+        bounds, errors = groups.bound.median(), groups.test_error.median()
+        look: Row = {"color": COLOURS[place], "marker": MARKERS[place], "ls": "", "ms": 4.5}
+        axes.hlines(height, errors, bounds, color=COLOURS[place], lw=0.7)
+        axes.hlines(height, groups.bound.min(), groups.bound.max(), COLOURS[place], lw=5, alpha=0.3)
+        axes.plot(errors, height, mfc="white", clip_on=False, **look)
+        handles += axes.plot(bounds, height, label=NAMES[kind], clip_on=False, **look)
+    handles.append(Line2D([], [], color=GREY, marker="o", mfc="white", ls="", label="test error"))
+    axes.axvline(1, color=GREY, lw=0.8, ls=":")
+    axes.set_yticks(range(len(datasets)), [name[:40] for name in datasets], parse_math=False)
+    axes.set(xlabel="error rate", xlim=(0, None), ylim=(len(datasets) - 0.5, -0.5))
+    axes.grid(axis="x", lw=0.3)
+    figure.legend(handles=handles, loc="outside upper center", ncols=4)
+    caption = (
+        f"{_over_seeds(valid)}Each line runs from a model's test error (hollow) to its certificate "
+        "(filled); the band spans the shuffles. Past the dotted line, a bound says nothing."
+    )
+    return Plot("certificates", caption, figure)
