@@ -19,18 +19,29 @@ def unknown(kind: str, name: str, choices: Iterable[str]) -> UserError:
     return UserError(f"unknown {kind} {name!r}: did you mean {nearest!r}?{listing}")
 
 
+def describe(error: Exception) -> str:
+    if isinstance(error, UserError):
+        return str(error)
+    if isinstance(error, OSError):
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        fix = "Free some disk space" if full else "Check the path and its permissions"
+        return f"{error}. {fix}, then repeat the command."
+    if isinstance(error, MemoryError):
+        return "out of memory. Use fewer cores, a smaller model or fewer priors."
+    return f"{type(error).__name__}: {error}"
+
+
 @contextmanager
 def plain_errors() -> Iterator[None]:
     """Turn bad input and refusals by the operating system into one line and an exit status."""
     try:
         yield
-    except UserError as error:
-        print(f"wasspac: error: {error}", file=sys.stderr)
-        raise SystemExit(2) from None
-    except OSError as error:
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        fix = "Free some disk space" if full else "Check the path and its permissions"
-        print(f"wasspac: error: {error}. {fix}, then repeat the command.", file=sys.stderr)
+    except (UserError, OSError, MemoryError) as error:
+        print(f"wasspac: error: {describe(error)}", file=sys.stderr)
         raise SystemExit(2) from None
     except KeyboardInterrupt:
         raise SystemExit(130) from None
+
+
+def warn(message: str) -> None:
+    print(f"wasspac: warning: {message}", file=sys.stderr)

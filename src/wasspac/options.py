@@ -92,8 +92,10 @@ def several(parse: Parser) -> Parser:
     """A list, given as `a,b`, `[a,b]` or in YAML. Repeats are dropped."""
 
     def parse_all(key: str, value: Any) -> tuple[Any, ...]:
+        if value == ():  # from Python, where it is meant
+            return ()
         if not isinstance(value, list | tuple):
-            value = [v for v in re.split(r"[\s,\[\]'\"]+", str(value)) if v and value is not None]
+            value = re.findall(r"[^\s,\[\]'\"]+", "" if value is None else str(value))
         if not value:
             raise UserError(f"{key} is empty: give one or more values, as in {key}=a,b")
         return tuple(dict.fromkeys(parse(key, item) for item in value))

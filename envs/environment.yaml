@@ -1,0 +1,29 @@
+# The libraries come from pip at the pins of requirements.txt, so that both give the same bits.
+name: wasspac
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - jinja2==3.1.6
+      - matplotlib==3.11.2
+      - numba==0.68.1
+      - numpy==2.4.6
+      - pandas==3.1.2
+      - pillow==13.0.0
+      - platformdirs==4.16.0
+      - pot==0.9.7.post1
+      - pyarrow==27.0.0
+      - pyyaml==6.0.5
+      - requests==2.34.2
+      - scikit-learn==1.9.1
+      - scipy==1.17.1
+      - snakemake==9.27.2
+      - snakemake-executor-plugin-cluster-generic==1.0.9
+      - snakemake-executor-plugin-slurm==2.8.0
+      - tabulate==0.10.0
+      - threadpoolctl==3.8.0
+      - torch==2.13.0
+      - tqdm==4.70.2

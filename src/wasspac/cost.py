@@ -1,0 +1,98 @@
+"""What a run costs in time, memory and disk: the one model behind estimates and resource requests.
+
+`benchmarks/kernels.py` holds it against measurements.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+from wasspac.learn.models import Network
+from wasspac.runs import Run
+
+ACTIVE = 0.4
+"""The share of rows with an active hinge, averaged over a typical run."""
+
+
+@dataclass(frozen=True)
+class Machine:
+    """The rates of one core. The defaults are a Xeon's with AVX-512."""
+
+    flops: float = 120e9
+    cache_bytes: float = 24e9
+    """Bytes a second from the last level of cache."""
+    memory_bytes: float = 11e9
+
+
+TYPICAL = Machine()
+
+
+def _stored(network: Network) -> int:
+    """The number of weights, padded as the fused kernels keep them."""
+    return sum((i + 1) * -(-o // 16) * 16 for i, o in pairwise(network.sizes))
+
+
+def step_seconds(
+    network: Network,
+    rows: int,
+    anchors: int = 0,
+    density: float = 1.0,
+    active: float = ACTIVE,
+    machine: Machine = TYPICAL,
+) -> float:
+    """One fused step: matrix products, COCOB's seven arrays, the anchors, and each row's hinge."""
+    size, linear = _stored(network), len(network.sizes) == 2
+    if linear:  # one vector of classes keeps the loads busy, not the multipliers
+        products = 2 * rows * size * (1 + active) * min(2, 6 * density) / machine.flops
+    else:
+        first = network.sizes[0] * network.sizes[1]
+        products = 2 * rows * (size + active * (2 * size - first)) / machine.flops
+    update = 4 * 7 * size / machine.cache_bytes / (2.5 if linear else 1)
+    pull = 4 * size * anchors
+    pull /= machine.memory_bytes if pull > 25e6 else machine.cache_bytes
+    return products + update + pull + rows * 1500 / machine.flops
+
+
+def _work(run: Run) -> tuple[int, int]:
+    """The number of steps, and the rows in each."""
+    recipe, m = run.recipe, run.data.m
+    if run.streaming:
+        rows = min(m, recipe.online_rows or m)
+        return rows * (1 if run.kind == "ogd" else recipe.inner_steps), 1
+    if run.kind in ("prior_mean", "fit") or (run.kind == "prior" and run.K == 1):
+        return 0, 0
+    return recipe.epochs_on(m) * recipe.batches_in(m), min(m, recipe.batch_size)
+
+
+def _anchors(run: Run) -> int:
+    return (run.K or 0) if run.kind == "batch" else int(run.kind in ("l2", "online"))
+
+
+def seconds(run: Run, machine: Machine = TYPICAL) -> float:
+    (steps, rows), network, shape = _work(run), run.network(), run.data.shape
+    step = step_seconds(network, rows, _anchors(run), shape.density, machine=machine)
+    if run.engine == "torch":
+        step = 4 * step + 500e-6 + 70e-6 * _anchors(run)
+    scoring = 0 if run.kind == "prior" else 4 * shape.rows * network.size / machine.flops
+    return steps * step + scoring + 0.005
+
+
+def macs(run: Run, network: Network) -> int:
+    """Multiply-accumulates of plain dense training: a proxy, which skipped work does not lower."""
+    (steps, rows), products = _work(run), [i * o for i, o in pairwise(network.sizes)]
+    return steps * rows * (3 * sum(products) - products[0])
+
+
+def data_bytes(run: Run) -> int:
+    shape = run.data.shape
+    return (shape.rows + shape.test_rows) * (4 * shape.features + 8)
+
+
+def disk_bytes(run: Run) -> int:
+    return 4 * run.network().size + 8192 + (11 * run.data.m if run.streaming else 0)
+
+
+def memory_mb(run: Run) -> int:
+    """Python and its libraries, the rows twice over, and the weights with their anchors."""
+    libraries = 350 if run.model == "linear" and run.engine == "fused" else 600
+    copies = 30 + _anchors(run) * (3 if run.engine == "torch" else 1)
+    return libraries + int(2.2 * data_bytes(run) + 4.2 * _stored(run.network()) * copies) // 10**6

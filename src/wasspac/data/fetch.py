@@ -1,0 +1,134 @@
+"""Get a dataset's raw files: from a mirror folder, from the rules of a game, or from the web."""
+
+import hashlib
+import shutil
+import time
+import zipfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from wasspac.data import readers, tictactoe
+from wasspac.data.catalogue import RemoteFile, files_of
+from wasspac.errors import UserError, warn
+from wasspac.storage import atomic, sha256
+
+TIMEOUT = (10, 60)
+"""Seconds to connect, and seconds of silence."""
+PAUSES = (0.0, 1.0, 4.0)
+"""Seconds before each attempt at one address."""
+PHISHING_CONTENT = "35191bbb54f4722cdfe13c85889414c5abc6ee19eeb68fcd2a8627688986fdec"
+"""No checksum of phishing's bytes is published, so its parsed rows and labels are checked."""
+
+
+class _SourceError(Exception):
+    """One source did not give the file."""
+
+
+def is_intact(file: RemoteFile, path: Path) -> bool:
+    if not path.is_file():
+        return False
+    if sha256(path) == file.sha256:
+        return True
+    if file.dataset != "phishing":
+        return False
+    try:
+        x, y = readers.libsvm(path)
+    except (ValueError, IndexError, OverflowError):
+        return False
+    return hashlib.sha256(x.tobytes() + y.tobytes()).hexdigest() == PHISHING_CONTENT
+
+
+def fetch(dataset: str, folder: Path, mirror: Path | None = None) -> None:
+    for file in files_of(dataset):
+        fetch_file(file, folder, mirror)
+
+
+def fetch_file(file: RemoteFile, folder: Path, mirror: Path | None = None) -> None:
+    """Leave an intact copy in `folder`. With a mirror, the network is never used."""
+    path = folder / file.name
+    if is_intact(file, path):
+        return
+    if path.exists():
+        warn(f"{path} is damaged, and will be fetched again")
+    tried = []
+    for source, obtain in _sources(file, mirror):
+        try:
+            with atomic(path) as part:
+                obtain(part)
+                if not is_intact(file, part):
+                    raise _SourceError(_describe_wrong(file, part))
+            return
+        except _SourceError as error:
+            tried.append(f"\n  {source}: {error}")
+    where = f"{mirror / file.folder} or {folder}" if mirror else f"{folder}, or set mirror=FOLDER"
+    raise UserError(
+        f"could not get {file.name} for the dataset {file.dataset}. Tried:{''.join(tried)}\n"
+        f"Put a copy (sha256 {file.sha256}) in {where}, then repeat the command."
+    )
+
+
+def _sources(
+    file: RemoteFile, mirror: Path | None
+) -> Iterator[tuple[str, Callable[[Path], object]]]:
+    if file.dataset == "tictactoe":
+        yield "the game's rules", lambda part: part.write_bytes(tictactoe.generate())
+    if mirror:
+        copy = mirror / file.folder / file.name
+        yield str(copy), partial(_copy, copy)
+    else:
+        for url in file.urls:
+            yield url, partial(_unzip if url.endswith(".zip") else _download, url, file)
+
+
+def _describe_wrong(file: RemoteFile, path: Path) -> str:
+    with path.open("rb") as opened:
+        if opened.read(512).lstrip().lower().startswith((b"<!doctype html", b"<html")):
+            return "a web page, not the file"
+    return f"wrong content ({path.stat().st_size} bytes for {file.size}, sha256 {sha256(path)})"
+
+
+def _copy(source: Path, part: Path) -> None:
+    if not source.is_file():
+        raise _SourceError("no such file")
+    shutil.copyfile(source, part)
+
+
+def _download(url: str, file: RemoteFile, part: Path) -> None:
+    import requests
+    from tqdm import tqdm
+
+    for pause in PAUSES:
+        time.sleep(pause)
+        try:
+            with requests.get(url, stream=True, timeout=TIMEOUT) as response:
+                problem = f"HTTP {response.status_code} {response.reason}"
+                if response.status_code >= 500 or response.status_code in (408, 429):
+                    continue
+                if not response.ok:
+                    break
+                size = response.headers.get("Content-Length", "")
+                total = int(size) if size.isdigit() else None
+                bar = tqdm(desc=file.name, total=total, unit="B", unit_scale=True, disable=None)
+                with bar, part.open("wb") as out:
+                    for chunk in response.iter_content(1 << 16):
+                        bar.update(out.write(chunk))
+                return
+        except requests.Timeout:
+            problem = "timed out"
+        except requests.exceptions.ChunkedEncodingError:
+            problem = "the transfer was cut short"
+        except requests.RequestException as error:
+            problem = f"no connection ({type(error).__name__})"
+    raise _SourceError(problem)
+
+
+def _unzip(url: str, file: RemoteFile, part: Path) -> None:
+    _download(url, file, part)
+    try:
+        with zipfile.ZipFile(part) as archive:
+            names = [name for name in archive.namelist() if Path(name).name == file.name]
+            content = archive.read(names[0])
+    except (zipfile.BadZipFile, IndexError):
+        raise _SourceError(f"not a zip archive that holds {file.name}") from None
+    part.write_bytes(content)

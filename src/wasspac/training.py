@@ -1,0 +1,211 @@
+"""Carry out runs: train, score, and save each in the store."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from wasspac import cost, provenance
+from wasspac.data.dataset import Data, Prepared
+from wasspac.data.fetch import fetch
+from wasspac.data.prepare import nudge
+from wasspac.errors import UserError
+from wasspac.learn import algorithms
+from wasspac.learn.algorithms import Sample
+from wasspac.learn.backend import Objective, open_backend
+from wasspac.learn.models import Network, Weights, distance, errors, mean_loss
+from wasspac.learn.recipe import epsilon_value
+from wasspac.power.energy import measure
+from wasspac.runs import Run
+from wasspac.settings import Settings
+from wasspac.storage import Arrays, read_arrays
+from wasspac.store import FileCheckpoint, Store, is_readable
+
+TOGETHER = 8
+"""Linear priors that share each stretch of input while it is in cache."""
+CURVE_POINTS = 20
+
+Watch = Callable[[int, Weights], None]
+Outcome = tuple[dict[str, Any], Arrays]
+
+
+def prepare(data: Data, settings: Settings) -> None:
+    store = Store.under(settings.results)
+    if not store.has_data(data):
+        if not data.source:
+            fetch(data.name, store.raw(data.name), settings.mirror)
+        store.save_data(data, *data.prepare(store.raw(data.name)))
+
+
+def train(runs: Sequence[Run], settings: Settings) -> None:
+    """Train those of the runs that are not in the store, and any prior that they lack."""
+    store = Store.under(settings.results)
+    for _, alike in groupby(runs, lambda r: (r.data.key, r.model, r.replica, r.custom, r.recipe)):
+        pending = [run for run in alike if not store.has_run(run)]
+        if pending:
+            trainer = Trainer(pending[0], settings)
+            for group in _groups(pending):
+                trainer.train(group)
+
+
+def _groups(runs: Sequence[Run]) -> Iterator[Sequence[Run]]:
+    for together, members in groupby(runs, lambda r: r.kind == "prior" and r.model == "linear"):
+        listed, size = list(members), TOGETHER if together else 1
+        yield from (listed[i : i + size] for i in range(0, len(listed), size))
+
+
+@dataclass
+class Trainer:
+    """Trains runs that have the data, model, replica and loss of `like`."""
+
+    like: Run
+    settings: Settings
+
+    @property
+    def store(self) -> Store:
+        return Store.under(self.settings.results)
+
+    @cached_property
+    def rows(self) -> Prepared:
+        data = self.like.data
+        rows = self.store.prepared(data)
+        if self.like.replica:
+            nudge(rows.x[: data.m], [int(data.key, 16), self.like.replica])
+        return rows
+
+    @cached_property
+    def network(self) -> Network:
+        return self.like.network(self.rows.x.shape[1])
+
+    @cached_property
+    def backend(self) -> Any:
+        run, custom = self.like, self.like.custom
+        loss, metric = (custom.loss, custom.distance) if custom else (None, None)
+        return open_backend(run.engine, self.network, run.recipe, run.device, loss, metric)
+
+    @cached_property
+    def sample(self) -> Sample:
+        m = self.like.data.m
+        return Sample(self.backend, self.rows.x[:m], self.rows.y[:m])
+
+    def train(self, group: Sequence[Run], watch: Watch | None = None) -> None:
+        """Train one run, or several priors together."""
+        first, interval = group[0], self.settings.checkpoint_seconds
+        self._ensure_priors(first)
+        _ = self.rows
+        checkpoints = [self.store.checkpoint(run, interval) for run in group]
+        for checkpoint in checkpoints:
+            checkpoint.share = len(group)
+        with measure(first.device) as reading, np.errstate(all="ignore"):
+            if first.kind == "fit":
+                outcomes = [self._fit(first)]
+            elif first.kind == "prior_mean":
+                outcomes = [self._score(first, self._mean_of_priors(first))]
+            elif first.streaming:
+                outcomes = [self._follow(first, checkpoints[0])]
+            else:
+                objectives, seed = [self._objective(run) for run in group], first.data.seed
+                found = algorithms.minimise(self.sample, objectives, seed, checkpoints, watch)
+                outcomes = [self._score(*pair) for pair in zip(group, found, strict=True)]
+        for run, checkpoint, (scores, arrays) in zip(group, checkpoints, outcomes, strict=True):
+            whole = reading.joules is not None and not checkpoint.earlier_seconds
+            spent = {
+                "cpu_seconds": reading.cpu_seconds / len(group) + checkpoint.earlier_seconds,
+                "wall_seconds": reading.wall_seconds / len(group) + checkpoint.earlier_seconds,
+                "source": reading.source if whole else "none",
+                "joules": (reading.joules or 0) / len(group) if whole else None,
+                "macs": cost.macs(run, self.network),
+            }
+            self.store.save_run(run, self._describe(run) | scores | spent, arrays)
+
+    def _ensure_priors(self, run: Run) -> None:
+        """Damage that a file's size and time do not betray is found here, and mended."""
+        path = self.store.run_path
+        lost = [p for p in run.priors() if not is_readable(path(p.key, ".npz"), read_arrays)]
+        train(lost, self.settings)
+
+    def _describe(self, run: Run) -> dict[str, Any]:
+        y, test = self.rows.y, run.data.parts["test"]
+        commonest = np.bincount(y[: run.data.m]).argmax()
+        return {
+            "label": run.label,
+            "switches": run.switches,
+            "sizes": self.network.sizes,
+            "majority": float(np.mean(y[test] != commonest)),
+            "versions": provenance.versions(),
+            "processor": provenance.processor(),
+        }
+
+    def _objective(self, run: Run) -> Objective:
+        if run.kind == "prior":
+            return algorithms.prior(run.blocks[run.block or 0])
+        if run.epsilon is None:
+            return algorithms.erm()
+        m = run.data.m
+        epsilon = epsilon_value(run.epsilon, m)
+        if run.kind == "l2":
+            return algorithms.weight_decay(self.network.size, epsilon)
+        priors = (self.store.weights(prior).w for prior in run.priors())
+        return algorithms.posterior(priors, run.blocks, m, epsilon)
+
+    def _mean_of_priors(self, run: Run) -> Weights:
+        w, s, priors = np.zeros(self.network.size), 0.0, run.priors()
+        for weights in map(self.store.weights, priors):
+            w, s = w + weights.w, s + weights.s
+        return Weights((w / len(priors)).astype(np.float32), s / len(priors))
+
+    def _score(self, run: Run, weights: Weights) -> Outcome:
+        arrays = {"w": weights.w, "s": np.array(weights.s)}
+        if weights.diverged:
+            return {"status": "diverged"}, arrays
+        scores: dict[str, Any] = {
+            "status": "ok",
+            "moved": distance(weights.w, self.start),
+            "log_scale": weights.s,
+        }
+        if run.kind != "prior":
+            outputs, y = self.network.outputs(weights.w, self.rows.x), self.rows.y
+            m = run.data.m
+            scores["loss"] = mean_loss(outputs[:m], y[:m], weights.s, run.recipe.eta)
+            scores |= self._risks(errors(outputs, y, run.recipe.ties))
+            if not math.isfinite(scores["loss"]):
+                return {"status": "diverged"}, arrays
+        return scores, arrays
+
+    @cached_property
+    def start(self) -> np.ndarray:
+        return self.network.start()
+
+    def _risks(self, wrong: np.ndarray) -> dict[str, float]:
+        parts = self.like.data.parts.items()
+        return {name: float(wrong[part].mean()) for name, part in parts if part.stop > part.start}
+
+    def _follow(self, run: Run, checkpoint: FileCheckpoint) -> Outcome:
+        test, n = run.data.parts["test"], min(run.data.m, run.recipe.online_rows or run.data.m)
+        probes = test.start + np.arange(n) % (test.stop - test.start)
+        learner = self.backend.online_learner(proximal=run.kind == "online")
+        steps = 1 if run.kind == "ogd" else run.recipe.inner_steps
+        sample = Sample(self.backend, *self.rows)
+        curves = algorithms.follow(sample, learner, steps, probes, checkpoint)
+        scores, arrays = self._score(run, learner.weights())
+        if scores["status"] == "ok":
+            scores.pop("validation", None)
+            means = {"train": "after", "test": "probe", "before": "before"}
+            scores |= {name: float(curves[curve].mean()) for name, curve in means.items()}
+            ends = np.ceil(np.linspace(0, n, CURVE_POINTS + 1)[1:]).astype(int)
+            scores["curve"] = (np.cumsum(curves["probe"])[ends - 1] / ends).tolist()
+        return scores, arrays | curves
+
+    def _fit(self, run: Run) -> Outcome:
+        assert run.custom is not None and run.custom.fit is not None
+        (x, y), m = self.rows, run.data.m
+        predicted = np.asarray(run.custom.fit(x[:m].copy(), y[:m].copy(), run.data.seed)(x.copy()))
+        if predicted.shape != y.shape:
+            raise UserError(
+                f"method {run.method}: fit must return a function giving one label a row"
+            )
+        return {"status": "ok"} | self._risks(predicted != y), {}
