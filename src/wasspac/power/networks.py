@@ -1,0 +1,73 @@
+"""The classifiers of the experiments. All take standardised 32×32 images."""
+
+import math
+
+import numpy as np
+import torch
+from torch import nn
+
+from wasspac.power import checks
+from wasspac.power.xnor import XnorConv2d
+
+SIDE = 32
+
+
+def fan_in_start(model: nn.Module, seed: checks.Seed = None) -> None:
+    """Draw weights from Normal(0, 1/fan-in), and zero the biases."""
+    rng = np.random.default_rng(seed)
+    with torch.no_grad():
+        for name, w in model.named_parameters():
+            if w.ndim > 1:
+                w.copy_(torch.from_numpy(rng.standard_normal(w.shape) / math.sqrt(w[0].numel())))
+            elif name.endswith("bias"):
+                w.zero_()
+
+
+def _network(seed: checks.Seed, *modules: nn.Module) -> nn.Sequential:
+    model = nn.Sequential(*modules)
+    fan_in_start(model, seed)
+    # On a CPU, convolution and pooling are much faster with the channels innermost.
+    return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def _pool() -> list[nn.Module]:
+    """ReLU and max-pooling commute; pooling first leaves ReLU a quarter of the work."""
+    return [nn.MaxPool2d(2), nn.ReLU()]
+
+
+def shallow(channels: int = 1, classes: int = 10, seed: checks.Seed = None) -> nn.Sequential:
+    """The talk's network: 64 filters of 11×11 at stride 3, then one dense layer."""
+    convolution = nn.Conv2d(channels, 64, 11, stride=3)
+    return _network(seed, convolution, nn.ReLU(), nn.Flatten(), nn.Linear(4096, classes))
+
+
+def lenet(channels: int = 1, classes: int = 10, seed: checks.Seed = None) -> nn.Sequential:
+    """LeNet-5, with ReLU and max-pooling."""
+    return _network(
+        seed,
+        *(nn.Conv2d(channels, 6, 5), *_pool()),
+        *(nn.Conv2d(6, 16, 5), *_pool(), nn.Flatten()),
+        *(nn.Linear(400, 120), nn.ReLU()),
+        *(nn.Linear(120, 84), nn.ReLU()),
+        nn.Linear(84, classes),
+    )
+
+
+def xnor_lenet(channels: int = 1, classes: int = 10, seed: checks.Seed = None) -> nn.Sequential:
+    """LeNet-5 with its three inner layers binary, the dense ones written as convolutions."""
+    return _network(
+        seed,
+        *(nn.Conv2d(channels, 6, 5), *_pool()),
+        *(XnorConv2d(6, 16, 5), *_pool()),
+        *(XnorConv2d(16, 120, 5), nn.ReLU()),
+        *(XnorConv2d(120, 84, 1), nn.ReLU(), nn.Flatten()),
+        nn.Linear(84, classes),
+    )
+
+
+def pooled_linear(
+    channels: int = 1, classes: int = 10, seed: checks.Seed = None, side: int = SIDE
+) -> nn.Sequential:
+    """A linear classifier on the image averaged down to side × side pixels."""
+    pool = nn.AvgPool2d(SIDE // side) if side < SIDE else nn.Identity()
+    return _network(seed, pool, nn.Flatten(), nn.Linear(channels * side**2, classes))
