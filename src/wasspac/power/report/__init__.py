@@ -1,0 +1,1 @@
+"""Tables and figures of the power experiments. Reads records and never trains."""

@@ -1,0 +1,63 @@
+"""What every page needs: a dataset's records, and summaries over seeds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from wasspac.report.table import DASH
+
+Record = dict[str, Any]
+
+TITLES = {
+    "digits": "Digits",
+    "mnist": "MNIST",
+    "fashionmnist": "Fashion-MNIST",
+    "cifar10": "CIFAR-10",
+    "cifar10-lossy": "CIFAR-10 (lossy JPEG copy)",
+}
+
+
+@dataclass(frozen=True)
+class Results:
+    """One dataset's finished tasks, as (options, record)."""
+
+    data: str
+    done: list[tuple[Record, Record]]
+
+    @property
+    def title(self) -> str:
+        return TITLES[self.data]
+
+    def of(self, *experiments: str) -> list[Record]:
+        """The records of these experiments, each with the arguments that made it."""
+        return [
+            options["arguments"] | record
+            for options, record in self.done
+            if options["experiment"] in experiments
+        ]
+
+    def rows(self, field: str, *experiments: str) -> pd.DataFrame:
+        """The lists under `field`, as one long table."""
+        rows = [{"seed": r["seed"]} | row for r in self.of(*experiments) for row in r[field]]
+        return pd.json_normalize(rows, sep="_")
+
+    def note(self, text: str) -> str:
+        """`text`, after the sample that it rests on."""
+        seeds = len({options["arguments"]["seed"] for options, _ in self.done})
+        over = f"Means over {seeds} seeds (± standard deviation)" if seeds > 1 else "One seed"
+        lossy = " The images are a lossy copy: do not compare with published results."
+        rows = self.done[0][0]["training_rows"]
+        return f"{over}, {rows:,} training images.{lossy * self.data.endswith('-lossy')} {text}"
+
+
+def mean(values: pd.Series, form: str, scale: float = 1) -> str:
+    """A dash if nothing was recorded."""
+    known = values.dropna()
+    return format(scale * known.mean(), form) if len(known) else DASH
+
+
+def spread(values: pd.Series, form: str, scale: float = 1) -> str:
+    known = values.dropna()
+    deviation = f" ± {scale * known.std():{form}}" if len(known) > 1 else ""
+    return mean(values, form, scale) + deviation

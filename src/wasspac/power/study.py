@@ -1,0 +1,177 @@
+"""The experiments of `wasspac run power`: which there are, and how each is run and published.
+
+Planning imports nothing heavy. A task's options hold every size that its result depends on; raise
+`VERSION` when the code, or a default that the options do not spell out, changes a result.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from wasspac.data import catalogue
+from wasspac.errors import unknown
+from wasspac.settings import Settings
+from wasspac.studies import Context, Task
+
+if TYPE_CHECKING:
+    from wasspac.report.style import Plot
+    from wasspac.report.table import Table
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The sizes of the experiments on one dataset."""
+
+    training_rows: int = 10_000
+    sgd_batch: int = 256
+    walk_batch: int = 500
+    walk_epochs: int = 10
+    langevin_batch: int = 256
+    langevin_epochs: int = 8
+    cached_moves: int = 200_000
+    stream_batch: int = 20
+    class_run: int = 500
+    window: float = 5.0
+    """Seconds in each window over which the energy of inference is measured."""
+    effort: float = 1.0
+    """Running time, relative to Fashion-MNIST's."""
+
+    def walk(self, proposal: str) -> dict[str, Any]:
+        return {"proposal": proposal, "epochs": self.walk_epochs, "batch": self.walk_batch}
+
+
+SCALES = {
+    "digits": Scale(
+        training_rows=1000,
+        sgd_batch=32,
+        walk_batch=100,
+        walk_epochs=8,
+        langevin_batch=64,
+        langevin_epochs=4,
+        cached_moves=60_000,
+        stream_batch=2,
+        class_run=20,
+        window=0.2,
+        effort=0.25,
+    ),
+    "mnist": Scale(),
+    "fashionmnist": Scale(),
+    "cifar10": Scale(effort=1.2),
+}
+
+
+class Method(NamedTuple):
+    label: str
+    network: str
+    learner: str
+    settings: dict[str, Any]
+
+
+def methods(scale: Scale) -> dict[str, Method]:
+    """The rows of the pruning experiment."""
+    fast, slow = ({"rate": rate, "epochs": 20, "batch": scale.sgd_batch} for rate in (0.1, 0.05))
+    control = {"lam": 2.0, "tau": 0.02}
+    layer, block = (scale.walk(proposal) for proposal in ("layer", "block"))
+    langevin = {
+        "proposal": "langevin",
+        "epochs": scale.langevin_epochs,
+        "batch": scale.langevin_batch,
+    }
+    dense = {"moves": scale.cached_moves // 2, "p": 1.0, "tau": 0.01}
+    return {
+        "lenet-sgd": Method("LeNet, SGD", "lenet", "sgd", fast),
+        "lenet-control": Method("LeNet, SGD with the prior", "lenet", "sgd", fast | control),
+        "lenet-layer": Method("LeNet, layer walk", "lenet", "mcmc", layer),
+        "lenet-block": Method("LeNet, block walk", "lenet", "mcmc", block),
+        "lenet-fan-in": Method(
+            "LeNet, layer walk, fan-in start", "lenet", "mcmc", layer | {"start": "model"}
+        ),
+        "lenet-langevin": Method("LeNet, Langevin", "lenet", "mcmc", langevin),
+        "shallow-sgd": Method("Shallow, SGD", "shallow", "sgd", slow),
+        "shallow-control": Method("Shallow, SGD with the prior", "shallow", "sgd", slow | control),
+        "shallow-cached": Method("Shallow, cached, no jumps", "shallow", "cached", dense),
+        "shallow-jumps": Method(
+            "Shallow, cached, jumps", "shallow", "cached", {"moves": scale.cached_moves}
+        ),
+    }
+
+
+THEORY: dict[str, dict[str, Any]] = {
+    "regrets": {"dimensions": [10, 1000], "horizons": [10, 30, 100, 300, 1000, 3000], "seed": 0},
+    "forecasts": {
+        "truths": {"sparse": [3.0, 0.0], "dense": [2.12, 2.12]},
+        "rounds": 300,
+        "runs": 200,
+        "tau": 0.5,
+        "seed": 0,
+    },
+    "counterexample": {"horizons": [20, 40, 100, 200, 400, 1000, 2000, 4000]},
+}
+
+
+def _experiments(scale: Scale) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """Each task of one seed: its name, its experiment, and that function's arguments."""
+    rows = methods(scale)
+    for name, method in rows.items():
+        yield name, "pruning", method._asdict()
+    descent = rows["lenet-sgd"].settings
+    yield "xnor", "binary", {"descent": descent, "flips": scale.walk("flip")}
+    stream = {"batch": scale.stream_batch, "run": scale.class_run, "etas": [0.02, 0.05, 0.1]}
+    yield "switching", "switch", {"descent": descent, **stream}
+
+
+def source(dataset: str, mirror: Path | None) -> str:
+    """The catalogue's name for a dataset: the lossy CIFAR-10 if the mirror has that copy alone."""
+
+    if dataset == "cifar10" and mirror:
+        for name in ("cifar10", "cifar10-lossy"):
+            if all((mirror / f.folder / f.name).exists() for f in catalogue.files_of(name)):
+                return name
+    return dataset
+
+
+def tasks(settings: Settings) -> list[Task]:
+    planned = [Task("theory", None, {"experiment": "theory", **THEORY}, 8, 500, VERSION)]
+    for dataset in settings.datasets:
+        if dataset not in SCALES:
+            raise unknown("dataset for the power experiments", dataset, SCALES)
+        scale, data = SCALES[dataset], source(dataset, settings.mirror)
+        fetched = None if data == "digits" else data
+        for seed in range(settings.seeds):
+            shared = {"seed": seed, "window": None if seed else scale.window}
+            for name, experiment, arguments in _experiments(scale):
+                options = {
+                    "experiment": experiment,
+                    "data": data,
+                    "training_rows": scale.training_rows,
+                    "arguments": arguments | shared,
+                }
+                seconds, mem_mb = 35 * scale.effort, 2000 if fetched else 700
+                planned.append(
+                    Task(f"{data}-{name}-{seed}", fetched, options, seconds, mem_mb, VERSION)
+                )
+    return planned
+
+
+def perform(task: Task, context: Context) -> dict[str, Any]:
+    options = task.options
+    if options["experiment"] == "theory":
+        from wasspac.power.experiments import theory
+
+        return {name: getattr(theory, name)(**options[name]) for name in THEORY}
+
+    from wasspac.power.experiments import images, streams, training
+
+    pools = images.read(options["data"], context.raw(task.dataset) if task.dataset else None)
+    data = images.Images(pools, options["training_rows"], options["arguments"]["seed"])
+    run: Any = {"pruning": training.pruning, "binary": training.binary, "switch": streams.switch}
+    return run[options["experiment"]](data, **options["arguments"])
+
+
+def publish(done: list[tuple[Task, dict[str, Any]]], folder: Path) -> list["Table | Plot"]:
+    from wasspac.power.report import pages
+
+    return pages.publish([(dict(task.options), record) for task, record in done], folder)
