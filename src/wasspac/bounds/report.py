@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 
 from wasspac.bounds.certificates import round_up
 from wasspac.bounds.choices import KINDS
+from wasspac.methods import LABELS
 from wasspac.report.style import COLOURS, GREY, MARKERS, Plot, panels
 from wasspac.report.table import DASH, Table, write_csv, write_tables
 
@@ -17,17 +18,20 @@ Row = dict[str, Any]
 
 COLUMNS = [
     *("model", "dataset", "seed", "kind", "bound", "test_error", "delta", "valid"),
-    *("method", "alpha", "epsilon", "m", "features", "K", "lambda", "gamma", "t"),
+    *("method", "epsilon", "m", "features", "K", "lambda", "gamma", "t"),
     *("empirical", "transport", "confidence", "bound_euclidean", "nearest_prior"),
     *("delta_split", "reason"),
 ]
 IDEA_COLUMNS = ["dataset", "seed", "idea", "kind", "bound", "test_error", "delta", "features", "K"]
+TYPES = {"valid": bool, "m": "Int64", "K": "Int64", "bound": float, "bound_euclidean": float}
 NAMES = {"paper": "Paper", "transfer": "Transfer", "holdout": "Hold-out"}
 
 
-def write(rows: Sequence[Row], ideas: Sequence[Row], folder: Path) -> list[Table | Plot]:
+def write(
+    rows: Sequence[Row], ideas: Sequence[Row], notes: Sequence[Row], folder: Path
+) -> list[Table | Plot]:
     """Write the files under `folder`, and return what a report should show."""
-    frame = pd.DataFrame(rows, columns=COLUMNS).astype({"K": "Int64", "valid": bool})
+    frame = pd.DataFrame(rows, columns=COLUMNS).astype(TYPES)
     steps = pd.DataFrame(ideas, columns=IDEA_COLUMNS)
     write_csv(folder / "certificates.csv", _rounded(frame))
     write_csv(folder / "certificate_ideas.csv", _rounded(steps))
@@ -38,7 +42,9 @@ def write(rows: Sequence[Row], ideas: Sequence[Row], folder: Path) -> list[Table
         plot = _figure(valid)
         plot.save(folder / "figures")
         shown += [_summary(valid), plot, _choices(valid)]
-    if steps.idea.nunique() > 1:
+    if notes:
+        shown.append(_encodings(notes))
+    if len(steps):
         shown += [_ideas(steps, "transfer"), _ideas(steps, "paper")]
     if len(others):
         shown.append(_diagnostics(others))
@@ -110,6 +116,12 @@ def _choices(valid: pd.DataFrame) -> Table:
     )
 
 
+def _encodings(notes: Sequence[Row]) -> Table:
+    rows = [[note["dataset"], note["note"]] for note in notes if note["seed"] == 0]
+    title = "How the rows set aside encode each file, on seed 0"
+    return Table(title, ["dataset", "encoding"], rows, text_columns=2)
+
+
 def _ideas(steps: pd.DataFrame, kind: str) -> Table:
     steps = steps[steps.kind == kind]
     ideas = list(steps.idea.unique())
@@ -131,22 +143,35 @@ def _ideas(steps: pd.DataFrame, kind: str) -> Table:
 
 def _diagnostics(others: pd.DataFrame) -> Table:
     rows = []
-    keys = ["model", "dataset", "method", "alpha", "epsilon"]
+    keys = ["model", "dataset", "method", "K", "epsilon"]
     for _, run in others.groupby(keys, sort=False, dropna=False):
         first = run.iloc[0]
-        name = (
-            "Alg. 2" if first.method == "online" else f"Alg. 1, K = {first.K}, ε = {first.epsilon}"
-        )
+        name = LABELS.get(first.method, first.method)
+        name += "" if pd.isna(first.K) else f", K = {first.K}, ε = {first.epsilon}"
         paper, transfer, holdout = (run[run.kind == kind] for kind in KINDS)
-        bounds = [paper.bound_euclidean, paper.bound, transfer.bound, holdout.bound]
+        bounds = [
+            paper.bound_euclidean,
+            paper.bound[paper.K.notna()],
+            transfer.bound,
+            holdout.bound,
+        ]
         rows.append([first.model, first.dataset, name, _error(paper.test_error)])
         rows[-1] += map(_bound, bounds)
     return Table(
         "Diagnostics, not certificates: the same formulas on the paper's trained models",
-        ["model", "dataset", "run", "test error", "Euclidean", "paper", "transfer", "hold-out"],
+        [
+            "model",
+            "dataset",
+            "run",
+            "test error",
+            "Euclidean",
+            "margin metric",
+            "transfer",
+            "hold-out",
+        ],
         rows,
-        "Algorithm 1 has Corollary 7 in the Euclidean and margin metrics, and Algorithm 2 has "
-        "Theorem 4. Hold-out is about the best prior. These are not guarantees: "
+        "The paper's bound is Corollary 7 for Algorithm 1, in two metrics, and Theorem 4 for "
+        "Algorithm 2. Hold-out is about the best prior. These are not guarantees: "
         + "; ".join(dict.fromkeys(p for reason in others.reason for p in reason.split("; ")))
         + ".",
         text_columns=3,

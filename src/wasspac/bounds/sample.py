@@ -62,7 +62,8 @@ class Sample:
 def draw(x: Any, y: Any, seed: int, encoder: Encoder | None = None) -> Sample:
     """Shuffle, set 5% aside (at least 50 rows), and fit the encoder and the class list on those.
 
-    Where a row goes depends on the seed and the number of rows, never on its contents.
+    If they are all of one class, more are set aside, up to the first row of another. That rule
+    reads only the rows that it takes, so the rest are still independent draws.
     """
     x = x if hasattr(x, "shape") else np.asarray(x)
     labels = np.asarray(y)
@@ -78,14 +79,17 @@ def draw(x: Any, y: Any, seed: int, encoder: Encoder | None = None) -> Sample:
             f"there are {len(labels)} training rows, too few to certify: {count} are set aside, "
             f"so give at least {count + SAMPLE_LEAST}"
         )
-    aside, rows = np.split(np.random.default_rng(seed).permutation(len(labels)), [count])
-
-    classes = pd.factorize(labels[aside], sort=True)[1]
-    if len(classes) < 2:
+    order = np.random.default_rng(seed).permutation(len(labels))
+    others = np.flatnonzero((labels[order] != labels[order[0]])[:-SAMPLE_LEAST])
+    if not len(others):
         raise UserError(
-            f"the {count} rows set aside all have the label {classes.tolist()[0]!r}: a classifier "
+            f"nearly every row has the label {labels[order[:1]].tolist()[0]!r}: a classifier "
             "needs two classes, so give more rows of the others"
         )
+    count = max(count, int(others[0]) + 1)
+    aside, rows = np.split(order, [count])
+
+    classes = pd.factorize(labels[aside], sort=True)[1]
     if len(classes) > 0.8 * count:
         raise UserError(
             f"the {count} rows set aside have {len(classes)} different labels: give classes "
@@ -94,14 +98,14 @@ def draw(x: Any, y: Any, seed: int, encoder: Encoder | None = None) -> Sample:
     if encoder is None and isinstance(x, pd.DataFrame):
         encoder = own.Encoder
     # A copy is fitted, or a later call with the same encoder would alter a certified model.
-    fitted = None if encoder is None else deepcopy(encoder).fit(_take(x, aside))
-    aside_x = _numbers(_take(x, aside), fitted)
+    fitted = None if encoder is None else deepcopy(encoder).fit(take(x, aside))
+    aside_x = _numbers(take(x, aside), fitted)
     schema = Schema(fitted, aside_x.shape[1], classes)
     aside_y, sample_y = schema.codes(labels[aside]), schema.codes(labels[rows])
-    return Sample(schema, aside_x, aside_y, rows, schema.numbers(_take(x, rows)), sample_y)
+    return Sample(schema, aside_x, aside_y, rows, schema.numbers(take(x, rows)), sample_y)
 
 
-def _take(x: Any, rows: np.ndarray) -> Any:
+def take(x: Any, rows: np.ndarray) -> Any:
     return x.iloc[rows] if isinstance(x, pd.DataFrame) else x[rows]
 
 
