@@ -30,6 +30,8 @@ def train(
 
     With `tau`, the objective is the mean loss − log π(w)/(λn), whose minimum is the mode of the
     samplers' Gibbs posterior. It is the control that tells the prior's effect from the sampler's.
+
+    The model is left in evaluation mode. `seed` orders the rows; dropout draws from torch's seed.
     """
     checks.positive("rate", rate)
     checks.positive("lam", lam)

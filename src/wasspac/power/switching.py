@@ -44,7 +44,7 @@ class System:
 
     def follow(self, path: Sequence[int] | np.ndarray) -> "Plan":
         """The plan that is in state path[t] in round t."""
-        target = np.eye(self.n)[np.asarray(path)]
+        target = np.eye(self.n)[[checks.index("a state of the path", s, self.n) for s in path]]
         return Plan(self, np.broadcast_to(target[:, :, None], (len(path), self.n, self.n)))
 
 

@@ -11,6 +11,7 @@ from torch import nn
 
 from wasspac.power import cached, energy, mcmc, networks, operations, packed, sgd, xnor
 from wasspac.power.batches import accuracy
+from wasspac.power.experiments import PENALTY_TAU
 from wasspac.power.experiments.images import Images
 from wasspac.power.weights import Trace, flatten, prunable, prune
 
@@ -26,7 +27,6 @@ LEARNERS: dict[str, Callable[..., Trace]] = {
     "cached": cached.sample,
 }
 FRACTIONS = [*(k / 10 for k in range(10)), 0.95, 0.99]
-PENALTY_TAU = 0.05
 INFERENCE_BATCH = 256
 PROXY_WINDOW = 0.1
 """Seconds. CPU time, unlike an energy counter, needs no long window."""

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wasspac.power.experiments import PENALTY_TAU
 from wasspac.power.report.common import Record, Results, mean, spread
 from wasspac.report.style import COLOURS, MARKERS, Plot, panels
 from wasspac.report.table import Table
@@ -76,14 +77,14 @@ def xnor_table(results: Results) -> Table:
             ]
             for label, own in shown.groupby("label", sort=False)
         ],
-        results.note("Operations are for one image. The penalty is in nats, at τ = 0.05."),
+        results.note(f"Operations are per image. The penalty is in nats, at τ = {PENALTY_TAU}."),
     )
 
 
 def energy_table(results: Results) -> Table:
     described = models(results)
     columns = [
-        ("MACs, billions (proxy)", "training_macs", ",.1f", 1e-9),
+        ("MACs, billions (proxy)", "training_macs", ".3g", 1e-9),
         ("CPU seconds (proxy)", "training_cpu_seconds", ".1f", 1),
         ("joules", "training_joules", ",.1f", 1),
         ("MACs (proxy)", "inference_macs", ",.0f", 1),

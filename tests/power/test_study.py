@@ -1,0 +1,143 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from wasspac.power import study
+from wasspac.power.experiments import images, streams
+from wasspac.power.report import training
+from wasspac.power.report.common import Results
+from wasspac.power.switching import System
+from wasspac.report.style import Plot
+from wasspac.report.table import Table
+from wasspac.settings import Settings
+from wasspac.studies import Context
+
+
+def settings(**config):
+    return Settings.from_config({"mirror": "none"} | config, "power")
+
+
+def shorten_searches(patch):
+    patch.setattr(streams, "LINEAR_RATES", (0.1, 0.3))
+    patch.setattr(streams, "STEPS", streams.STEPS[::3])
+    patch.setattr(streams, "FRONTIER_ALPHAS", [0.01, 1])
+
+
+@pytest.fixture(scope="module")
+def done():
+    """One task of each kind, on a few digits."""
+    with pytest.MonkeyPatch.context() as patch:
+        tiny = study.Scale(30, 30, 10, 1, 10, 1, 400, 20, 40, window=0.001)
+        patch.setitem(study.SCALES, "digits", tiny)
+        patch.setitem(study.THEORY, "regrets", {"dimensions": [3], "horizons": [9, 30], "seed": 0})
+        patch.setitem(study.THEORY, "forecasts", study.THEORY["forecasts"] | {"rounds": 3})
+        shorten_searches(patch)
+        kinds = ("theory", "lenet-sgd", "shallow-jumps", "xnor", "switching")
+        tasks = [t for t in study.tasks(settings(seeds=1)) if any(k in t.name for k in kinds)]
+        records = [study.perform(task, Context(settings())) for task in tasks]
+    return list(zip(tasks, json.loads(json.dumps(records, allow_nan=False)), strict=True))
+
+
+def test_every_experiment_is_published(done, tmp_path, monkeypatch):
+    saved = []
+    monkeypatch.setattr(Plot, "save", lambda plot, folder: saved.append(plot))  # drawing is slow
+    shown = study.publish(done, tmp_path)
+    assert len({plot.name for plot in saved}) == 8
+    assert [item for item in shown if isinstance(item, Plot)] == saved
+    assert sum(isinstance(item, Table) for item in shown) == 5
+    for name in ("pruning", "xnor", "switching", "energy"):
+        assert "nan" not in (tmp_path / f"digits-{name}.md").read_text()
+        assert "U+" not in (tmp_path / f"digits-{name}.tex").read_text()
+
+    models = pd.read_csv(tmp_path / "digits-models.csv")
+    assert models["label"].is_unique
+    assert (models[["training_macs", "training_cpu_seconds", "training_wall_seconds"]] > 0).all(
+        axis=None
+    )
+    assert models["training_joules"].isna().equals(models["training_source"] == "none")
+    policies = pd.read_csv(tmp_path / "digits-switching.csv")
+    optimal = policies["policy"] == "Offline optimum"
+    assert policies["ratio"][optimal].tolist() == pytest.approx([1] * 6)
+    assert policies["ratio"].min() > 1 - 1e-9
+
+
+@pytest.mark.parametrize(
+    ("source", "joules", "cell", "words"),
+    [("none", None, "–", "no joules"), ("rapl", 12.5, "12.5", "RAPL counters")],
+)
+def test_joules_are_shown_only_when_measured(done, source, joules, cell, words):
+    task, record = done[1]
+    (model,) = record["models"]
+    model = model | {"training": model["training"] | {"source": source, "joules": joules}}
+    results = Results("cifar10-lossy", [(task.options, record | {"models": [model]})])
+    table = training.energy_table(results)
+    assert table.rows[0][list(table.columns).index("joules")] == cell
+    assert words in table.note
+    assert "lossy" in table.title and "lossy" in table.note
+
+
+def test_nothing_is_chosen_on_the_scored_stream(done, monkeypatch):
+    shorten_searches(monkeypatch)
+    task, record = done[-1]
+    train, test = images.read("digits", None)
+    scrambled = replace(test, labels=np.roll(test.labels, 1))
+    other = streams.switch(images.Images((train, scrambled), 30, 0), **task.options["arguments"])
+
+    def column(rows, *names):
+        return [[row.get(name) for name in names] for row in rows]
+
+    for rows, chosen, scored in [
+        ("policies", ("start", "alpha", "lam"), "error"),
+        ("models", ("penalty",), "accuracy"),
+    ]:
+        assert column(other[rows], *chosen) == column(record[rows], *chosen)
+        assert column(other[rows], scored) != column(record[rows], scored)
+
+
+def test_a_delayed_policy_cannot_see_the_current_task():
+    tasks = np.random.default_rng(0).random((8, 3))
+    changed = np.vstack([tasks[:-1], [[9, 0, 9]]])
+    system = System(streams.distances(np.array([0, 0.1, 1])))
+
+    def occupancy(scored, delay):
+        return [plan.occupancy.tolist() for *_, plan in streams.plans(system, scored, tasks, delay)]
+
+    assert occupancy(tasks, delay=True) == occupancy(changed, delay=True)
+    assert occupancy(tasks, delay=False) != occupancy(changed, delay=False)
+
+
+def test_class_runs_use_every_row_once():
+    labels = np.arange(60) % 3
+    order = streams.class_runs(labels, 10, np.random.default_rng(0))
+    assert sorted(order) == list(range(60))
+    assert np.ptp(labels[order].reshape(6, 10), axis=1).tolist() == [0] * 6
+
+
+def test_the_default_plan_fetches_nothing_and_more_seeds_keep_the_old_tasks():
+    one, three = (study.tasks(settings(**config)) for config in ({"seeds": 1}, {}))
+    assert {task.dataset for task in three} == {None}
+    assert len({task.name for task in three}) == len(three) == 3 * len(one) - 2
+    assert {task.key for task in one} < {task.key for task in three}
+
+
+def test_the_lossy_copy_is_used_only_if_the_mirror_has_nothing_better(tmp_path):
+    def fetched():
+        return {task.dataset for task in study.tasks(settings(datasets="cifar10", mirror=tmp_path))}
+
+    (tmp_path / "cifar10").mkdir()
+    assert fetched() == {None, "cifar10"}
+    (tmp_path / "cifar10" / "cifar10-jpeg-lossy.npz").touch()
+    assert fetched() == {None, "cifar10-lossy"}
+    (tmp_path / "cifar10" / "cifar-10-binary.tar.gz").touch()
+    assert fetched() == {None, "cifar10"}
+
+
+def test_planning_imports_nothing_heavy():
+    heavy = "{'torch', 'numba', 'matplotlib'} & set(sys.modules)"
+    code = f"import sys, wasspac.power.study; sys.exit(bool({heavy}))"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
