@@ -4,6 +4,7 @@
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 from wasspac.learn.models import Network
@@ -67,6 +68,7 @@ def _anchors(run: Run) -> int:
     return (run.K or 0) if run.kind == "batch" else int(run.kind in ("l2", "online"))
 
 
+@lru_cache(maxsize=1 << 16)
 def seconds(run: Run, machine: Machine = TYPICAL) -> float:
     (steps, rows), network, shape = _work(run), run.network(), run.data.shape
     step = step_seconds(network, rows, _anchors(run), shape.density, machine=machine)

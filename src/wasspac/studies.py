@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from wasspac.report.table import Table
 
 MODULES = {"certify": "wasspac.bounds.study", "power": "wasspac.power.study"}
-TITLES = {"certify": "Certificates", "power": "Power-efficient learning"}
 
 
 @dataclass(frozen=True, eq=False)

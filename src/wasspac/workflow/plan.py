@@ -16,7 +16,8 @@ from wasspac.storage import digest
 from wasspac.store import Store
 from wasspac.studies import Task
 
-BUNDLE_SECONDS = 150
+BUNDLE_SECONDS = (10, 180)
+"""A bundle aims at a fortieth of the whole, within these limits."""
 START_SECONDS = 1.0
 """To start Python and load the kernels."""
 
@@ -53,10 +54,10 @@ def _stage(run: Run) -> str:
     return "online" if run.streaming else "posteriors" if run.K else "baselines"
 
 
-def _bundles(runs: list[Run]) -> Iterator[list[Run]]:
+def _bundles(runs: list[Run], aim: float) -> Iterator[list[Run]]:
     """Consecutive runs, in bundles of about equal cost."""
     costs = [cost.seconds(run) for run in runs]
-    size = sum(costs) / math.ceil(sum(costs) / BUNDLE_SECONDS)
+    size = sum(costs) / math.ceil(sum(costs) / aim)
     bundles: dict[int, list[Run]] = defaultdict(list)
     spent = 0.0
     for run, seconds in zip(runs, costs, strict=True):
@@ -109,12 +110,13 @@ class Plan:
         runs = {run.key: run for run in wanted}
         priors = {key: run.priors() for key, run in runs.items()}
         runs = {prior.key: prior for listed in priors.values() for prior in listed} | runs
+        aim = min(max(BUNDLE_SECONDS[0], sum(map(cost.seconds, runs.values())) / 40), BUNDLE_SECONDS[1])
         shelves: dict[tuple[str, str, str], list[Run]] = defaultdict(list)
         for run in runs.values():
             shelves[_stage(run), run.data.key, run.model].append(run)
         for (stage, _, model), shelf in shelves.items():
             shelf.sort(key=lambda run: (run.replica, run.custom.name if run.custom else ""))
-            for bundle in _bundles(shelf):
+            for bundle in _bundles(shelf, aim):
                 data, keys = bundle[0].data, [run.key for run in bundle]
                 needs = [self._job_of[p.key] for key in keys for p in priors.get(key, ())]
                 seconds, memory = sum(map(cost.seconds, bundle)), max(map(cost.memory_mb, bundle))

@@ -112,9 +112,9 @@ class Session:
             if stale and not self._stamp(goal).exists():
                 self._refuse()
             return
-        for job, done in status.items():
+        for job in plan.jobs.values():
             path = receipt(self.store, goal, job)
-            if done:
+            if status.get(job, True):  # done, or not needed
                 _touch(path, _LONG_AGO)
             else:
                 path.unlink(missing_ok=True)

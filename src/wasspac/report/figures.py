@@ -1,0 +1,117 @@
+"""Paper against ours, test risk against α, and online error curves."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from wasspac.methods import LABELS
+from wasspac.report.diff import COMPARED
+from wasspac.report.layout import MODEL_NAMES, show_epsilon
+from wasspac.report.records import printed
+from wasspac.report.style import COLOURS, GREY, MARKERS, Plot, panels
+
+_VERDICT_STYLES = {
+    "exact": (COLOURS[2], "o"),
+    "close": (COLOURS[0], "s"),
+    "within noise": (COLOURS[4], "^"),
+    "differs": (COLOURS[1], "X"),
+}
+
+
+def plots(runs: pd.DataFrame, diff: pd.DataFrame) -> list[Plot]:
+    shown = runs[(runs.status == "ok") & (runs.replica == 0)]
+    found = list(_agreement(diff))
+    for model in MODEL_NAMES:
+        ours = shown[shown.model == model]
+        found += [*_risk_against_alpha(ours, model), *_online_curves(ours, model)]
+    return found
+
+
+def _finish(figure: Figure, axes: list[Axes], x: str, y: str) -> None:
+    """One legend and one pair of axis labels for all the panels."""
+    entries = {}
+    for ax in axes:
+        handles, labels = ax.get_legend_handles_labels()
+        entries |= dict(zip(labels, handles, strict=True))
+    figure.legend(entries.values(), entries, loc="outside upper center", ncols=min(4, 2 * len(axes)))
+    figure.supxlabel(x, fontsize=10)
+    figure.supylabel(y, fontsize=10)
+
+
+def _title(ax: Axes, dataset: object) -> None:
+    ax.set_title(str(dataset), parse_math=False)
+
+
+def _dataset_panels(count: int) -> tuple[Figure, list[Axes]]:
+    return panels(count, 4, (2.3, 1.9) if count > 2 else (4.2, 3.2))
+
+
+def _agreement(diff: pd.DataFrame) -> Iterator[Plot]:
+    cells = diff[diff.verdict.isin(COMPARED) & (diff.split == "test")].dropna(subset="ours")
+    if cells.empty:
+        return
+    kinds = np.where(cells.method.isin(["online", "ogd"]), "online", "batch")
+    groups = list(cells.groupby([cells.model, kinds]))
+    figure, axes = panels(len(groups), 2, (3.7, 3.6))
+    for ax, ((model, kind), group) in zip(axes, groups, strict=True):
+        top = 1.05 * max(group.paper.max(), group.high.max(), 0.01)
+        ax.plot([0, top], [0, top], color=GREY, linewidth=0.6, zorder=0)
+        for verdict, (colour, marker) in _VERDICT_STYLES.items():
+            if len(part := group[group.verdict == verdict]):
+                ax.vlines(part.paper, part.low, part.high, color=colour, linewidth=1, alpha=0.6)
+                ax.plot(part.paper, part.ours, marker, color=colour, markersize=4, label=verdict)
+        ax.set(title=f"{MODEL_NAMES[model].capitalize()}, {kind}", aspect="equal")
+    _finish(figure, axes, "test risk in the paper", "our test risk")
+    caption = "Each point is a cell of the paper's tables; its bar spans our replicas."
+    yield Plot("paper_against_ours", caption, figure)
+
+
+def _risk_against_alpha(runs: pd.DataFrame, model: str) -> Iterator[Plot]:
+    batch = runs[(runs.method == "batch") & runs.alpha.notna()]
+    groups = [(name, g) for name, g in batch.groupby("dataset") if g.alpha.nunique() > 1]
+    if not groups:
+        return
+    paper = printed().query("model == @model and method == 'batch'")
+    figure, axes = _dataset_panels(len(groups))
+    for ax, (dataset, group) in zip(axes, groups, strict=True):
+        for i, (epsilon, cells) in enumerate(group.groupby("epsilon")):
+            style = {"color": COLOURS[i % 7], "marker": MARKERS[i % 7]}
+            label, risks = f"ε = {show_epsilon(str(epsilon))}", cells.groupby("alpha").test.mean()
+            ax.plot(risks.index, risks, markersize=3, label=f"ours, {label}", **style)
+            theirs = paper[(paper.dataset == dataset) & (paper.epsilon == epsilon)]
+            if len(theirs) and (cells.settings == "").all():
+                label = f"paper, {label}"
+                ax.plot(theirs.alpha, theirs.test, ":", fillstyle="none", label=label, **style)
+        erm = runs.test[(runs.method == "erm") & (runs.dataset == dataset)]
+        if len(erm):
+            ax.axhline(erm.mean(), color=GREY, linestyle="--", linewidth=1, label="our ERM")
+        _title(ax, dataset)
+    _finish(figure, axes, "α, for K = max(1, ⌊α√m⌋) priors", "test risk")
+    caption = f"Algorithm 1's test risk against the number of priors: {MODEL_NAMES[model]}."
+    yield Plot(f"risk_against_alpha_{model}", caption + _caveat(batch), figure)
+
+
+def _online_curves(runs: pd.DataFrame, model: str) -> Iterator[Plot]:
+    runs = runs[runs.curve != ""]
+    if runs.empty:
+        return
+    methods = sorted(set(runs.method), key=lambda method: (method != "online", method))
+    figure, axes = _dataset_panels(runs.dataset.nunique())
+    for ax, (dataset, group) in zip(axes, runs.groupby("dataset"), strict=True):
+        for i, method in enumerate(methods):
+            if len(curves := group.curve[group.method == method]):
+                curve = np.mean([np.array(text.split(), float) for text in curves], axis=0)
+                seen = np.arange(1, len(curve) + 1) / len(curve)
+                style = {"color": COLOURS[i % 7], "linestyle": ["-", "--", ":", "-."][i % 4]}
+                ax.plot(seen, curve, label=LABELS.get(method, method), **style)
+        _title(ax, dataset)
+    _finish(figure, axes, "share of the stream learned", "mean test error so far")
+    caption = f"Online learning; each curve ends at Table 1's test risk: {MODEL_NAMES[model]}."
+    yield Plot(f"online_error_{model}", caption + _caveat(runs), figure)
+
+
+def _caveat(runs: pd.DataFrame) -> str:
+    return " Not the paper's settings." if (runs.settings != "").any() else ""
