@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from wasspac.data.own.source import MAX_CELLS, check_size
-from wasspac.data.own.wording import count, listing, quote
+from wasspac.data.own.table import LARGEST
+from wasspac.data.own.wording import case_twins, count, listing, quote
 from wasspac.errors import UserError
 
 _FORMAT = 1
-_LARGEST = float(np.finfo(np.float32).max)
+
 _IDENTIFIER_NAME = re.compile(r"(?i:(.*[ _.-])?(id|index)|unnamed: 0)|.*[a-z](Id|ID)")
 _IDENTIFIERS = "identifiers or free text"
 
@@ -40,7 +41,7 @@ class _Column:
         else:
             numbers = _numbers(self.name, values)
             filled = np.where(np.isnan(numbers), float(self.fill), numbers)
-            out[:, 0] = np.clip((filled - self.mean) / self.deviation, -_LARGEST, _LARGEST)
+            out[:, 0] = np.clip((filled - self.mean) / self.deviation, -LARGEST, LARGEST)
 
 
 @dataclass(frozen=True)
@@ -152,7 +153,7 @@ def _numbers(name: str, values: pd.Series) -> np.ndarray:
         raise UserError(
             f"column {quote(name)} held numbers in training: remove its text."
         ) from None
-    if (np.abs(numbers) > _LARGEST).any():
+    if (np.abs(numbers) > LARGEST).any():
         raise UserError(f"column {quote(name)} has infinite values: replace or remove them.")
     return numbers
 
@@ -226,11 +227,3 @@ def _case_warnings(columns: list[_Column]) -> list[str]:
         for column in columns
         if column.categories and (twins := case_twins(column.categories))
     ]
-
-
-def case_twins(values: list[str]) -> list[str]:
-    """The values that equal another one but for letter case."""
-    groups = defaultdict(list)
-    for value in values:
-        groups[value.casefold()].append(value)
-    return [value for group in groups.values() if len(group) > 1 for value in group]

@@ -12,6 +12,7 @@ from wasspac.errors import UserError
 # Text, or float64 where the format itself says that the column holds numbers.
 Cells = pa.ChunkedArray | np.ndarray
 LABEL_NAMES = ("label", "labels", "class", "target", "y")
+LARGEST = float(np.finfo(np.float32).max)
 
 
 @dataclass
@@ -24,6 +25,8 @@ class Table:
         label: The label's position, where the format fixes it.
         delimiter: What separated the cells of a text table.
         base: The first feature's index in a LIBSVM file.
+        arrays: Whether the columns come from an npz archive, and are named after its arrays.
+        has_test: Whether that archive holds test arrays too.
     """
 
     path: str
@@ -35,11 +38,21 @@ class Table:
     label: int | None = None
     delimiter: str | None = None
     base: int | None = None
+    arrays: bool = False
+    has_test: bool = False
+
+    @property
+    def rows(self) -> int:
+        """The number of rows."""
+        return len(self.columns[0]) if self.columns else 0
+
+    def where(self, row: int) -> str:
+        """Where a row is, for a message."""
+        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
 
     def place(self, row: int, column: int) -> str:
         """Where a cell is, for a message."""
-        where = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
-        return f"{self.path}, {where}, column {quote(self.names[column])}"
+        return f"{self.path}, {self.where(row)}, column {quote(self.names[column])}"
 
     def find(self, column: str, option: str) -> int:
         """The position of a column given by its name or, failing that, its number."""

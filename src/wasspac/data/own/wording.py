@@ -1,5 +1,6 @@
-"""Counts and lists as they appear in notes and errors."""
+"""Counts and lists of values as they appear in notes and errors."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 
@@ -19,3 +20,11 @@ def listing(values: Iterable[object], most: int = 8) -> str:
     every = list(values)
     rest = f" and {len(every) - most:,} more" if len(every) > most else ""
     return ", ".join(map(quote, every[:most])) + rest
+
+
+def case_twins(values: list[str]) -> list[str]:
+    """The values that equal another one but for letter case."""
+    groups = defaultdict(list)
+    for value in values:
+        groups[value.casefold()].append(value)
+    return [value for group in groups.values() if len(group) > 1 for value in group]

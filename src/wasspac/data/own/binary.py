@@ -1,0 +1,150 @@
+"""Reading Parquet files and NumPy's npz archives."""
+
+import math
+import re
+import zipfile
+import zlib
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wasspac.data.own.source import Source, check_size
+from wasspac.data.own.streams import FORMATS
+from wasspac.data.own.table import LABEL_NAMES, Cells, Table, find_name, unique_names
+from wasspac.data.own.wording import listing, quote
+from wasspac.errors import UserError
+
+_SPLIT = re.compile(r"^(?:train|test)_?|_?(?:train|test)$", re.IGNORECASE)
+
+
+def read_parquet(path: str, stream: BinaryIO, source: Source) -> Table:
+    """Read every column of numbers, text, booleans or dates."""
+    names, columns, unusable = [], [], []
+    try:
+        file = pq.ParquetFile(stream)
+        rows = file.metadata.num_rows
+        check_size(path, rows, len(file.schema_arrow) - 1, source.max_cells)
+        for name in dict.fromkeys(file.schema_arrow.names):
+            if re.fullmatch(r"__index_level_\d+__", name):  # the row labels of a pandas frame
+                continue
+            for column in file.read([name], use_threads=False).columns:
+                try:
+                    columns.append(_cells(column))
+                    names.append(name)
+                except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+                    unusable.append(name)
+    except (pa.ArrowException, OSError) as error:
+        raise _damaged(path, "Parquet", error) from None
+    notes = [f"Left out lists and binary data: {listing(unusable)}."] if unusable else []
+    return Table(path, unique_names(names), columns, named=True, notes=["Read Parquet.", *notes])
+
+
+def read_npz(path: str, stream: BinaryIO, source: Source, split: str) -> Table:
+    """Read arrays side by side, one row for each entry of their first axis.
+
+    Where arrays are named like `x_train` and `x_test`, only those of `split` are read.
+    """
+    try:
+        with zipfile.ZipFile(stream) as archive:
+            shapes = _shapes(path, archive)
+            stems = _select(list(shapes), split)
+            label = _label(stems, source.label)
+            largest = max(stems, key=lambda name: math.prod(shapes[name]))
+            rows = shapes[label or largest][0]
+            used = [name for name in stems if shapes[name][0] == rows]
+            if largest not in used:
+                raise UserError(
+                    f"{path}: array {quote(largest)} has {shapes[largest][0]:,} rows and "
+                    f"{quote(label)} has {rows:,}. Give each row one label."
+                )
+            widths = {name: math.prod(shapes[name][1:]) for name in used}
+            if label and widths[label] != 1:
+                raise UserError(
+                    f"{path}: the labels {quote(label)} have shape {shapes[label]}. "
+                    "Save one class a row, for example their argmax."
+                )
+            check_size(path, rows, sum(widths.values()) - 1, source.max_cells)
+            table = Table(path, [], [], named=False, notes=[f"Read the arrays {listing(used)}."])
+            for name in used:
+                with archive.open(f"{name}.npy") as member:
+                    array = np.lib.format.read_array(member, allow_pickle=False)
+                if name == label:
+                    table.label = len(table.names)
+                _append(table, stems[name], array.reshape(rows, widths[name]))
+    except UserError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError) as error:
+        raise _damaged(path, "npz", error) from None
+    table.names = unique_names(table.names)
+    table.arrays = True
+    table.has_test = split == "train" and _select(list(shapes), "test") != stems
+    if unused := [name for name in stems if name not in used]:
+        table.notes.append(f"Left out arrays of another length: {listing(unused)}.")
+    return table
+
+
+def _cells(column: pa.ChunkedArray) -> Cells:
+    kind = column.type
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        return np.array(column.cast(pa.float64(), safe=False))
+    return column.cast(pa.string())
+
+
+def _shapes(path: str, archive: zipfile.ZipFile) -> dict[str, tuple[int, ...]]:
+    """Each array's shape, from its header alone."""
+    shapes = {}
+    for name in archive.namelist():
+        if not name.endswith(".npy"):
+            raise UserError(
+                f"{path} is a spreadsheet or a zip archive: export or unpack it as {FORMATS}."
+            )
+        with archive.open(name) as member:
+            old = np.lib.format.read_magic(member) == (1, 0)
+            read = (
+                np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
+            )
+            shape, _, dtype = read(member)
+        if dtype.kind not in "biufSU":
+            raise UserError(
+                f"{path}: array {quote(name[:-4])} has type {dtype}, which is not read "
+                "(objects would need pickle). Save it with astype(float) or astype(str)."
+            )
+        if shape:
+            shapes[name[:-4]] = shape
+    if not shapes or {"indptr", "indices"} <= shapes.keys():
+        raise UserError(f"{path} holds no dense arrays: use numpy.savez(file, X=X, y=y) or LIBSVM.")
+    return shapes
+
+
+def _select(names: list[str], split: str) -> dict[str, str]:
+    """The arrays of one split, if there are two, each with its name less `train` or `test`."""
+    splits = {name: found[0].strip("_").lower() for name in names if (found := _SPLIT.search(name))}
+    if len(set(splits.values())) == 2:
+        names = [name for name in splits if splits[name] == split]
+    return {name: _SPLIT.sub("", name) or name for name in names}
+
+
+def _label(stems: dict[str, str], label: str | None) -> str | None:
+    """The array of labels, if its name shows it."""
+    names = list(stems)
+    for wanted in [label] if label else LABEL_NAMES:
+        position = find_name(list(stems.values()), _SPLIT.sub("", wanted) or wanted)
+        if position is not None:
+            return names[position]
+    return None
+
+
+def _append(table: Table, name: str, matrix: np.ndarray) -> None:
+    width = matrix.shape[1]
+    table.names += [name] if width == 1 else [f"{name}[{index}]" for index in range(width)]
+    if matrix.dtype.kind in "iuf" or (matrix.dtype.kind == "b" and width > 1):
+        table.columns += list(np.ascontiguousarray(matrix.T, dtype=np.float64))
+    else:
+        table.columns += [pa.chunked_array([pa.array(c)]).cast(pa.string()) for c in matrix.T]
+
+
+def _damaged(path: str, kind: str, error: Exception) -> UserError:
+    reason = " ".join(str(error).split())
+    return UserError(f"{path} is not a readable {kind} file ({reason}): save or copy it again.")

@@ -1,0 +1,96 @@
+"""What a cell's text means: a missing value, a number in any common spelling, or a category."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wasspac.data.own.table import Cells
+
+MISSING = (
+    *("", "?", "NA", "na", "N/A", "n/a", "N.A.", "n.a.", "NaN", "nan", "NAN", "-nan"),
+    *("NULL", "Null", "null", "#N/A", "<NA>", "\\N"),
+)
+# Among numbers these are gaps too; among words they are categories.
+MISSING_NUMBER = ("None", "none", "-", "--", "–", "—", ".", "#DIV/0!", "#VALUE!", "#NUM!")
+
+_SPACES = " \u00a0\u2009\u202f"
+_CURRENCY = "[$€£¥₹]"
+
+
+def _spelling(decimal: str, thousands: str) -> str:
+    """A number's pattern, in the syntax that Python and Arrow share."""
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}'’{_SPACES}][0-9]{{3}})+)"
+    digits = rf"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+−]?[0-9]+)?"
+    amount = rf"(?:{_CURRENCY}[{_SPACES}]?-?)?{digits}(?:[{_SPACES}]?(?:{_CURRENCY}|%))?"
+    return rf"^(?:[-+−]?(?:{amount}|(?i:inf|infinity|∞))|\({amount}\))$"
+
+
+NUMBER = {".": _spelling(".", ","), ",": _spelling(",", ".")}
+_ANY_NUMBER = re.compile("|".join(NUMBER.values()))
+
+
+def is_number(cell: str) -> bool:
+    """Whether a trimmed cell is a number, with either decimal mark."""
+    return _ANY_NUMBER.match(cell) is not None
+
+
+def is_word(cell: str) -> bool:
+    """Whether a trimmed cell is neither a number nor a gap."""
+    return not (is_number(cell) or cell in MISSING or cell in MISSING_NUMBER)
+
+
+def blank_out(text: pa.ChunkedArray, markers: Sequence[str]) -> pa.ChunkedArray:
+    """The text with null in place of each marker."""
+    gaps = pc.is_in(text, pa.array(markers, text.type))
+    return pc.if_else(gaps, None, text) if pc.any(gaps).as_py() else text
+
+
+def matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
+    """Which cells match; a null does not."""
+    return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False))
+
+
+def parse_plain(text: pa.ChunkedArray) -> np.ndarray | None:
+    """The numbers, if every cell is written as a program would write it."""
+    try:
+        return np.array(pc.cast(text, pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+
+
+def parse(text: pa.ChunkedArray, decimal: str) -> np.ndarray:
+    """The numbers, with NaN for each cell that is not one under this decimal mark."""
+    text = pc.if_else(pc.match_substring_regex(text, NUMBER[decimal]), text, None)
+    bare = pc.replace_substring(text, decimal, ".") if decimal == "," else text
+    if (decimal == "." or not matches(text, r"\.").any()) and (
+        plain := parse_plain(bare)
+    ) is not None:
+        return plain
+    thousands = "," if decimal == "." else "."
+    bare = pc.replace_substring_regex(text, rf"[{thousands}'’{_SPACES}%)]|{_CURRENCY}", "")
+    for pattern, plain_form in ((",", "."), ("[−(]", "-"), ("^[-+]-", "-"), ("∞", "inf")):
+        bare = pc.replace_substring_regex(bare, pattern, plain_form)
+    numbers: np.ndarray = np.array(pc.cast(bare, pa.float64()))
+    numbers[matches(text, "%")] /= 100
+    return numbers
+
+
+def categories(cells: Cells) -> pa.ChunkedArray:
+    """Each cell as a category, spelt alike in every format: `+1.0` is `1`, `TRUE` is `true`."""
+    if isinstance(cells, np.ndarray):
+        cells = pa.chunked_array([pa.array(cells, from_pandas=True)])
+    distinct = pc.unique(cells).drop_null()
+    spelt = pa.array([canonical(str(value)) for value in distinct.to_pylist()], pa.string())
+    return pa.chunked_array([spelt]).take(pc.index_in(cells, distinct))
+
+
+def canonical(cell: str) -> str:
+    """One category in its standard spelling."""
+    if whole := re.fullmatch(r"([-+−]?[0-9]{1,30})(\.0*|,00?)?", cell):
+        return str(int(whole[1].replace("−", "-")))
+    if re.fullmatch(r"[-+]?[0-9]\.[0-9]+[eE][-+][0-9]+", cell):  # as numpy.savetxt writes
+        return repr(float(cell)).removesuffix(".0")
+    return cell.lower() if cell.lower() in ("true", "false") else " ".join(cell.split())

@@ -1,0 +1,146 @@
+"""Deciding whether a column holds numbers or categories, and converting it."""
+
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wasspac.data.own import cells
+from wasspac.data.own.source import Source, items
+from wasspac.data.own.table import LARGEST, Cells, Table
+from wasspac.data.own.wording import quote
+from wasspac.errors import UserError
+
+_HEAD = 1_000
+
+
+class Converter:
+    """Turns one table's cells into float64 or text, adding what it infers to the table's notes.
+
+    `decimal` is the mark to assume when the table itself shows none.
+    """
+
+    def __init__(self, table: Table, source: Source, decimal: str | None = None) -> None:
+        self.table = table
+        self.source = source
+        self.markers = items(source.missing)
+        # Looked at now, because conversion gives up each column's text.
+        shown = {
+            _shown_mark(pc.utf8_trim_whitespace(column[:_HEAD]))
+            for column in table.columns
+            if not isinstance(column, np.ndarray)
+        } - {None}
+        self.decimal = source.decimal or (shown.pop() if len(shown) == 1 else decimal)
+
+    def text(self, position: int) -> pa.ChunkedArray:
+        """The column as categories, with null for missing."""
+        markers = [cells.canonical(marker) for marker in self.markers]
+        return cells.blank_out(cells.categories(self._trimmed(position)), markers)
+
+    def numbers(self, position: int) -> np.ndarray:
+        """The column as numbers; any other cell is an error."""
+        numbers, strays = self._parse(position)
+        if strays.any():
+            raise self._stray_error(position, strays)
+        return self._finite(position, numbers)
+
+    def infer(self, position: int) -> Cells:
+        """The column as numbers if it holds nothing else, and otherwise as categories."""
+        numbers, strays = self._parse(position)
+        if not strays.any():
+            return self._finite(position, numbers)
+        found = numbers[~np.isnan(numbers)]
+        if found.size >= strays.sum():
+            measured = np.unique(found).size > 10 or (found != np.rint(found)).any()
+            words = len(pc.unique(self.table.columns[position].filter(strays)))
+            if measured and (words <= 5 or found.size >= 9 * strays.sum()):
+                raise self._stray_error(position, strays)
+            self.table.notes.append(
+                f"Read column {quote(self.table.names[position])} as categories, because it has "
+                f"{quote(self._cell(position, strays))} among its numbers."
+            )
+        return self.text(position)
+
+    @cached_property
+    def _missing_numbers(self) -> list[float]:
+        return [float(n) for n in cells.parse(pa.chunked_array([self.markers], pa.string()), ".")]
+
+    def _trimmed(self, position: int) -> Cells:
+        column = self.table.columns[position]
+        if isinstance(column, np.ndarray):
+            return column
+        text = pc.utf8_trim_whitespace(column)
+        if pc.any(pc.starts_with(text, "'")).as_py():
+            text = pc.replace_substring_regex(text, "^'(.*)'$", r"\1")
+        return cells.blank_out(text, [*cells.MISSING, *self.markers])
+
+    def _parse(self, position: int) -> tuple[np.ndarray, np.ndarray]:
+        """The column's numbers, and which cells are neither numbers nor gaps."""
+        text = self._trimmed(position)
+        if isinstance(text, np.ndarray):
+            return text, np.zeros(len(text), dtype=bool)
+        in_doubt = self.decimal == "," or (self.decimal is None and self.table.delimiter == ";")
+        if not in_doubt and (numbers := cells.parse_plain(text)) is not None:
+            return numbers, np.zeros(len(text), dtype=bool)
+        text = cells.blank_out(text, cells.MISSING_NUMBER)
+        numbers = cells.parse(text, self._mark(position, text))
+        return numbers, np.isnan(numbers) & np.asarray(text.is_valid())
+
+    def _mark(self, position: int, text: pa.ChunkedArray) -> str:
+        """The column's decimal mark: as set, as its own cells show, or as the table's do."""
+        mark = self.source.decimal or _shown_mark(text[:_HEAD]) or _shown_mark(text) or self.decimal
+        if mark is None:
+            # `1.234` is taken at face value, except among semicolons, which suggest 1234.
+            marks = "[.,]" if self.table.delimiter == ";" else ","
+            doubtful = cells.matches(text, rf"^[^0-9a-zA-Z]*[0-9]{{1,3}}{marks}[0-9]{{3}}\W*$")
+            if doubtful.any() and _mostly(text, cells.matches(text, cells.NUMBER["."])):
+                raise UserError(
+                    f"{self.table.place(int(doubtful.argmax()), position)}: "
+                    f"{quote(self._cell(position, doubtful))} may have a decimal mark or a "
+                    "thousands separator. Set decimal=point or decimal=comma."
+                )
+        if mark == "," and (note := "Read the comma as the decimal mark.") not in self.table.notes:
+            self.table.notes.append(note)
+        return mark or "."
+
+    def _finite(self, position: int, numbers: np.ndarray) -> np.ndarray:
+        if self.markers:
+            numbers = np.where(np.isin(numbers, self._missing_numbers), np.nan, numbers)
+        huge = np.abs(numbers) > LARGEST
+        if huge.any():
+            raise UserError(
+                f"{self.table.place(int(huge.argmax()), position)}: {numbers[huge][0]} is "
+                "infinite in single precision. Replace it, or set "
+                f"missing={numbers[huge][0]} to have it filled."
+            )
+        return numbers
+
+    def _cell(self, position: int, rows: np.ndarray) -> str:
+        return str(self.table.columns[position][int(rows.argmax())].as_py()).strip()
+
+    def _stray_error(self, position: int, strays: np.ndarray) -> UserError:
+        cell = self._cell(position, strays)
+        fix = (
+            "Write every number with the same decimal mark, and check the decimal setting"
+            if cells.is_number(cell)
+            else f"Correct it, set missing={quote(cell)} if it marks a gap, or train with "
+            f"categorical={quote(self.table.names[position])}"
+        )
+        return UserError(
+            f"{self.table.place(int(strays.argmax()), position)}: cannot read {quote(cell)} "
+            f"in a column of numbers. {fix}."
+        )
+
+
+def _mostly(text: pa.ChunkedArray, chosen: np.ndarray) -> bool:
+    return bool(2 * chosen.sum() >= len(text) - text.null_count)
+
+
+def _shown_mark(text: pa.ChunkedArray) -> str | None:
+    """The decimal mark under which more cells are numbers, in a column mostly of numbers."""
+    text = cells.blank_out(text, cells.MISSING)
+    point, comma = (cells.matches(text, cells.NUMBER[mark]) for mark in ".,")
+    if point.sum() == comma.sum() or not _mostly(text, point | comma):
+        return None
+    return "." if point.sum() > comma.sum() else ","

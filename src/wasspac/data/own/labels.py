@@ -1,0 +1,98 @@
+"""Finding the label column, and checking that it holds classes."""
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from wasspac.data.own.cells import is_number
+from wasspac.data.own.columns import Converter
+from wasspac.data.own.table import LABEL_NAMES, Table, fold
+from wasspac.data.own.wording import case_twins, listing, quote
+from wasspac.errors import UserError
+
+
+def find_label(table: Table, label: str | None) -> int:
+    """The label's position: fixed by the format, given, named like a label, or last."""
+    if table.label is not None:
+        return table.label
+    if label is not None:
+        return table.find(label, "label")
+    likely = [i for i, name in enumerate(table.names) if fold(name) in LABEL_NAMES]
+    if "x" in map(fold, table.names):  # then y is a coordinate
+        likely = [i for i in likely if fold(table.names[i]) != "y"]
+    if len(likely) > 1:
+        raise UserError(
+            f"{table.path}: any of {listing(table.names[i] for i in likely)} could be the "
+            "label. Set label=COLUMN."
+        )
+    return likely[0] if likely else len(table.names) - 1
+
+
+def read_labels(converter: Converter, position: int) -> np.ndarray:
+    """Each row's class as text, or an empty string where it is missing."""
+    codes, distinct = pd.factorize(converter.text(position).fill_null("").to_pandas())
+    classes = np.array([_fraction(text) for text in distinct], dtype=object)
+    if max(map(len, classes)) > 200:  # fixed-width text would give every row that much memory
+        raise _refusal(converter.table, position, "holds free text, not classes")
+    spelt: np.ndarray = classes.astype(str)[codes]
+    return spelt
+
+
+def check_classes(table: Table, position: int, labels: np.ndarray) -> list[str]:
+    """The training classes, unless there are too few or they are not classes at all."""
+    classes: list[str] = sorted(pd.unique(labels).tolist())
+    distinct, rows = len(classes), len(labels)
+    if distinct < 2:
+        cause = f"has only one class, {quote(classes[0])}" if classes else "is empty"
+        raise _refusal(table, position, f"{cause}, and two or more are needed")
+    numeric = all(map(is_number, classes))
+    if numeric and any(text.lower().endswith(("inf", "infinity")) for text in classes):
+        raise _refusal(table, position, "has infinite values")
+    sample = f"{distinct:,} values in {rows:,} rows, such as {listing(classes[:3])}"
+    fractions = numeric and not all(text.lstrip("-").isdecimal() for text in classes)
+    if (
+        (fractions and (distinct > 10 or 2 * distinct > rows))
+        or (numeric and (distinct > 1_000 or (distinct > 20 and 5 * distinct > rows)))
+        or (distinct >= 10 and 2 * distinct > rows)
+    ):
+        kind = "is continuous" if numeric else "holds identifiers or free text"
+        raise _refusal(table, position, f"{kind} ({sample}), but classes are needed")
+    # Single letters may well be classes in both cases.
+    if twins := [text for text in case_twins(classes) if len(text) > 1]:
+        raise UserError(
+            f"{table.place(int(np.isin(labels, twins[0]).argmax()), position)}: the labels "
+            f"{listing(twins)} differ only in letter case. Spell each class one way."
+        )
+    return classes
+
+
+def check_seen(table: Table, position: int, labels: np.ndarray, classes: list[str]) -> None:
+    """Refuse test labels that the training file lacks."""
+    unseen = ~np.isin(labels, [*classes, ""])
+    if unseen.any():
+        raise UserError(
+            f"{table.place(int(unseen.argmax()), position)}: labels seen only in the test file: "
+            f"{listing(np.unique(labels[unseen]), 20)}. The training file has "
+            f"{listing(classes, 20)}. Spell them alike in both files, or remove those rows."
+        )
+
+
+def _fraction(text: str) -> str:
+    """`0,50` and `.5` as `0.5`; anything else unchanged."""
+    try:
+        return repr(float(text.replace(",", "."))) if set(text) & set(".,") else text
+    except ValueError:
+        return text
+
+
+def _refusal(table: Table, position: int, cause: str) -> UserError:
+    fix = "Give each row a class as its label"
+    if table.label is None:
+        likely = [
+            name
+            for i, (name, column) in enumerate(zip(table.names, table.columns, strict=True))
+            if i != position and 1 < len(pc.unique(column[:5_000])) <= min(30, table.rows / 2)
+        ]
+        hint = f" (few values are in {listing(likely, 5)})" if likely else ""
+        fix = f"Set label to the name or number of a column of classes{hint}"
+    return UserError(f"{table.path}: the label {quote(table.names[position])} {cause}. {fix}.")
