@@ -67,7 +67,7 @@ def read_npz(path: str, stream: BinaryIO, source: Source, split: str) -> Table:
                 )
             check_size(path, rows, sum(widths.values()) - 1, source.max_cells)
             table = Table(path, [], [], named=False, notes=[f"Read the arrays {listing(used)}."])
-            for name in used:
+            for name in sorted(used, key=lambda name: name == label):  # the label goes last
                 with archive.open(f"{name}.npy") as member:
                     array = np.lib.format.read_array(member, allow_pickle=False)
                 if name == label:

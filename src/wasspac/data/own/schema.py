@@ -51,6 +51,8 @@ class Schema:
         same_arrays = table.arrays and set(needed) <= set(table.names)
         if (self.named and table.named) or same_arrays:
             return self._by_name(table, needed, position)
+        if position is None and table.named and len(table.names) == len(self.names):
+            position = find_name(table.names, self.names[self.label])
         return self._by_position(table, needed, position)
 
     def _by_name(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,7 @@ from wasspac.data.own.wording import listing, quote
 from wasspac.errors import UserError
 
 # Text, or float64 where the format itself says that the column holds numbers.
-Cells = pa.ChunkedArray | np.ndarray
+Cells: TypeAlias = pa.ChunkedArray | np.ndarray
 LABEL_NAMES = ("label", "labels", "class", "target", "y")
 LARGEST = float(np.finfo(np.float32).max)
 
