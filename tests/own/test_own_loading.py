@@ -80,6 +80,7 @@ def test_ordinary_files_give_the_clean_result(write, form):
         ("1 1:1\n-1 2:x\n", {}, "line 2: '2:x'"),
         (gzip.compress(CLEAN.encode())[:-12], {}, "cut short"),
         ("", {}, "no rows"),
+        (HEADER, {}, "no rows"),
     ],
 )
 def test_errors_name_the_cause(write, content, options, message):
@@ -94,6 +95,11 @@ def test_options_settle_doubtful_cells(write):
     ).frame
     np.testing.assert_array_equal(frame["n"], [1234, np.nan])
     assert frame.drop(columns="n").to_dict("list") == {"zip": ["10", "20"]}
+
+
+def test_formatted_numbers(write):
+    loaded = load(Source(write('n,kind\n−1.5,a\n(2),b\n50%,a\n"1,000.5",b\n')))
+    assert loaded.frame["n"].tolist() == [-1.5, -2, 0.5, 1000.5]
 
 
 def test_rows_without_a_label_are_dropped_and_reported(write):
@@ -145,6 +151,7 @@ def test_npz_gives_both_splits_and_never_unpickles(tmp_path):
     [
         (CLEAN, "City,size\nOslo,2\n", [2, 1, 0], None),
         (CLEAN, "kind,city,size\nz,Rome,2\n", [2, 0, 0], ["z"]),
+        ("x,u,a\nx,v,b\nx,v,a\nx,u,b\n", "x,v\n", [0, 1], None),
         (ROWS, "2,Oslo\n", [2, 1, 0], None),
         ("1 0:1\n2 1:1\n", "1:5 9:1\n", [0, 5], None),
     ],

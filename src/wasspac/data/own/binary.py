@@ -88,7 +88,7 @@ def read_npz(path: str, stream: BinaryIO, source: Source, split: str) -> Table:
 def _cells(column: pa.ChunkedArray) -> Cells:
     kind = column.type
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-        return np.array(column.cast(pa.float64(), safe=False))
+        return np.asarray(column.cast(pa.float64(), safe=False)).copy()
     return column.cast(pa.string())
 
 

@@ -56,7 +56,7 @@ def matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
 def parse_plain(text: pa.ChunkedArray) -> np.ndarray | None:
     """The numbers, if every cell is written as a program would write it."""
     try:
-        return np.array(pc.cast(text, pa.float64()))
+        return np.asarray(pc.cast(text, pa.float64())).copy()
     except pa.ArrowInvalid:
         return None
 
@@ -73,9 +73,8 @@ def parse(text: pa.ChunkedArray, decimal: str) -> np.ndarray:
     bare = pc.replace_substring_regex(text, rf"[{thousands}'’{_SPACES}%)]|{_CURRENCY}", "")
     for pattern, plain_form in ((",", "."), ("[−(]", "-"), ("^[-+]-", "-"), ("∞", "inf")):
         bare = pc.replace_substring_regex(bare, pattern, plain_form)
-    numbers: np.ndarray = np.array(pc.cast(bare, pa.float64()))
-    numbers[matches(text, "%")] /= 100
-    return numbers
+    numbers = np.asarray(pc.cast(bare, pa.float64()))
+    return np.where(matches(text, "%"), numbers / 100, numbers)
 
 
 def categories(cells: Cells) -> pa.ChunkedArray:

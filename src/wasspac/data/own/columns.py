@@ -53,7 +53,7 @@ class Converter:
         found = numbers[~np.isnan(numbers)]
         if found.size >= strays.sum():
             measured = np.unique(found).size > 10 or (found != np.rint(found)).any()
-            words = len(pc.unique(self.table.columns[position].filter(strays)))
+            words = len(pc.unique(pc.filter(self.table.columns[position], strays)))
             if measured and (words <= 5 or found.size >= 9 * strays.sum()):
                 raise self._stray_error(position, strays)
             self.table.notes.append(

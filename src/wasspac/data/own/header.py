@@ -49,8 +49,8 @@ def find_start(path: str, sample: list[Row], source: Source, known: Sequence[str
         verdict = _is_header(rows[top][1], body, source.label)
     if verdict is None and known is None:
         raise _ambiguous(path, rows[top])
-    if verdict:
-        if source.header is None and _names_numbers(body[0], body[1:]):
+    if verdict and (body or known is None):
+        if source.header is None and body and _names_numbers(body[0], body[1:]):
             raise _two_headers(path, rows[top], rows[top + 1])
         return _named(path, rows[top:], width)
     if top and source.header != "no" and _heads(above := _uncomment(rows[top - 1][1]), rows[top:]):
@@ -140,7 +140,7 @@ def _is_header(first: list[str], body: list[list[str]], label: str | None) -> bo
         return None if counts and not categories and len(figures) + 2 * strangers > 3 else False
     if strangers > 1 and not categories:
         return True
-    return False if not body and not all(map(is_word, first)) else None
+    return None if body else all(map(is_word, first))
 
 
 def _named(path: str, rows: list[Row], width: int) -> Start:

@@ -64,7 +64,7 @@ def detect_encoding(path: str) -> str:
         even, odd = block[::2].count(0), block[1::2].count(0)
         if abs(even - odd) > len(block) / 4:
             return "utf-16-be" if even > odd else "utf-16-le"
-        if block.rstrip(b"\0").count(0):
+        if block.rstrip(b"\0").count(0) > len(block) / 500 + 1:
             raise UserError(f"{path} is a binary file of an unknown kind: save it as {FORMATS}.")
         decoder = codecs.getincrementaldecoder("utf-8")()
         try:
