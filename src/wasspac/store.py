@@ -9,7 +9,7 @@ tasks/KEY.json         the result of a study's task
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,15 @@ from wasspac.data.dataset import Data, Prepared
 from wasspac.errors import warn
 from wasspac.learn.models import Weights
 from wasspac.runs import Run
-from wasspac.storage import Arrays, DamagedError, read_arrays, read_json, write_arrays, write_json
+from wasspac.storage import (
+    Arrays,
+    DamagedError,
+    digest,
+    read_arrays,
+    read_json,
+    write_arrays,
+    write_json,
+)
 
 
 def is_readable(path: Path, read: Callable[[Path], object]) -> bool:
@@ -85,7 +93,6 @@ class Store:
         weights = self.run_path(run.key, ".npz")
         write_arrays(weights, arrays)
         write_json(self.run_path(run.key, ".json"), record | {"stamp": _stamp(weights)})
-        self.checkpoint(run, 0).path.unlink(missing_ok=True)
 
     def record(self, run: Run) -> dict[str, Any]:
         return read_json(self.run_path(run.key, ".json"))
@@ -98,8 +105,9 @@ class Store:
         arrays = self.arrays(run)
         return Weights(arrays["w"], float(arrays["s"]))
 
-    def checkpoint(self, run: Run, interval: float) -> "FileCheckpoint":
-        return FileCheckpoint(self.root / "checkpoints" / f"{run.key}.npz", interval)
+    def checkpoint(self, team: Sequence[Run], interval: float) -> "FileCheckpoint":
+        name = digest([run.key for run in team])
+        return FileCheckpoint(self.root / "checkpoints" / f"{name}.npz", interval)
 
     def sweep(self) -> None:
         """Remove fragments that killed writers left more than an hour ago."""
@@ -112,8 +120,6 @@ class Store:
 class FileCheckpoint:
     path: Path
     interval: float
-    share: int = 1
-    """How many runs share this process's time."""
     earlier_seconds: float = 0.0
     """CPU seconds spent on the run by processes that were stopped."""
     _saved: float = field(default_factory=time.monotonic)
@@ -128,6 +134,6 @@ class FileCheckpoint:
 
     def offer(self, snapshot: Callable[[], Arrays]) -> None:
         if time.monotonic() - self._saved >= self.interval:
-            seconds = self.earlier_seconds + (time.process_time() - self._began) / self.share
+            seconds = self.earlier_seconds + time.process_time() - self._began
             write_arrays(self.path, {**snapshot(), "seconds": np.array(seconds)})
             self._saved = time.monotonic()

@@ -16,7 +16,7 @@ from wasspac.data.prepare import nudge
 from wasspac.errors import UserError
 from wasspac.learn import algorithms
 from wasspac.learn.algorithms import Sample
-from wasspac.learn.backend import Objective, open_backend
+from wasspac.learn.backend import Backend, Objective, open_backend
 from wasspac.learn.models import Network, Weights, distance, errors, mean_loss
 from wasspac.learn.recipe import epsilon_value
 from wasspac.power.energy import measure
@@ -25,8 +25,6 @@ from wasspac.settings import Settings
 from wasspac.storage import Arrays, read_arrays
 from wasspac.store import FileCheckpoint, Store, is_readable
 
-TOGETHER = 8
-"""Linear priors that share each stretch of input while it is in cache."""
 CURVE_POINTS = 20
 
 Watch = Callable[[int, Weights], None]
@@ -48,14 +46,8 @@ def train(runs: Sequence[Run], settings: Settings) -> None:
         pending = [run for run in alike if not store.has_run(run)]
         if pending:
             trainer = Trainer(pending[0], settings)
-            for group in _groups(pending):
-                trainer.train(group)
-
-
-def _groups(runs: Sequence[Run]) -> Iterator[Sequence[Run]]:
-    for together, members in groupby(runs, lambda r: r.kind == "prior" and r.model == "linear"):
-        listed, size = list(members), TOGETHER if together else 1
-        yield from (listed[i : i + size] for i in range(0, len(listed), size))
+            for team in trainer.teams(pending):
+                trainer.train(team)
 
 
 @dataclass
@@ -82,7 +74,7 @@ class Trainer:
         return self.like.network(self.rows.x.shape[1])
 
     @cached_property
-    def backend(self) -> Any:
+    def backend(self) -> Backend:
         run, custom = self.like, self.like.custom
         loss, metric = (custom.loss, custom.distance) if custom else (None, None)
         return open_backend(run.engine, self.network, run.recipe, run.device, loss, metric)
@@ -92,35 +84,42 @@ class Trainer:
         m = self.like.data.m
         return Sample(self.backend, self.rows.x[:m], self.rows.y[:m])
 
-    def train(self, group: Sequence[Run], watch: Watch | None = None) -> None:
-        """Train one run, or several priors together."""
-        first, interval = group[0], self.settings.checkpoint_seconds
+    @cached_property
+    def stream(self) -> Sample:
+        """An online learner scores test rows as it goes."""
+        return Sample(self.backend, *self.rows)
+
+    def teams(self, runs: Sequence[Run]) -> Iterator[Sequence[Run]]:
+        for are_priors, members in groupby(runs, lambda run: run.kind == "prior"):
+            listed, size = list(members), self.backend.team_size if are_priors else 1
+            yield from (listed[i : i + size] for i in range(0, len(listed), size))
+
+    def train(self, team: Sequence[Run], watch: Watch | None = None) -> None:
+        """Train one run, or a team of priors, which share the cost equally."""
+        first = team[0]
         self._ensure_priors(first)
-        _ = self.rows
-        checkpoints = [self.store.checkpoint(run, interval) for run in group]
-        for checkpoint in checkpoints:
-            checkpoint.share = len(group)
+        checkpoint = self.store.checkpoint(team, self.settings.checkpoint_seconds)
         with measure(first.device) as reading, np.errstate(all="ignore"):
             if first.kind == "fit":
                 outcomes = [self._fit(first)]
             elif first.kind == "prior_mean":
                 outcomes = [self._score(first, self._mean_of_priors(first))]
             elif first.streaming:
-                outcomes = [self._follow(first, checkpoints[0])]
+                outcomes = [self._follow(first, checkpoint)]
             else:
-                objectives, seed = [self._objective(run) for run in group], first.data.seed
-                found = algorithms.minimise(self.sample, objectives, seed, checkpoints, watch)
-                outcomes = [self._score(*pair) for pair in zip(group, found, strict=True)]
-        for run, checkpoint, (scores, arrays) in zip(group, checkpoints, outcomes, strict=True):
-            whole = reading.joules is not None and not checkpoint.earlier_seconds
-            spent = {
-                "cpu_seconds": reading.cpu_seconds / len(group) + checkpoint.earlier_seconds,
-                "wall_seconds": reading.wall_seconds / len(group) + checkpoint.earlier_seconds,
-                "source": reading.source if whole else "none",
-                "joules": (reading.joules or 0) / len(group) if whole else None,
-                "macs": cost.macs(run, self.network),
-            }
+                objectives, seed = [self._objective(run) for run in team], first.data.seed
+                found = algorithms.minimise(self.sample, objectives, seed, checkpoint, watch)
+                outcomes = [self._score(*pair) for pair in zip(team, found, strict=True)]
+        joules = None if checkpoint.earlier_seconds else reading.joules  # a part is not the whole
+        spent = {
+            "cpu_seconds": (reading.cpu_seconds + checkpoint.earlier_seconds) / len(team),
+            "wall_seconds": (reading.wall_seconds + checkpoint.earlier_seconds) / len(team),
+            "source": reading.source if joules else "none",
+            "joules": joules and joules / len(team),
+        }
+        for run, (scores, arrays) in zip(team, outcomes, strict=True):
             self.store.save_run(run, self._describe(run) | scores | spent, arrays)
+        checkpoint.path.unlink(missing_ok=True)
 
     def _ensure_priors(self, run: Run) -> None:
         """Damage that a file's size and time do not betray is found here, and mended."""
@@ -136,6 +135,7 @@ class Trainer:
             "switches": run.switches,
             "sizes": self.network.sizes,
             "majority": float(np.mean(y[test] != commonest)),
+            "macs": cost.macs(run, self.network),
             "versions": provenance.versions(),
             "processor": provenance.processor(),
         }
@@ -189,8 +189,7 @@ class Trainer:
         probes = test.start + np.arange(n) % (test.stop - test.start)
         learner = self.backend.online_learner(proximal=run.kind == "online")
         steps = 1 if run.kind == "ogd" else run.recipe.inner_steps
-        sample = Sample(self.backend, *self.rows)
-        curves = algorithms.follow(sample, learner, steps, probes, checkpoint)
+        curves = algorithms.follow(self.stream, learner, steps, probes, checkpoint)
         scores, arrays = self._score(run, learner.weights())
         if scores["status"] == "ok":
             scores.pop("validation", None)

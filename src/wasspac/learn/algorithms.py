@@ -15,9 +15,6 @@ from wasspac.learn.models import Weights, errors, margins
 from wasspac.learn.recipe import Recipe
 from wasspac.storage import Arrays
 
-SHARED_BYTES = 6_000_000
-"""Learners that run together take turns on this much input, which then stays in cache."""
-
 
 def erm() -> Objective:
     """The loss alone."""
@@ -74,57 +71,38 @@ def batches_of(recipe: Recipe, m: int, epochs: range, seed: int) -> np.ndarray:
     return order.reshape(-1, size)
 
 
-@dataclass
-class _Descent:
-    learner: Learner
-    checkpoint: Checkpoint | None
-    epoch: int = 0
-    idle: int = 0
-
-    def snapshot(self) -> Arrays:
-        return {**self.learner.snapshot(), "epoch": np.array(self.epoch)}
-
-
 def minimise(
     sample: Sample,
-    objectives: Sequence[Objective],
+    team: Sequence[Objective],
     seed: int = 0,
-    checkpoints: Sequence[Checkpoint] = (),
+    checkpoint: Checkpoint | None = None,
     watch: Callable[[int, Weights], None] | None = None,
 ) -> list[Weights]:
-    """Minimise each objective by COCOB. No result depends on which others are in the list.
+    """Minimise one objective by COCOB, or as many priors' as the backend's `team_size`.
 
     `watch` is called with the weights after every epoch.
     """
     recipe, m = sample.backend.recipe, len(sample.y)
     epochs, per_epoch = recipe.epochs_on(m), recipe.batches_in(m)
-    runs = [
-        _Descent(sample.backend.learner(objective), checkpoints[i] if checkpoints else None)
-        for i, objective in enumerate(objectives)
-    ]
-    for run in runs:
-        if run.checkpoint and (saved := run.checkpoint.load()):
-            run.learner.restore(saved)
-            run.epoch = int(saved["epoch"])
+    learner, done = sample.backend.learner(*team), 0
+    if checkpoint and (saved := checkpoint.load()):
+        learner.restore(saved)
+        done = int(saved["done"])
+
+    def snapshot() -> Arrays:
+        return {**learner.snapshot(), "done": np.array(done)}
 
     stretch = 1 if watch else max(1, 500 // per_epoch)
-    turn = max(1, SHARED_BYTES // sample.x[: recipe.batch_size].nbytes)
-    while (first := min(run.epoch for run in runs)) < epochs:
-        going = [run for run in runs if run.epoch == first]
-        last = min(first + stretch, epochs)
-        batches = batches_of(recipe, m, range(first, last), seed)
-        for part in np.split(batches, range(turn, len(batches), turn)):
-            for run in going:
-                idle = run.learner.descend(sample.rows, part)
-                run.idle = run.idle + idle if idle == len(part) else idle
-        for run in going:
-            # After a whole epoch with no gradient, no later step can move the weights.
-            run.epoch = epochs if run.idle >= per_epoch else last
-            if run.checkpoint:
-                run.checkpoint.offer(run.snapshot)
-            if watch:
-                watch(run.epoch, run.learner.weights())
-    return [run.learner.weights() for run in runs]
+    while done < epochs:
+        these = range(done, min(done + stretch, epochs))
+        idle = learner.descend(sample.rows, batches_of(recipe, m, these, seed))
+        # After a whole epoch with no gradient, no later step can move the weights.
+        done = epochs if idle >= per_epoch else these.stop
+        if checkpoint:
+            checkpoint.offer(snapshot)
+        if watch:
+            watch(done, learner.weights())
+    return [learner.weights(member) for member in range(len(team))]
 
 
 def algorithm_1(
@@ -133,7 +111,9 @@ def algorithm_1(
     """Learn K priors, each blind to one block, then the posterior. Returns it and the priors."""
     m = len(sample.y)
     blocks = sample.backend.recipe.blocks(m, K)
-    priors = [minimise(sample, [prior(block)], seed)[0] for block in blocks]
+    priors, size = [], sample.backend.team_size
+    for first in range(0, K, size):
+        priors += minimise(sample, [prior(block) for block in blocks[first : first + size]], seed)
     objective = posterior([weights.w for weights in priors], blocks, m, epsilon)
     return minimise(sample, [objective], seed)[0], priors
 

@@ -77,6 +77,8 @@ def _module_at(model: Model, w: np.ndarray) -> nn.Module:
 
 
 class TorchBackend:
+    team_size = 1
+
     def __init__(
         self,
         model: Model,
@@ -100,7 +102,8 @@ class TorchBackend:
     def load(self, x: np.ndarray, y: np.ndarray) -> Rows:
         return self.tensor(x).float(), self.tensor(y).long()
 
-    def learner(self, objective: Objective) -> "TorchLearner":
+    def learner(self, *team: Objective) -> "TorchLearner":
+        (objective,) = team
         return TorchLearner(self, objective, proximal=False)
 
     def online_learner(self, proximal: bool) -> "TorchLearner":
@@ -164,7 +167,7 @@ class TorchLearner:
             moved = euclidean(self.w(), previous) if self.proximal else before.new_zeros(())
             return before, self.f(x)[0], self.f(rows[0][probe : probe + 1])[0], moved
 
-    def weights(self) -> Weights:
+    def weights(self, member: int = 0) -> Weights:
         return Weights(self.w().detach().cpu().numpy(), self.s.item())
 
     def _tensors(self) -> dict[str, Tensor]:

@@ -49,7 +49,7 @@ class Learner(Protocol):
     def stream(self, rows: Any, order: np.ndarray, probes: np.ndarray, steps: int) -> Trace:
         """Take `steps` steps on each row of `order`, then score the matching row of `probes`."""
 
-    def weights(self) -> Weights: ...
+    def weights(self, member: int = 0) -> Weights: ...
 
     def snapshot(self) -> Arrays: ...
 
@@ -63,11 +63,15 @@ class Backend(Protocol):
     @property
     def recipe(self) -> Recipe: ...
 
+    @property
+    def team_size(self) -> int:
+        """How many priors one learner can train at once. A team changes no member's bits."""
+
     def load(self, x: np.ndarray, y: np.ndarray) -> Any:
         """The rows, in the form that this backend's learners take."""
 
-    def learner(self, objective: Objective) -> Learner:
-        """A batch learner at the start."""
+    def learner(self, *team: Objective) -> Learner:
+        """A batch learner at the start: for one objective, or for a team that has no anchors."""
 
     def online_learner(self, proximal: bool) -> Learner:
         """An online learner at the start. A proximal one is held near its previous weights."""

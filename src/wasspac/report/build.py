@@ -61,7 +61,11 @@ def write_diff(runs: pd.DataFrame, folder: Path) -> pd.DataFrame:
 def origin(runs: pd.DataFrame) -> Table:
     by = ["model", "protocol", "backend", "processor", "versions"]
     rows = [
-        [*names, records.describe_settings(group.settings.unique()) or "the paper's", str(len(group))]
+        [
+            *names,
+            records.describe_settings(group.settings.unique()) or "the paper's",
+            str(len(group)),
+        ]
         for names, group in runs[runs.status != "unfinished"].groupby(by)
     ]
     names = [*(name.capitalize() for name in by), "Settings", "Runs"]

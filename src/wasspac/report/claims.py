@@ -49,14 +49,22 @@ CLAIMS = (
     Claim("Alg. 1 beats ERM", "linear", "11 of 13", _algorithm_1(0.2), _ERM),
     Claim("Alg. 1 beats ERM", "nn", "9 of 13, both MNISTs too", _algorithm_1(0.2), _ERM),
     Claim("Alg. 2 beats OGD", "linear", "5 of 13", _ONLINE, _OGD),
-    Claim("Alg. 2 is within 0.05 of OGD", "linear", "6 of 13", _ONLINE, _OGD, lambda g: 0.05 - abs(g)),
+    Claim(
+        "Alg. 2 is within 0.05 of OGD", "linear", "6 of 13", _ONLINE, _OGD, lambda g: 0.05 - abs(g)
+    ),
     Claim("Alg. 2 beats OGD", "nn", "11 of 13", _ONLINE, _OGD),
     *(
         Claim("Some K does as well as ERM", model, "13 of 13", _algorithm_1(0, *_SEVERAL), _ERM)
         for model in MODEL_NAMES
     ),
     *(
-        Claim("Some α > 0 does as well as K = 1", model, says, _algorithm_1(*_SEVERAL), _algorithm_1(0))
+        Claim(
+            "Some α > 0 does as well as K = 1",
+            model,
+            says,
+            _algorithm_1(*_SEVERAL),
+            _algorithm_1(0),
+        )
         for model, says in (("linear", "10 of 13"), ("nn", "11 of 13"))
     ),
     *(
@@ -155,10 +163,14 @@ def overview(runs: pd.DataFrame) -> Table:
     paper, ours = Evidence(printed()), Evidence(runs)
     rows = []
     for claim in (claim for claim in CLAIMS if ours.scope(claim)):
-        tallies = [side.tally(claim, reading) for side in (paper, ours) for reading in (True, False)]
+        tallies = [
+            side.tally(claim, reading) for side in (paper, ours) for reading in (True, False)
+        ]
         wins = ours.wins_by_draw(claim)
         spread = f"{min(wins)} to {max(wins)}, in {len(wins)} runs" if len(wins) > 1 else DASH
-        rows.append([claim.statement, claim.model, claim.paper_says, *map(_show_tally, tallies), spread])
+        rows.append(
+            [claim.statement, claim.model, claim.paper_says, *map(_show_tally, tallies), spread]
+        )
     note = (
         "Datasets won / tied / lost. The paper compares values as printed and counts a tie as a "
         "win; the strict reading uses unrounded values. The better ε and K are taken on validation "

@@ -58,7 +58,9 @@ def compare(runs: pd.DataFrame) -> pd.DataFrame:
     parts = []
     for split in ("train", "test"):
         part = paper[paper.printed_in != ""].rename(columns={split: "paper", "printed_in": "table"})
-        mine = ours[[*CELL, split, "status", "settings", "majority"]].rename(columns={split: "ours"})
+        mine = ours[[*CELL, split, "status", "settings", "majority"]].rename(
+            columns={split: "ours"}
+        )
         part = part[[*CELL, "paper", "table"]].merge(mine, "outer", CELL)
         part = part.merge(_ranges(runs, split, "low", "high"), "left", CELL)
         part = part.merge(_ranges(paper, split, "paper_low", "paper_high"), "left", CELL)

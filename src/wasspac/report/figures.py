@@ -36,7 +36,9 @@ def _finish(figure: Figure, axes: list[Axes], x: str, y: str) -> None:
     for ax in axes:
         handles, labels = ax.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    figure.legend(entries.values(), entries, loc="outside upper center", ncols=min(4, 2 * len(axes)))
+    figure.legend(
+        entries.values(), entries, loc="outside upper center", ncols=min(4, 2 * len(axes))
+    )
     figure.supxlabel(x, fontsize=10)
     figure.supylabel(y, fontsize=10)
 

@@ -38,7 +38,9 @@ def write_section(folder: Path, goal: str, content: str) -> None:
     """Replace one goal's section, and keep the others."""
     write_text(folder / ".sections" / f"{goal}.html", content)
     paths = {name: folder / ".sections" / f"{name}.html" for name in SECTIONS}
-    found = {name: path.read_text(encoding="utf-8") for name, path in paths.items() if path.exists()}
+    found = {
+        name: path.read_text(encoding="utf-8") for name, path in paths.items() if path.exists()
+    }
     links = {name: SECTIONS[name] for name in found if SECTIONS[name]}
     page = TEMPLATES.get_template("page.html").render(
         sections=found, links=links, version=__version__

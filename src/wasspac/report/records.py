@@ -49,7 +49,9 @@ def to_text(frame: pd.DataFrame) -> str:
     shown = frame.copy()
     for name in (name for name in frame if frame[name].dtype.kind == "f"):
         digits = 4 if "seconds" in name else 9
-        shown[name] = ["" if np.isnan(v) else f"{float(f'{v:.{digits}g}'):.9g}" for v in frame[name]]
+        shown[name] = [
+            "" if np.isnan(v) else f"{float(f'{v:.{digits}g}'):.9g}" for v in frame[name]
+        ]
     return csv_text(shown)
 
 

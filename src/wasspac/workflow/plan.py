@@ -110,7 +110,9 @@ class Plan:
         runs = {run.key: run for run in wanted}
         priors = {key: run.priors() for key, run in runs.items()}
         runs = {prior.key: prior for listed in priors.values() for prior in listed} | runs
-        aim = min(max(BUNDLE_SECONDS[0], sum(map(cost.seconds, runs.values())) / 40), BUNDLE_SECONDS[1])
+        aim = min(
+            max(BUNDLE_SECONDS[0], sum(map(cost.seconds, runs.values())) / 40), BUNDLE_SECONDS[1]
+        )
         shelves: dict[tuple[str, str, str], list[Run]] = defaultdict(list)
         for run in runs.values():
             shelves[_stage(run), run.data.key, run.model].append(run)

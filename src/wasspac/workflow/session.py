@@ -5,8 +5,10 @@ into line with the store before it plans. Rules of one goal share the wildcards 
 """
 
 import json
+import logging
 import math
 import os
+import re
 import shlex
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -37,6 +39,11 @@ def _stopping() -> Iterator[None]:
     except SystemExit as stop:
         sys.stderr.flush()
         os._exit(int(stop.code or 0))
+
+
+def _worth_showing(record: logging.LogRecord) -> bool:
+    """Snakemake prints these for every job, however quiet it is asked to be."""
+    return not re.match(r"Select jobs to execute|Execute \d+ jobs", str(record.msg))
 
 
 def say(message: str) -> None:
@@ -183,6 +190,7 @@ class Session:
         pending = [job for jobs in self._pending.values() for job in jobs]
         self._progress = progress.Progress(progress.work_left(pending, self.store))
         self._progress.start()
+        logging.getLogger("snakemake.logging").addFilter(_worth_showing)
 
     def _stop_progress(self) -> None:
         if self._progress:

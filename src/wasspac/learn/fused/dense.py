@@ -74,20 +74,20 @@ def _layer_kernels(width: int) -> tuple[Any, Any]:
     def forward(work: Work, layer: int, inputs: np.ndarray, n: int, w: np.ndarray) -> None:
         shape, outputs = work.layers[layer], work.outputs[layer]
         depth, stride = shape[HEIGHT], outputs.shape[1]
-        pace = -(-width * tall // n)
+        # Fetch ahead whatever is far away: the next rows if there is one panel, or the next panel.
+        narrow = shape[FAN_OUT] <= width
+        origin = (np.int64(w.ctypes.data) - np.int64(inputs.ctypes.data)) // 4  # w, from inputs
+        pace = tall if narrow else -(-width * tall // n)
         for unit in range(0, shape[FAN_OUT], width):
             panel = shape[OFFSET] + unit * depth
             for row in range(0, n, tall):
                 starts, tile = listed(work.starts, row, tall), zero_tile(tall, width)
-                next_rows = item(work.starts, row + tall)
-                next_panel = panel + depth * (width + row // tall * pace)
+                next_panel = origin + panel + depth * (width + row // tall * pace)
+                coming = item(work.starts, row + tall) if narrow else next_panel
                 for first in range(0, depth, UNROLL):
                     for offset in range(UNROLL):
                         i = first + offset
-                        if width == LANES:  # there is one panel, and the rows are far away
-                            prefetch(inputs, next_rows + i * tall)
-                        else:
-                            prefetch(w, next_panel + i * pace)
+                        prefetch(inputs, coming + i * pace)
                         tile = add_outer(tile, inputs, i, starts, load(w, panel + i * width, width))
                 store_tile(outputs, row * stride + unit, stride, tile)
 

@@ -3,9 +3,13 @@
 A layer is stored as its transposed matrix with the bias as one more row, which meets a constant 1
 among the inputs. Its columns are cut into panels of 16 or 32 outputs, stored one after another,
 and its rows are padded to whole strips of 10 inputs. Padding has no gradient and stays zero.
+
+A linear model with few classes would leave most lanes idle, so a team of priors shares a panel:
+one wide layer, in which each member has its own run of outputs.
 """
 
 import math
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -44,7 +48,7 @@ class State(NamedTuple):
     w: np.ndarray
     coin: np.ndarray
     s: np.ndarray
-    """The log scale, in lane 0."""
+    """Each member's log scale, a lane each."""
     s_coin: np.ndarray
     squares: np.ndarray
     """‖w − anchor‖² for each anchor."""
@@ -60,6 +64,20 @@ class Pull(NamedTuple):
     """weights / distances. The pull's gradient is Σᵢ factors[i] · (w − anchor i)."""
     partial: np.ndarray
     """Shaped (K, LANES): squares that are not yet in `State.squares`."""
+
+
+class Team(NamedTuple):
+    """One entry for each member."""
+
+    leave_out: np.ndarray
+    """Its block, as (first row, row after the last)."""
+    scale: np.ndarray
+    """This step's η · exp(s)."""
+    unit: np.ndarray
+    """This step's gradient of the loss for one active hinge."""
+    gaps: np.ndarray
+    """Shaped (member, LANES): sums of f_c − f_y over active hinges."""
+    s_gradient: np.ndarray
 
 
 class Constants(NamedTuple):
@@ -116,10 +134,18 @@ def new_coin(w: np.ndarray) -> np.ndarray:
     return coin
 
 
+def team_size(network: Network) -> int:
+    classes = network.sizes[-1]
+    if len(network.sizes) > 2 or classes > LANES:
+        return 1
+    return (LANES if classes <= LANES // 2 else 2 * LANES) // classes
+
+
 class Layout:
-    def __init__(self, network: Network) -> None:
-        self.network = network
-        self.linear = len(network.sizes) == 2
+    def __init__(self, member: Network, members: int = 1) -> None:
+        self.classes = member.sizes[-1]
+        network = Network((*member.sizes[:-1], members * self.classes), member.recipe)
+        self.network, self.linear = network, len(network.sizes) == 2
         layers, self.size = [], 0
         for fan_in, fan_out in pairwise(network.sizes):
             height, panel = round_up(fan_in + 1, STRIP), LANES if fan_out <= LANES else 2 * LANES
@@ -127,22 +153,25 @@ class Layout:
             self.size += height * round_up(fan_out, panel)
         self.layers = np.array(layers, np.int64)
 
-        self.place = np.empty(network.size, np.int64)
-        """Where each entry of the flat w is kept."""
-        for (matrix, bias), layer in zip(network.layers(self.place), layers, strict=True):
+        place = np.empty(network.size, np.int64)
+        for (matrix, bias), layer in zip(network.layers(place), layers, strict=True):
             fan_in, fan_out, height, panel, offset = layer
             unit = np.arange(fan_out)
             top = offset + unit // panel * panel * height + unit % panel
             matrix[:] = top[:, None] + panel * np.arange(fan_in)
             bias[:] = top + panel * fan_in
+        parts = [part.reshape(members, -1) for layer in network.layers(place) for part in layer]
+        self.places = np.hstack(parts)
+        """Where each entry of each member's flat w is kept."""
 
     def pack(self, w: np.ndarray) -> np.ndarray:
+        """Every member at w."""
         packed = aligned(self.size)
-        packed[self.place] = w
+        packed[self.places] = w
         return packed
 
     def work(self, batch_size: int) -> Work:
-        classes = self.network.sizes[-1]
+        classes = self.classes
         rivals = aligned(classes, round_up(classes, LANES))
         rivals[:, :classes] = 1 - np.eye(classes, dtype=np.float32)
         # An odd number of cache lines, so that a column does not crowd into a few cache sets.
@@ -161,15 +190,33 @@ class Layout:
             aligned(self.size if self.linear else STRIP * 2 * LANES),
         )
 
-    def rows(self, x: np.ndarray, y: np.ndarray) -> Rows:
-        """Skipping zeros changes no sum, so both forms give the same bits."""
-        (n, d), y = x.shape, np.array(y, np.int64)
-        counts = np.count_nonzero(x, axis=1).astype(np.int64)
-        narrow = self.linear and self.network.sizes[-1] <= LANES and d < 2**16
-        if not (narrow and counts.mean() < SPARSE_BELOW * d):
-            values = aligned(n, round_up(d + 1, STRIP))
-            values[:, :d], values[:, d] = x, 1
-            return Rows(values, np.zeros((0, 0), np.uint16), counts[:0], y)
+    def skips_zeros(self, density: float) -> bool:
+        """Skipping zeros changes no sum, so either answer gives the same bits."""
+        d, outputs = self.network.sizes[0], self.network.sizes[-1]
+        return self.linear and outputs <= LANES and d < 2**16 and density < SPARSE_BELOW
+
+
+class Inputs:
+    """Rows, put into either form when it is first asked for."""
+
+    def __init__(self, x: np.ndarray, y: np.ndarray) -> None:
+        self.x, self.y = x, np.array(y, np.int64)
+        self.counts = np.count_nonzero(x, axis=1).astype(np.int64)
+        self.density = self.counts.sum() / x.size
+
+    def for_layout(self, layout: Layout) -> Rows:
+        return self.sparse if layout.skips_zeros(self.density) else self.dense
+
+    @cached_property
+    def dense(self) -> Rows:
+        n, d = self.x.shape
+        values = aligned(n, round_up(d + 1, STRIP))
+        values[:, :d], values[:, d] = self.x, 1
+        return Rows(values, np.zeros((0, 0), np.uint16), self.counts[:0], self.y)
+
+    @cached_property
+    def sparse(self) -> Rows:
+        x, y, counts, (n, d) = self.x, self.y, self.counts, self.x.shape
         values = aligned(n, counts.max() + 1)
         columns = np.zeros(values.shape, np.uint16)
         for first in range(0, n, 1024):

@@ -1,5 +1,7 @@
 """The fused kernels behind the interface of `wasspac.learn.backend`."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from wasspac.errors import UserError
@@ -9,12 +11,14 @@ from wasspac.learn.fused.layout import (
     CHUNK,
     STRIP,
     Constants,
+    Inputs,
     Layout,
     Pull,
-    Rows,
     State,
+    Team,
     aligned,
     new_coin,
+    team_size,
 )
 from wasspac.learn.fused.simd import LANES
 from wasspac.learn.models import Network, Weights, distance
@@ -25,8 +29,7 @@ from wasspac.storage import Arrays
 class FusedBackend:
     def __init__(self, model: Network, recipe: Recipe) -> None:
         self.model, self.recipe = model, recipe
-        self.layout, self.start = Layout(model), model.start()
-        self.work = self.layout.work(2)
+        self.start, self.team_size = model.start(), team_size(model)
         self.constants = Constants(
             np.float32(recipe.cocob_alpha),
             np.float32(recipe.eta),
@@ -36,60 +39,55 @@ class FusedBackend:
             recipe.online_distance,
         )
 
-    def load(self, x: np.ndarray, y: np.ndarray) -> Rows:
+    def load(self, x: np.ndarray, y: np.ndarray) -> Inputs:
         d, classes = self.model.sizes[0], self.model.sizes[-1]
         if x.shape != (len(y), d) or y.min() < 0 or y.max() >= classes:  # kernels check nothing
             raise UserError(f"give rows of {d} numbers, each with a label from 0 to {classes - 1}")
-        return self.layout.rows(x, y)
+        return Inputs(x, y)
 
-    def learner(self, objective: Objective) -> "FusedLearner":
-        return FusedLearner(self, objective)
+    def learner(self, *team: Objective) -> "FusedLearner":
+        return FusedLearner(self, team)
 
     def online_learner(self, proximal: bool) -> "FusedLearner":
         return self.learner(Objective(anchors=[self.start], pulls=[0]) if proximal else Objective())
 
 
 class FusedLearner:
-    def __init__(self, backend: FusedBackend, objective: Objective) -> None:
-        self.backend = backend
-        self.leave_out = (objective.leave_out.start, objective.leave_out.stop)
-        layout, K = backend.layout, len(objective.pulls)
+    def __init__(self, backend: FusedBackend, team: Sequence[Objective]) -> None:
+        members, K = len(team), len(team[0].pulls)
+        assert members == 1 or (members <= backend.team_size and not any(o.pulls for o in team))
+        self.layout = layout = Layout(backend.model, members)
+        self.constants, self.work = backend.constants, layout.work(2)
         w, s = layout.pack(backend.start), aligned(LANES)
         self.state = State(w, new_coin(w), s, new_coin(s), np.zeros(K))
         anchors = aligned(layout.size // CHUNK, K, CHUNK)
-        for k, anchor in zip(range(K), objective.anchors, strict=True):
+        for k, anchor in zip(range(K), team[0].anchors, strict=True):
             anchors[:, k] = layout.pack(anchor).reshape(-1, CHUNK)
             self.state.squares[k] = distance(backend.start, anchor) ** 2
-        pulls = np.array(objective.pulls, np.float32)
+        pulls = np.array(team[0].pulls, np.float32)
         self.pull = Pull(anchors, pulls, aligned(K), aligned(K), aligned(K, LANES))
-
-    def descend(self, rows: Rows, batches: np.ndarray) -> int:
-        backend = self.backend
-        if len(backend.work.batch) < batches.shape[1] + STRIP:
-            backend.work = backend.layout.work(batches.shape[1])
-        return kernels.descend(
-            backend.work, rows, self.state, self.pull, backend.constants, batches, self.leave_out
+        blocks = np.array([(o.leave_out.start, o.leave_out.stop) for o in team], np.int64)
+        self.team = Team(
+            blocks, aligned(members), aligned(members), aligned(members, LANES), aligned(LANES)
         )
 
-    def stream(self, rows: Rows, order: np.ndarray, probes: np.ndarray, steps: int) -> Trace:
-        backend, n = self.backend, len(order)
-        outputs = np.empty((3, n, backend.model.sizes[-1]), np.float32)
-        trace = Trace(outputs[0], outputs[1], outputs[2], np.empty(n, np.float32))
-        kernels.stream(
-            backend.work,
-            rows,
-            self.state,
-            self.pull,
-            backend.constants,
-            order,
-            probes,
-            steps,
-            trace,
-        )
+    def _arguments(self, rows: Inputs) -> tuple[object, ...]:
+        form = rows.for_layout(self.layout)
+        return self.work, form, self.state, self.pull, self.team, self.constants
+
+    def descend(self, rows: Inputs, batches: np.ndarray) -> int:
+        if len(self.work.batch) < batches.shape[1] + STRIP:
+            self.work = self.layout.work(batches.shape[1])
+        return kernels.descend(*self._arguments(rows), batches)
+
+    def stream(self, rows: Inputs, order: np.ndarray, probes: np.ndarray, steps: int) -> Trace:
+        outputs = np.empty((3, len(order), self.layout.classes), np.float32)
+        trace = Trace(outputs[0], outputs[1], outputs[2], np.empty(len(order), np.float32))
+        kernels.stream(*self._arguments(rows), order, probes, steps, trace)
         return trace
 
-    def weights(self) -> Weights:
-        return Weights(self.state.w[self.backend.layout.place], float(self.state.s[0]))
+    def weights(self, member: int = 0) -> Weights:
+        return Weights(self.state.w[self.layout.places[member]], float(self.state.s[member]))
 
     def snapshot(self) -> Arrays:
         return {name: array.copy() for name, array in self.state._asdict().items()}

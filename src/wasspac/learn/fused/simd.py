@@ -281,3 +281,14 @@ def item(_: Any, array: Any, at: Any) -> Any:
         return e.ir.load(e.address(0, e.index(1), e.context.get_data_type(array.dtype)))
 
     return _emit(array.dtype(array, at), body)
+
+
+@_instruction
+def put(_: Any, array: Any, at: Any, value: Any) -> Any:
+    """array.flat[at] = value, likewise."""
+
+    def body(e: _Emitter) -> None:
+        converted = e.context.cast(e.ir, e.values[2], e.kinds[2], array.dtype)
+        e.ir.store(converted, e.address(0, e.index(1), converted.type))
+
+    return _emit(types.none(array, at, value), body)

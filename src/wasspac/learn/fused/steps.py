@@ -6,14 +6,14 @@ import numpy as np
 
 from wasspac.learn.backend import Trace
 from wasspac.learn.fused import dense, sparse
-from wasspac.learn.fused.jit import entry, inner
-from wasspac.learn.fused.layout import Constants, Pull, Rows, State, Work
+from wasspac.learn.fused.jit import entry, inline, inner
+from wasspac.learn.fused.layout import Constants, Pull, Rows, State, Team, Work
 from wasspac.learn.fused.simd import (
     LANES,
     count_positive,
-    fma,
     item,
     load,
+    put,
     store,
     total,
     where_positive,
@@ -30,37 +30,62 @@ def _forward(work: Work, rows: Rows, n: int, state: State, c: Constants) -> None
         dense.forward(work, rows, n, state.w, c.slope)
 
 
+@inline
+def _keeps(team: Team, member: int, row: int) -> bool:
+    first, end = item(team.leave_out, 2 * member), item(team.leave_out, 2 * member + 1)
+    return (row < first) | (row >= end)
+
+
 @inner
-def _hinge(work: Work, rows: Rows, n: int, scale: np.float32) -> tuple[int, np.float32]:
+def _hinge(work: Work, rows: Rows, n: int, team: Team) -> int:
     """Differentiate the loss: fill `work.active` and `work.delta` for the rows with a gradient.
 
-    Returns how many those are, and the gradient for s.
+    Returns how many those are. A member's vector runs over the next one's outputs, which `rivals`
+    masks, and over its delta, which is written afterwards.
     """
     f, (classes, padded), stride = work.outputs[-1], work.rivals.shape, work.delta.shape[1]
-    unit = scale * (np.float32(1) / np.float32(n * classes))
-    active, gaps = 0, zeros(LANES)
-    for row in range(n):
-        y = item(rows.y, item(work.batch, row))
-        f_y, count = item(f, row * stride + y), 0
-        for lane in range(0, padded, LANES):
-            f_c = load(f, row * stride + lane, LANES)
-            hinge = f_c * scale + (np.float32(1) - scale * f_y)
-            beaten = where_positive(hinge, load(work.rivals, y * padded + lane, LANES), 0)
-            store(work.delta, active * stride + lane, beaten * unit)
-            gaps = fma(beaten, f_c - f_y, gaps)
-            count += count_positive(beaten)
+    active = 0
+    for place in range(n):
+        row, hinges = item(work.batch, place), 0
+        y = item(rows.y, row)
+        for member in range(len(team.scale)):
+            source, target = place * stride + member * classes, active * stride + member * classes
+            scale, unit = item(team.scale, member), item(team.unit, member)
+            f_y, count = item(f, source + y), 0
+            lead = np.float32(1) - scale * f_y if _keeps(team, member, row) else np.float32(-np.inf)
+            for lane in range(0, padded, LANES):
+                f_c, rivals = (
+                    load(f, source + lane, LANES),
+                    load(work.rivals, y * padded + lane, LANES),
+                )
+                beaten = where_positive(f_c * scale + lead, rivals, 0)
+                store(work.delta, target + lane, beaten * unit)
+                gaps = load(team.gaps, member * LANES, LANES)
+                store(team.gaps, member * LANES, gaps + where_positive(beaten, f_c - f_y, 0))
+                count += count_positive(beaten)
+            put(work.delta, target + y, -np.float32(count) * unit)
+            hinges += count
         if padded > LANES and padded % (2 * LANES):
             store(work.delta, active * stride + padded, zeros(LANES))  # the rest of the last panel
-        work.delta[np.uint64(active), np.uint64(y)] = -np.float32(count) * unit
-        work.active[np.uint64(active)] = row
-        active += count > 0
-    return active, total(gaps) * unit
+        put(work.active, active, place)
+        active += hinges > 0
+    return active
 
 
 @inner
-def _step(work: Work, rows: Rows, n: int, state: State, pull: Pull, c: Constants) -> bool:
+def _step(
+    work: Work, rows: Rows, n: int, state: State, pull: Pull, team: Team, c: Constants
+) -> bool:
     """Take a step from the outputs in `work`, unless it has no gradient and would move nothing."""
-    active, s_gradient = _hinge(work, rows, n, c.eta * np.exp(state.s[0]))
+    for member in range(len(team.scale)):
+        kept = 0
+        for place in range(n):
+            kept += _keeps(team, member, item(work.batch, place))
+        team.scale[member] = c.eta * np.exp(state.s[member])
+        share = np.float32(1) / np.float32(max(kept, 1) * len(work.rivals))
+        team.unit[member] = team.scale[member] * share
+        store(team.gaps, member * LANES, zeros(LANES))
+    active = _hinge(work, rows, n, team)
     pulled = False
     for k in range(len(pull.factors)):
         pull.distances[k] = math.sqrt(state.squares[k]) if state.squares[k] > 0 else math.inf
@@ -75,7 +100,10 @@ def _step(work: Work, rows: Rows, n: int, state: State, pull: Pull, c: Constants
     else:
         dense.backward(work, rows, active, state, pull, c)
     if c.output_scale:
-        bet(state.s, state.s_coin, 0, zeros(LANES) + s_gradient, c.alpha)
+        for member in range(len(team.scale)):
+            gaps = total(load(team.gaps, member * LANES, LANES))
+            team.s_gradient[member] = gaps * team.unit[member]
+        bet(state.s, state.s_coin, 0, load(team.s_gradient, 0, LANES), c.alpha)
     return True
 
 
@@ -90,21 +118,24 @@ def descend(
     rows: Rows,
     state: State,
     pull: Pull,
+    team: Team,
     c: Constants,
     batches: np.ndarray,
-    leave_out: tuple[int, int],
 ) -> int:
+    first, end = team.leave_out[0, 0], team.leave_out[0, 1]
+    for member in range(len(team.leave_out)):  # narrow it to the rows that every member leaves out
+        first, end = max(first, team.leave_out[member, 0]), min(end, team.leave_out[member, 1])
     idle = 0
     for batch in range(len(batches)):
         n = 0
         for place in range(batches.shape[1]):
             row = batches[batch, place]
-            work.batch[np.uint64(n)] = row
-            n += (row >= 0) & ((row < leave_out[0]) | (row >= leave_out[1]))
+            put(work.batch, n, row)
+            n += (row >= 0) & ((row < first) | (row >= end))
         idle += 1
         if n > 0:
             _forward(work, rows, n, state, c)
-            if _step(work, rows, n, state, pull, c):
+            if _step(work, rows, n, state, pull, team, c):
                 idle = 0
     return idle
 
@@ -115,6 +146,7 @@ def stream(
     rows: Rows,
     state: State,
     pull: Pull,
+    team: Team,
     c: Constants,
     order: np.ndarray,
     probes: np.ndarray,
@@ -137,7 +169,7 @@ def stream(
             if proximal:  # the slope of D + B(D − 1)
                 slope = _barrier_slope(math.sqrt(state.squares[0]) - 1, c.barrier_t)
                 pull.weights[0] = slope + c.online_distance
-            if not _step(work, rows, np.int64(1), state, pull, c):
+            if not _step(work, rows, np.int64(1), state, pull, team, c):
                 break
         work.batch[1] = probes[i]
         _forward(work, rows, np.int64(2), state, c)

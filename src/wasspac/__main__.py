@@ -1,0 +1,3 @@
+from wasspac.cli import main
+
+main()
