@@ -216,3 +216,20 @@ X, Y = blobs(100)
 def test_bad_input_names_its_cause(x, y, options, message):
     with pytest.raises(UserError, match=message):
         certify(x, y, **options)
+
+
+def test_more_rows_are_set_aside_until_a_rare_class_appears():
+    x, _ = blobs(300)
+    order = np.random.default_rng(0).permutation(300)
+    y = np.zeros(300, int)
+    y[order[[70, 200]]] = 1
+    sample = draw(x, y, 0)
+    assert sample.rows.tolist() == order[71:].tolist() and sample.schema.classes.tolist() == [0, 1]
+
+
+def test_a_second_call_leaves_the_first_model_alone():
+    scaler = StandardScaler()
+    model = certify(X, Y, encoder=scaler, **QUICK).transfer
+    before = model.predict(X)
+    certify(X + 100 * np.eye(5)[0], Y, encoder=scaler, **QUICK)
+    assert (model.predict(X) == before).all()
