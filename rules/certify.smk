@@ -15,6 +15,7 @@ rule certify_task:
     resources:
         mem_mb=session.mem_mb,
         runtime=session.runtime,
+        **session.placement(),
     group:
         session.group
     conda:

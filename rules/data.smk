@@ -36,6 +36,7 @@ rule prepare:
     resources:
         mem_mb=session.mem_mb,
         runtime=session.runtime,
+        **session.placement(),
     group:
         session.group
     conda:

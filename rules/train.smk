@@ -15,7 +15,7 @@ rule priors:
     resources:
         mem_mb=session.mem_mb,
         runtime=session.runtime,
-        **session.gpus,
+        **session.placement(trains=True),
     group:
         session.group
     conda:

@@ -1,3 +1,21 @@
 """Wasserstein PAC-Bayes learning, after Viallard, Haddouche, Şimşekli and Guedj (2023)."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from wasspac.estimators import OnlineWassersteinClassifier, WassersteinClassifier
+    from wasspac.learn.cocob import COCOB
+    from wasspac.methods import Method
+
 __version__ = "0.1.0"
+__all__ = ["COCOB", "Method", "OnlineWassersteinClassifier", "WassersteinClassifier"]
+
+_HOMES = {"COCOB": "learn.cocob", "Method": "methods"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use: a job of a few seconds cannot afford torch and scikit-learn."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'estimators')}"), name)

@@ -83,6 +83,12 @@ def _device(key: str, value: Any) -> str:
     return name if re.fullmatch(r"cuda:\d+", name) else choice("cpu", "cuda")(key, name)
 
 
+def _word(key: str, value: Any) -> str:
+    if not re.fullmatch(r"[\w.,@+-]+", word := text(key, value)):
+        raise UserError(f"{key}={word}: give a name of letters, digits and . , @ + - _")
+    return word
+
+
 def _folder(key: str, value: Any) -> Path:
     if {"{", "}"} & set(path := text(key, value)):
         raise UserError(f"{key}={path}: Snakemake reads braces as wildcards; choose another name")
@@ -122,6 +128,8 @@ class Settings:
     )
     results: Path = option(Path("results"), _folder, "The folder for all output")
     plugin: str | None = option(None, optional(text), "A Python file of your own methods")
+    account: str | None = option(None, optional(_word), "The cluster account to charge")
+    partition: str | None = option(None, optional(_word), "The cluster partition to submit to")
     checkpoint_seconds: float = option(120.0, number(0), "Time between checkpoints of a run")
     delta: float = option(0.05, number(0, 0.5, above=True), "Failure probability of a certificate")
     certify_features: str = option("auto", _name, "Features under certified linear models")

@@ -132,6 +132,7 @@ class Trainer:
         commonest = np.bincount(y[: run.data.m]).argmax()
         return {
             "label": run.label,
+            "data": run.data.key,
             "switches": run.switches,
             "sizes": self.network.sizes,
             "majority": float(np.mean(y[test] != commonest)),

@@ -40,10 +40,19 @@ class Module:
     The module is copied and run in evaluation mode, so that w alone decides its outputs.
     """
 
-    def __init__(self, module: nn.Module) -> None:
+    def __init__(self, module: nn.Module, features: int, classes: int) -> None:
+        if not isinstance(module, nn.Module) or not _trainable(module):
+            raise UserError(
+                "model must be 'linear', 'nn' or a torch module with parameters to train"
+            )
         self.module = copy.deepcopy(module).cpu().float().eval()
-        if not _trainable(self.module):
-            raise UserError("the module has no trainable parameters: give one that has")
+        wanted = f"the module must map rows of {features} numbers to {classes} scores each"
+        try:
+            shape = tuple(self.module(torch.zeros(2, features)).shape)
+        except RuntimeError as error:
+            raise UserError(f"{wanted}, but it failed: {error}") from None
+        if shape != (2, classes):
+            raise UserError(f"{wanted}, but for two rows it gave the shape {shape}")
 
     def start(self) -> np.ndarray:
         return parameters_to_vector(_trainable(self.module)).detach().numpy()

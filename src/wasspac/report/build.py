@@ -14,7 +14,8 @@ from wasspac.storage import write_text
 def build(runs: pd.DataFrame, folder: Path, notes: Sequence[str] = ()) -> str:
     """Write records, tables, diff, claims, figures and report. Returns a summary for a terminal."""
     write_text(folder / "runs.csv", records.to_text(runs))
-    cells = write_diff(runs, folder)
+    cells = diff.compare(runs)
+    diff.write(cells, folder)
     tables = Layout(runs, diff.marks(cells)).tables()
     for number, panels in tables.items():
         write_tables(folder / "tables" / f"table{number}", panels)
@@ -49,13 +50,6 @@ def build(runs: pd.DataFrame, folder: Path, notes: Sequence[str] = ()) -> str:
     shown = [panel.plain() + (f"{panel.note}\n" if panel.note else "") for panel in first]
     shown += [diff.summary(cells).plain() + "(stable + unstable cells)\n"] if compared else []
     return "\n".join([*shown, diff.headline(cells)])
-
-
-def write_diff(runs: pd.DataFrame, folder: Path) -> pd.DataFrame:
-    cells = diff.compare(runs)
-    write_text(folder / "diff.csv", records.to_text(cells.round(6)))
-    write_text(folder / "diff.md", diff.markdown(cells))
-    return cells
 
 
 def origin(runs: pd.DataFrame) -> Table:

@@ -1,14 +1,16 @@
 """Our risks against the paper's, cell by cell."""
 
 import math
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from wasspac.methods import LABELS
 from wasspac.report.layout import Marks, show_epsilon, three_decimals
-from wasspac.report.records import CELL, published
+from wasspac.report.records import CELL, published, to_text
 from wasspac.report.table import DASH, Table
+from wasspac.storage import write_text
 
 TOLERANCE = 0.005
 UNSTABLE = 0.05
@@ -153,6 +155,11 @@ def markdown(diff: pd.DataFrame) -> str:
     body = "\n".join(table.markdown() for table in tables)
     ending = "`diff.csv` also lists the cells that were not run."
     return f"# Our results against the paper's\n\n{headline(diff)} {ending}\n\n{body}"
+
+
+def write(diff: pd.DataFrame, folder: Path) -> None:
+    write_text(folder / "diff.csv", to_text(diff.round(6)))
+    write_text(folder / "diff.md", markdown(diff))
 
 
 def marks(diff: pd.DataFrame) -> Marks:

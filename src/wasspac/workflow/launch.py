@@ -66,6 +66,4 @@ def snakemake_arguments(words: Sequence[str]) -> list[str]:
 def launch(words: Sequence[str]) -> NoReturn:
     """Become Snakemake, so that signals and the exit status are its own."""
     os.environ.setdefault("WASSPAC_LAUNCHER", "wasspac run")
-    # The cluster profiles name a status script that lies beside them.
-    os.environ["WASSPAC_PROFILES"] = str(workflow_folder() / "profiles")
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", *snakemake_arguments(words)])

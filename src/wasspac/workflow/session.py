@@ -174,9 +174,18 @@ class Session:
         """Minutes, for a core four times slower than the estimate's."""
         return math.ceil(2 + 4 * self.job(wildcards).seconds / 60) * attempt
 
-    @property
-    def gpus(self) -> dict[str, int]:
-        return {} if self.settings.device == "cpu" else {"gpu": 1}
+    def placement(self, trains: bool = False) -> dict[str, int | str]:
+        """Resources that say where a job goes: for the slurm plugin, and as flags of `sbatch`."""
+        chosen = {"account": self.settings.account, "partition": self.settings.partition}
+        named = {key: value for key, value in chosen.items() if value}
+        gpu = trains and self.settings.device != "cpu"
+        flags = [f"--{key}={value}" for key, value in named.items()] + ["--gpus=1"] * gpu
+        resources: dict[str, int | str] = {f"slurm_{key}": value for key, value in named.items()}
+        return (
+            resources
+            | {"sbatch_flags": " ".join(["--parsable", *flags])}
+            | ({"gpu": 1} if gpu else {})
+        )
 
     def group(self, wildcards: Any) -> str | None:
         job = self.job(wildcards)

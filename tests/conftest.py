@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from wasspac.workflow.entry import use_one_thread
+
+use_one_thread()
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+# Taken out of the environment, so that only the tests that ask for the mirror use it.
+MIRROR = os.environ.pop("WASSPAC_MIRROR", None) or os.environ.get("WASSPAC_TEST_MIRROR")
+if MIRROR:
+    os.environ["WASSPAC_TEST_MIRROR"] = MIRROR = str(Path(MIRROR).resolve())
+
+
+@pytest.fixture(scope="session")
+def mirror():
+    if not MIRROR:
+        pytest.skip("needs the real datasets: set WASSPAC_MIRROR")
+    return Path(MIRROR)

@@ -1,0 +1,124 @@
+"""Fetching, against a server on loopback that misbehaves as real ones do."""
+
+import hashlib
+import io
+import threading
+import time
+import zipfile
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from wasspac.data import fetch
+from wasspac.data.catalogue import DATASETS, RemoteFile, files_of
+from wasspac.errors import UserError
+
+CONTENT = b"1,2,3\n" * 30_000
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        name = self.path[1:]
+        self.server.seen.append(name)
+        if name == "slow":
+            return time.sleep(0.4)
+        if name.isdigit():
+            return self.send_error(int(name))
+        body = b"<!DOCTYPE html><p>Moved" if name.startswith("page") else CONTENT
+        if name == "all.zip":
+            with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+                archive.writestr("folder/rows.data", CONTENT)
+            body = buffer.getvalue()
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        cut = name == "cut" or (name == "flaky" and len(self.server.seen) == 1)
+        self.wfile.write(body[: len(body) // 2] if cut else body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setattr(fetch, "PAUSES", (0, 0, 0))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
+        running.seen = []
+        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+        yield running
+        running.shutdown()
+
+
+def remote(server, *names):
+    urls = tuple(f"http://127.0.0.1:{server.server_port}/{name}" for name in names)
+    return RemoteFile("rows", "rows.data", len(CONTENT), hashlib.sha256(CONTENT).hexdigest(), urls)
+
+
+@pytest.mark.parametrize(
+    ("name", "reason", "attempts"),
+    [
+        ("404", "HTTP 404", 1),
+        ("403", "HTTP 403", 1),
+        ("503", "HTTP 503", 3),
+        ("page", "a web page", 1),
+        ("page.zip", "not a zip archive", 1),
+        ("cut", "cut short", 3),
+    ],
+)
+def test_a_bad_source_is_explained_and_the_next_is_tried(server, name, reason, attempts, tmp_path):
+    with pytest.raises(UserError) as error:
+        fetch.fetch_file(file := remote(server, name), tmp_path)
+    assert all(
+        part in str(error.value) for part in ("dataset rows", file.urls[0], reason, str(tmp_path))
+    )
+    assert len(server.seen) == attempts and not list(tmp_path.iterdir())
+    fetch.fetch_file(remote(server, name, "good"), tmp_path)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [CONTENT]
+
+
+def test_silence_times_out(server, tmp_path, monkeypatch):
+    monkeypatch.setattr(fetch, "TIMEOUT", (5, 0.05))
+    with pytest.raises(UserError, match="timed out"):
+        fetch.fetch_file(remote(server, "slow"), tmp_path)
+
+
+@pytest.mark.parametrize("name", ["flaky", "all.zip"])
+def test_a_retry_or_an_archive_gives_the_file(server, name, tmp_path):
+    fetch.fetch_file(remote(server, name), tmp_path)
+    assert (tmp_path / "rows.data").read_bytes() == CONTENT
+
+
+def test_a_damaged_copy_is_replaced_and_a_whole_one_kept(server, tmp_path, capsys):
+    (tmp_path / "rows.data").write_bytes(CONTENT[:-1])
+    for _ in range(2):
+        fetch.fetch_file(remote(server, "good"), tmp_path)
+    assert (tmp_path / "rows.data").read_bytes() == CONTENT and server.seen == ["good"]
+    assert "rows.data is damaged" in capsys.readouterr().err
+
+
+def test_a_mirror_keeps_the_network_out(server, tmp_path):
+    with pytest.raises(UserError, match="no such file"):
+        fetch.fetch_file(remote(server, "good"), tmp_path / "raw", tmp_path)
+    assert not server.seen
+
+
+def test_tictactoe_comes_from_the_rules(tmp_path):
+    fetch.fetch("tictactoe", tmp_path, mirror=tmp_path)
+    content = (tmp_path / "tic-tac-toe.data").read_bytes()
+    assert hashlib.sha256(content).hexdigest() == files_of("tictactoe")[0].sha256
+
+
+def test_every_file_has_an_address():
+    assert all(file.urls for name in DATASETS for file in files_of(name))
+    assert sum(len(files_of(name)) for name in DATASETS) == 23
+
+
+def test_phishing_is_checked_by_its_content(mirror, tmp_path):
+    (file,), path = files_of("phishing"), tmp_path / "phishing"
+    original = (mirror / "phishing" / "phishing").read_bytes()
+    path.write_bytes(original.rstrip().replace(b"\n", b"\r\n"))
+    assert fetch.is_intact(file, path)
+    for wrong in (b"1" + original[1:], b"<html>", b""):
+        path.write_bytes(wrong)
+        assert not fetch.is_intact(file, path)

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from wasspac.data import readers
+from wasspac.data.dataset import Data, survey
+from wasspac.data.own import Source
+from wasspac.data.prepare import Preparation, nudge, split
+from wasspac.data.tictactoe import generate
+from wasspac.errors import UserError
+from wasspac.learn.models import errors
+from wasspac.learn.recipe import Recipe, number_of_priors
+
+
+def test_the_published_split():
+    train, validation, test = split(7, Preparation(), 0, shuffled=False, drops_first=True)
+    assert (list(test), list(train), list(validation)) == ([0, 1, 2], [4, 5, 6], [])
+    train, _, test = split(7, Preparation(train_half="first"), 0, shuffled=False, drops_first=False)
+    assert (list(train), list(test)) == ([0, 1, 2], [3, 4, 5, 6])
+
+
+def test_no_row_is_in_two_parts():
+    parts = split(101, Preparation(validation=0.2), 3, shuffled=False, drops_first=False)
+    assert sorted(np.concatenate(parts)) == list(range(101))
+    assert [len(part) for part in parts] == [40, 11, 50]
+
+
+def test_blocks():
+    assert Recipe().blocks(11, 3) == [range(3), range(3, 6), range(6, 9)]
+    assert Recipe(full_blocks=True).blocks(11, 3) == [range(3), range(3, 7), range(7, 11)]
+    assert [number_of_priors(alpha, 25) for alpha in (0, 0.2, 0.6, 1)] == [1, 1, 3, 5]
+
+
+def test_ties():
+    outputs, y = np.zeros((2, 2)), np.array([0, 1])
+    assert list(errors(outputs, y)) == [False, True] and errors(outputs, y, "error").all()
+
+
+def test_a_nudge_moves_nonzeros_by_at_most_one_unit_in_the_last_place():
+    x = np.random.default_rng(0).normal(size=(500, 4)).astype(np.float32)
+    x[::3] = 0
+    moved = x.copy()
+    nudge(moved, [1])
+    assert set(np.unique(moved.view(np.int32) - x.view(np.int32))) == {-1, 0, 1}
+    assert not moved[::3].any()
+
+
+def test_test_rows_reach_nothing_that_is_fitted(tmp_path):
+    def prepared(test_value):
+        (tmp_path / "a.csv").write_text("v,label\n" + "1.5,a\n2.5,b\n?,a\n7.25,b\n" * 5)
+        (tmp_path / "b.csv").write_text(f"v,label\n{test_value},a\n")
+        source = Source(str(tmp_path / "a.csv"), test=str(tmp_path / "b.csv"))
+        data = Data("a", survey(source)[0], "", Preparation(scale_on="train"), source=source)
+        return data.prepare(tmp_path)[0].x
+
+    usual, wild = prepared(2.0), prepared(1e6)
+    assert np.array_equal(usual[:-1], wild[:-1]) and wild[-1] == 1
+
+
+def test_a_wrong_shape_is_refused(tmp_path):
+    (tmp_path / "tic-tac-toe.data").write_bytes(generate().split(b"\n", 1)[1])
+    with pytest.raises(UserError, match=r"\(958, 9, 2\).*\(957, 9, 2\)"):
+        readers.read("tictactoe", tmp_path)

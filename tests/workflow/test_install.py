@@ -1,0 +1,101 @@
+"""The wheel, the launcher, the pinned environments, and results stored by earlier releases."""
+
+import os
+import re
+import shutil
+import sys
+import tomllib
+import zipfile
+from importlib import metadata
+
+import pandas as pd
+import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+import wasspac as package
+from support import ROOT, TINY, compute, numbers, shell, stamps, wasspac
+from wasspac.commands.keys import reference
+from wasspac.report import records
+
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+
+
+def pins(lines):
+    pairs = (line.split("==") for line in lines if "==" in line)
+    return {canonicalize_name(name): version for name, version in pairs}
+
+
+def test_the_environments_are_in_step_with_pyproject():
+    pinned = pins((ROOT / "envs" / "requirements.txt").read_text().splitlines())
+    conda = yaml.safe_load((ROOT / "envs" / "environment.yaml").read_text())["dependencies"]
+    needed = [Requirement(text) for text in PROJECT["dependencies"]]
+    for requirement in (*needed, *map(Requirement, PROJECT["optional-dependencies"]["test"])):
+        assert pinned[canonicalize_name(requirement.name)] in requirement.specifier
+    assert pins(conda[-1]["pip"]) == {r.name: pinned[r.name] for r in needed}
+    assert conda[0] == PROJECT["requires-python"].replace(">=", "python=")
+
+
+def test_the_wheel_runs_outside_the_checkout(tmp_path):
+    shell([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], ROOT)
+    (wheel,) = tmp_path.glob("*.whl")
+    zipfile.ZipFile(wheel).extractall(site := tmp_path / "site packages")
+    (work := tmp_path / "work").mkdir()
+    environment = os.environ | {"PYTHONPATH": str(site)}
+    plan = wasspac(work, "run", "-n", "-p", "--quiet", "host", "--config", *TINY, env=environment)
+    assert str(site / "wasspac/snakemake/scripts/train.py") in plan
+    assert "Table 1a" in wasspac(work, "run", "--config", *TINY, env=environment)
+    (installed,) = metadata.distributions(path=[str(site)])
+    assert installed.entry_points["wasspac"].value == "wasspac.cli:main"
+
+
+def test_help_and_version(tmp_path):
+    assert wasspac(tmp_path, "--version") == f"wasspac {package.__version__}\n"
+    assert "predict" in wasspac(tmp_path) and "certify" in wasspac(tmp_path, "run", "--help")
+    assert f"version: {package.__version__}" in (ROOT / "CITATION.cff").read_text()
+
+
+FAKE_PYTHON = """#!/bin/sh
+case "$*" in
+*_base_executable*) echo "$0" ;;
+"-m venv "*) mkdir -p "$3/bin" "$3/lib" && cp "$0" "$3/bin/python" ;;
+"-m pip "*) if [ -n "$INTERRUPT" ]; then touch "${0%/*}/../lib/half"; exit 1; fi ;;
+"-m wasspac "*) echo "ran $*" ;;
+esac
+"""
+
+
+def test_an_interrupted_set_up_is_repaired(tmp_path):
+    shutil.copytree(ROOT / "envs", (root := tmp_path / "my checkout") / "envs")
+    for name in ("run", "pyproject.toml"):
+        shutil.copy(ROOT / name, root)
+    (python := tmp_path / "python").write_text(FAKE_PYTHON)
+    python.chmod(0o755)
+
+    def run(status=0, **environment):
+        environment = os.environ | {"PYTHON": str(python)} | environment
+        return shell(["./run", "-n"], root, status, env=environment)
+
+    assert "pip failed" in run(2, INTERRUPT="1") and (root / ".venv/lib/half").exists()
+    assert "Installing" in run() and not (root / ".venv/lib/half").exists()
+    assert run() == "ran -m wasspac run -n\n"
+
+
+def test_results_stored_by_release_0_1_still_open(tmp_path):
+    """Never regenerate this fixture: it is what users have on disk."""
+    shutil.copytree(ROOT / "tests" / "fixtures" / "release-0.1", tmp_path, dirs_exist_ok=True)
+    results = tmp_path / "results"
+    before = stamps(results / "store")
+    config = yaml.safe_load((tmp_path / "config.yaml").read_text())
+    runs, _ = compute(results, preset="own", **config | {"data": str(tmp_path / "shapes.csv")})
+    (tmp_path / "runs.csv").write_text(records.to_text(runs))
+    assert stamps(results / "store") == before and numbers(tmp_path) == numbers(results / "own")
+    wasspac(tmp_path, "predict", "shapes.csv", "--out", "again.csv")
+    assert pd.read_csv(tmp_path / "again.csv").equals(pd.read_csv(tmp_path / "predictions.csv"))
+
+
+def test_the_docs_list_every_key_and_their_links_resolve():
+    assert reference() in (ROOT / "docs" / "configuration.md").read_text()
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for link in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
+            assert (page.parent / link).exists(), f"{page.name}: {link}"
