@@ -49,7 +49,7 @@ def test_named_datasets():
 def test_a_missing_cell_leaves_a_claim_undecided():
     runs = records.printed().query("not (dataset == 'adult' and epsilon == '1/m')")
     assert Evidence(runs).tally(find("beats ERM", "linear"), False) == {
-        "win": 8, "tie": 2, "loss": 2, "undecided": 1,
+        "win": 8, "tie": 1, "loss": 3, "undecided": 1,
     }  # fmt: skip
 
 

@@ -18,7 +18,7 @@ from wasspac.workflow.plan import Plan
         ({"datasets": "yeast,pendigit"}, "did you mean 'pendigits'"),
         ({"datasets": "cifar10"}, "unknown dataset"),
         ({"methods": ["ermm"]}, "did you mean 'erm'"),
-        ({"epsilons": "1/sqrt m"}, "did you mean"),
+        ({"epsilons": "1/sqr(m)"}, "did you mean"),
         ({"epochs": 0}, "at least 1"),
         ({"epochs": 2.5}, "whole number"),
         ({"alphas": "-1"}, "at least 0"),

@@ -11,6 +11,7 @@ import os
 import re
 import shlex
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,7 +20,7 @@ from typing import Any
 from wasspac import grid
 from wasspac.errors import UserError, plain_errors
 from wasspac.settings import Settings
-from wasspac.storage import digest, sha256
+from wasspac.storage import digest, sha256, write_text
 from wasspac.store import Store
 from wasspac.workflow import progress
 from wasspac.workflow.locks import lock
@@ -27,7 +28,6 @@ from wasspac.workflow.plan import Job, Plan
 
 SHORT_SECONDS = 30
 """On a cluster, jobs shorter than this are submitted in groups."""
-_LONG_AGO = (1e9, 1e9)
 
 
 @contextmanager
@@ -122,11 +122,14 @@ class Session:
         for job in plan.jobs.values():
             path = receipt(self.store, goal, job)
             if status.get(job, True):  # done, or not needed
-                _touch(path, _LONG_AGO)
+                _backdate(path)
             else:
                 path.unlink(missing_ok=True)
                 log(self.store, goal, job).unlink(missing_ok=True)
-        _touch(self._stamp(goal), None if stale else _LONG_AGO)
+        if stale:  # new content too: Snakemake ignores a newer time on a file with the old checksum
+            write_text(self._stamp(goal), f"{time.time_ns()}\n")
+        else:
+            _backdate(self._stamp(goal))
 
     def _refuse(self) -> None:
         raise UserError(
@@ -227,7 +230,8 @@ class Session:
         say("Finished runs are kept: the same command carries on from here.")
 
 
-def _touch(path: Path, times: tuple[float, float] | None) -> None:
+def _backdate(path: Path) -> None:
+    """Make the file, and older than any output."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.touch()
-    os.utime(path, times)
+    os.utime(path, (1e9, 1e9))
