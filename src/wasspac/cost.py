@@ -1,6 +1,6 @@
 """What a run costs in time, memory and disk: the one model behind estimates and resource requests.
 
-`benchmarks/kernels.py` holds it against measurements.
+`benchmarks/speed.py` holds it against measurements.
 """
 
 from dataclasses import dataclass
@@ -38,19 +38,24 @@ def step_seconds(
     anchors: int = 0,
     density: float = 1.0,
     active: float = ACTIVE,
+    team: int = 1,
     machine: Machine = TYPICAL,
 ) -> float:
     """One fused step: matrix products, COCOB's seven arrays, the anchors, and each row's hinge."""
-    size, linear = _stored(network), len(network.sizes) == 2
-    if linear:  # one vector of classes keeps the loads busy, not the multipliers
-        products = 2 * rows * size * (1 + active) * min(2, 6 * density) / machine.flops
-    else:
+    size, classes = _stored(network), network.sizes[-1]
+    if len(network.sizes) > 2:
         first = network.sizes[0] * network.sizes[1]
-        products = 2 * rows * (size + active * (2 * size - first)) / machine.flops
-    update = 4 * 7 * size / machine.cache_bytes / (2.5 if linear else 1)
-    pull = 4 * size * anchors
+        products = 2.2 * rows * (size + active * (2 * size - first)) / machine.flops
+        update = 4 * 8 * size / machine.cache_bytes
+    else:  # one vector of outputs keeps the loads busy, not the multipliers; a team shares it
+        lanes = -(-team * classes // 16) * 16
+        pace = 1.3 if lanes > 16 else min(2, 6 * density)
+        shared = (network.sizes[0] + 1) * lanes / team
+        products = 2 * pace * rows * shared * (1 + active) / machine.flops
+        update = 4 * 4 * shared / machine.cache_bytes
+    pull = 4.0 * size * anchors
     pull /= machine.memory_bytes if pull > 25e6 else machine.cache_bytes
-    return products + update + pull + rows * 1500 / machine.flops
+    return products + update + pull + rows * 1200 * -(-classes // 16) / machine.flops
 
 
 def _work(run: Run) -> tuple[int, int]:
@@ -71,17 +76,24 @@ def _anchors(run: Run) -> int:
 @lru_cache(maxsize=1 << 16)
 def seconds(run: Run, machine: Machine = TYPICAL) -> float:
     (steps, rows), network, shape = _work(run), run.network(), run.data.shape
-    step = step_seconds(network, rows, _anchors(run), shape.density, machine=machine)
+    team = network.team_size if run.kind == "prior" else 1
+    step = step_seconds(network, rows, _anchors(run), shape.density, ACTIVE, team, machine)
     if run.engine == "torch":
         step = 4 * step + 500e-6 + 70e-6 * _anchors(run)
     scoring = 0 if run.kind == "prior" else 4 * shape.rows * network.size / machine.flops
     return steps * step + scoring + 0.005
 
 
+def macs_per_row(network: Network) -> int:
+    """Forward, and backward to the weights and to every layer's inputs but the first's."""
+    products = [i * o for i, o in pairwise(network.sizes)]
+    return 3 * sum(products) - products[0]
+
+
 def macs(run: Run, network: Network) -> int:
     """Multiply-accumulates of plain dense training: a proxy, which skipped work does not lower."""
-    (steps, rows), products = _work(run), [i * o for i, o in pairwise(network.sizes)]
-    return steps * rows * (3 * sum(products) - products[0])
+    steps, rows = _work(run)
+    return steps * rows * macs_per_row(network)
 
 
 def data_bytes(run: Run) -> int:

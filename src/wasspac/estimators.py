@@ -103,7 +103,7 @@ class WassersteinClassifier(_Classifier):
 
         loss(w) + ε Σᵢ (|Sᵢ|/m) ‖w − wᵢ‖₂.
 
-    Rows are standardised, scaled into the unit ball and shuffled, as under the protocol `corrected`.
+    Rows are standardised, scaled into the unit ball and shuffled, as under `protocol=corrected`.
 
     Parameters
     ----------

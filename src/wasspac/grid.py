@@ -43,7 +43,7 @@ def datasets(settings: Settings) -> list[Data]:
 
 def _levels(settings: Settings, data: Data) -> Iterator[tuple[float | None, int]]:
     """Each (α, K)."""
-    chosen = [(None, K) for K in settings.priors or ()]
+    chosen: list[tuple[float | None, int]] = [(None, K) for K in settings.priors or ()]
     for alpha, K in chosen or [(a, number_of_priors(a, data.m)) for a in settings.alphas]:
         if data.m < K:
             key = "priors" if chosen else "alphas"

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from support import compute
 
+from support import compute
 from wasspac.data.catalogue import DATASETS
 from wasspac.report import diff
 

@@ -1,4 +1,4 @@
-"""Print the numerics version and a checksum of some runs. They avoid exp, whose last bit is libm's."""
+"""Print the numerics version and a checksum of runs that avoid exp, whose last bit varies."""
 
 import hashlib
 

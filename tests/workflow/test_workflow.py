@@ -88,7 +88,16 @@ def test_the_worked_example_in_the_docs(folder):
 
 def test_the_example_plugin(folder):
     shutil.copy(ROOT / "examples" / "my_methods.py", folder)
-    text = wasspac(folder, "run", "--config", *TINY, "replicas=0", "epsilons=1/m", "methods=batch,ogd,batch_l1,ogd_logistic,knn", "plugin=my_methods.py")
+    text = wasspac(
+        folder,
+        "run",
+        "--config",
+        *TINY,
+        "replicas=0",
+        "epsilons=1/m",
+        "methods=batch,ogd,batch_l1,ogd_logistic,knn",
+        "plugin=my_methods.py",
+    )
     assert all(name in text for name in ("batch_l1 (1/m)", "ogd_logistic", "knn"))
     runs = pd.read_csv(folder / "results/demo/runs.csv").groupby("method").last()
     assert runs.test["knn"] < 0.25

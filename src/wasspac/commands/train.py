@@ -21,7 +21,7 @@ DEFAULTS = {"models": "linear", "methods": "batch", "alphas": "0.2", "epsilons":
 
 def _configuration(words: list[str]) -> dict[str, Any]:
     """The words, over the defaults of one cell, over `config.yaml`."""
-    given = {}
+    given: dict[str, str] = {}
     for word in words:
         key, equals, value = word.partition("=")
         given.update([split_setting(f"{SINGULARS.get(key, key)}{equals}{value}")])

@@ -49,6 +49,14 @@ class Network:
     def size(self) -> int:
         return sum((fan_in + 1) * fan_out for fan_in, fan_out in pairwise(self.sizes))
 
+    @property
+    def team_size(self) -> int:
+        """How many linear models fit side by side in one or two vectors of 16 outputs."""
+        classes = self.sizes[-1]
+        if len(self.sizes) > 2 or classes > 16:
+            return 1
+        return (16 if classes <= 8 else 32) // classes
+
     def layers(self, w: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each layer's matrix and bias, as views of w."""
         at = 0

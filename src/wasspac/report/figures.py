@@ -1,6 +1,7 @@
 """Paper against ours, test risk against α, and online error curves."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,13 +33,12 @@ def plots(runs: pd.DataFrame, diff: pd.DataFrame) -> list[Plot]:
 
 def _finish(figure: Figure, axes: list[Axes], x: str, y: str) -> None:
     """One legend and one pair of axis labels for all the panels."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for ax in axes:
         handles, labels = ax.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    figure.legend(
-        entries.values(), entries, loc="outside upper center", ncols=min(4, 2 * len(axes))
-    )
+    place: Any = "outside upper center"
+    figure.legend(entries.values(), entries, loc=place, ncols=min(5, 2 * len(axes)))
     figure.supxlabel(x, fontsize=10)
     figure.supylabel(y, fontsize=10)
 
@@ -80,7 +80,7 @@ def _risk_against_alpha(runs: pd.DataFrame, model: str) -> Iterator[Plot]:
     figure, axes = _dataset_panels(len(groups))
     for ax, (dataset, group) in zip(axes, groups, strict=True):
         for i, (epsilon, cells) in enumerate(group.groupby("epsilon")):
-            style = {"color": COLOURS[i % 7], "marker": MARKERS[i % 7]}
+            style: dict[str, Any] = {"color": COLOURS[i % 7], "marker": MARKERS[i % 7]}
             label, risks = f"ε = {show_epsilon(str(epsilon))}", cells.groupby("alpha").test.mean()
             ax.plot(risks.index, risks, markersize=3, label=f"ours, {label}", **style)
             theirs = paper[(paper.dataset == dataset) & (paper.epsilon == epsilon)]
@@ -107,8 +107,8 @@ def _online_curves(runs: pd.DataFrame, model: str) -> Iterator[Plot]:
             if len(curves := group.curve[group.method == method]):
                 curve = np.mean([np.array(text.split(), float) for text in curves], axis=0)
                 seen = np.arange(1, len(curve) + 1) / len(curve)
-                style = {"color": COLOURS[i % 7], "linestyle": ["-", "--", ":", "-."][i % 4]}
-                ax.plot(seen, curve, label=LABELS.get(method, method), **style)
+                line, label = ["-", "--", ":", "-."][i % 4], LABELS.get(method, method)
+                ax.plot(seen, curve, line, color=COLOURS[i % 7], label=label)
         _title(ax, dataset)
     _finish(figure, axes, "share of the stream learned", "mean test error so far")
     caption = f"Online learning; each curve ends at Table 1's test risk: {MODEL_NAMES[model]}."

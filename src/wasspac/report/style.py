@@ -1,6 +1,7 @@
 """The look of every figure, and how figures are saved."""
 
 import io
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,8 @@ COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 MARKERS = ["o", "s", "^", "D", "v", "P", "X"]
 GREY = "#777777"
 
+# A dataset's name may be in a script that the font lacks; its tables still show it.
+warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from", module=__name__)
 mpl.rcParams.update(
     {
         "axes.prop_cycle": cycler(color=COLOURS),

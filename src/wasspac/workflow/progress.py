@@ -19,7 +19,7 @@ def duration(seconds: float) -> str:
 
 def work_left(jobs: Iterable[Job], store: Store) -> dict[Path, float]:
     """Estimated seconds, by the file whose arrival will show that they have been spent."""
-    work = {}
+    work: dict[Path, float] = {}
     for job in jobs:
         work |= {store.run_path(run.key, ".json"): cost.seconds(run) for run in job.runs}
         if job.task:

@@ -166,7 +166,7 @@ class Session:
         return [str(receipt(self.store, wildcards.goal, job)) for job in self.job(wildcards).needs]
 
     def command(self, script: str) -> Callable[[Any], str]:
-        """A function of the wildcards, since Snakemake would look for wildcards in JSON's braces."""
+        """As a function, since Snakemake would take the braces of JSON for wildcards."""
         words = [*self.python, str(self.scripts / script), json.dumps(self.config, default=str)]
         return lambda _: shlex.join(words)
 

@@ -12,9 +12,11 @@ from platformdirs import user_cache_path
 # Kernels allocate nothing, so they can do without reference counting.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
-inner: Any = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
+_njit: Any = numba.njit
+
+inner = _njit(no_cpython_wrapper=True, **_OPTIONS)
 """Compiles a function that only other kernels call."""
-inline: Any = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+inline = _njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
 
 
 def _cache_folder() -> Path:

@@ -134,13 +134,6 @@ def new_coin(w: np.ndarray) -> np.ndarray:
     return coin
 
 
-def team_size(network: Network) -> int:
-    classes = network.sizes[-1]
-    if len(network.sizes) > 2 or classes > LANES:
-        return 1
-    return (LANES if classes <= LANES // 2 else 2 * LANES) // classes
-
-
 class Layout:
     def __init__(self, member: Network, members: int = 1) -> None:
         self.classes = member.sizes[-1]

@@ -18,7 +18,6 @@ from wasspac.learn.fused.layout import (
     Team,
     aligned,
     new_coin,
-    team_size,
 )
 from wasspac.learn.fused.simd import LANES
 from wasspac.learn.models import Network, Weights, distance
@@ -29,7 +28,7 @@ from wasspac.storage import Arrays
 class FusedBackend:
     def __init__(self, model: Network, recipe: Recipe) -> None:
         self.model, self.recipe = model, recipe
-        self.start, self.team_size = model.start(), team_size(model)
+        self.start, self.team_size = model.start(), model.team_size
         self.constants = Constants(
             np.float32(recipe.cocob_alpha),
             np.float32(recipe.eta),
