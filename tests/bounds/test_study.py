@@ -42,7 +42,8 @@ def run(settings):
 def done(tmp_path_factory):
     folder = tmp_path_factory.mktemp("certify")
     data = write_rows(folder / f"{NAME}.csv", 800, 0)
-    settings = settings_for(data=data, results=folder / "out", seeds=2, epsilons="1/m", **SHORT)
+    config = {"seeds": 2, "epsilons": "1/m", "certify_features": "plain,whitened", **SHORT}
+    settings = settings_for(data=data, results=folder / "out", **config)
     return settings, *run(settings)
 
 
@@ -74,7 +75,7 @@ def test_tables_round_up_show_the_split_and_keep_names_as_text(done):
     transfer = frame[frame.valid & (frame.kind == "transfer")]
     assert shown[0].rows[0][5] == round_up(transfer.bound.median())
     markdown = (settings.output / "tables/certificates.md").read_text()
-    assert "0.05 / (3 feature maps × 3 K × 4 λ × 32 thresholds ×" in markdown
+    assert "0.05 / (2 feature maps × 3 K × 4 λ × 32 thresholds ×" in markdown
     assert "One-hot encoded 1 column" in markdown and "<i>" not in markdown
     assert r"\$\_\{b" in (settings.output / "tables/certificates.tex").read_text()
     assert set(frame.dataset) == {f"'{NAME}"}

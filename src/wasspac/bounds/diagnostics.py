@@ -15,7 +15,7 @@ from wasspac.bounds.margins import margins
 from wasspac.learn.models import Network, distance
 
 GRID = tuple(np.geomspace(1e-7, 1e2, 64).tolist())
-"""The values of γ and t. It reaches far down, because exp(s) grows while w stays small."""
+"""The values of γ and t. It reaches far down: in some runs exp(s) grows while w stays small."""
 
 
 def batch(

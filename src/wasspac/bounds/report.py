@@ -34,7 +34,8 @@ def write(
     frame = pd.DataFrame(rows, columns=COLUMNS).astype(TYPES)
     steps = pd.DataFrame(ideas, columns=IDEA_COLUMNS)
     write_csv(folder / "certificates.csv", _rounded(frame))
-    write_csv(folder / "certificate_ideas.csv", _rounded(steps))
+    names = [idea.removeprefix("+ ") for idea in steps.idea]  # a leading + reads as a formula
+    write_csv(folder / "certificate_ideas.csv", _rounded(steps.assign(idea=names)))
 
     valid, others = frame[frame.valid], frame[~frame.valid]
     shown: list[Table | Plot] = []
@@ -133,6 +134,8 @@ def _ideas(steps: pd.DataFrame, kind: str) -> Table:
         f"{_over_seeds(steps)}Each column adds a choice to those on its left and divides δ anew, "
         "so a bound can rise. Picking a column after reading them is a further choice."
     )
+    if kind == "transfer" and "+ trained posterior" in ideas:
+        note += " Trained on this bound, a posterior would become a prior: it stays their mean."
     if "+ discriminant" in ideas:
         note += (
             " Discriminant features are fitted on the labels set aside, and leave the blocks "

@@ -1,0 +1,75 @@
+"""The committed certificates, and the manual's example."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from scipy.stats import binom
+
+from wasspac import studies
+from wasspac.bounds import study
+from wasspac.bounds.certificates import round_up
+from wasspac.data.catalogue import DATASETS
+from wasspac.data.fetch import fetch
+from wasspac.settings import Settings
+
+ROOT = Path(__file__).parents[2]
+MANUAL = ROOT / "docs/certificates.md"
+
+
+@pytest.fixture(scope="module")
+def reference():
+    return pd.read_csv(ROOT / "results/reference/certificates/certificates.csv").query("valid")
+
+
+def test_every_dataset_and_seed_is_certified_above_its_test_error(reference):
+    assert reference.groupby("dataset").size().to_dict() == dict.fromkeys(DATASETS, 15)
+    assert set(reference.seed) == set(range(5))
+    tested = reference.dataset.map(lambda name: DATASETS[name].rows // 2)
+    plausible = binom.isf(0.001, tested, reference.bound.clip(upper=1)) / tested
+    assert (reference.test_error <= plausible).all()
+    assert (reference.query("kind != 'holdout'").nearest_prior > 0).all()
+
+
+def test_the_manual_quotes_the_reference(reference):
+    medians = reference.groupby(["dataset", "kind"]).bound.median()
+    for name in DATASETS:
+        line = re.search(rf"^\| {name} .*", MANUAL.read_text(), re.MULTILINE)[0]
+        assert all(round_up(bound) in line for bound in medians[name])
+
+
+def test_a_rerun_agrees_with_the_reference(reference, mirror, tmp_path):
+    settings = Settings.from_config({"datasets": "phishing", "results": tmp_path}, "certify")
+    context = studies.Context(settings)
+    fetch("phishing", context.raw("phishing"), mirror)
+    rerun = study.perform(study.tasks(settings)[0], context)["certificates"]
+    kept = reference.query("dataset == 'phishing' and seed == 0")
+    assert [row["bound"] for row in rerun] == pytest.approx(kept.bound.tolist(), abs=0.005)
+
+
+def test_the_manuals_example(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    section = MANUAL.read_text().split("## A worked example")[1].split("\n## ")[0]
+    blocks = re.findall(r"```(\w+)\n(.*?)```", section, re.DOTALL)
+    assert [language for language, _ in blocks] == ["python", "sh", "python", "text"]
+    write, command, library, printed = (text for _, text in blocks)
+
+    exec(write, {})
+    program = Path(sys.executable).with_name("wasspac")
+    subprocess.run([program, *shlex.split(command)[1:], "--cores", "1"], check=True)
+    frame = pd.read_csv("results/own/certificates.csv")
+    assert len(frame) == 3 and frame.valid.all() and (frame.test_error < frame.bound).all()
+    assert "discriminant" in set(pd.read_csv("results/own/certificate_ideas.csv").idea)
+    assert "discriminant" not in set(frame.features)
+
+    capsys.readouterr()
+    exec(library, {})
+    found, quoted = (
+        [float(number) for number in re.findall(r"≤ ([\d.]+)", text)]
+        for text in (capsys.readouterr().out, printed)
+    )
+    assert len(found) == 3 and found == pytest.approx(quoted, abs=0.02)
