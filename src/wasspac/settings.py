@@ -35,8 +35,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     "demo": {
         "datasets": ("tictactoe",),
         "replicas": 16,
-        "width": 32,
-        "nn_steps": 4000,
+        "width": 64,
+        "nn_steps": 8000,
         "nn_replicas": 0,
     },
     "linear": {"models": ("linear",)},

@@ -91,6 +91,8 @@ def test_the_diff_command(tmp_path, capsys):
     status, text = run(capsys, "diff", "--strict", tmp_path, "--out", tmp_path / "out")
     assert status == 1 and "1 exact" in text and "1 differ" in text
     assert len(pd.read_csv(tmp_path / "out" / "diff.csv")) == 884
+    path.write_text(f"{HEADER}linear,yeest,ogd,,,0.667,0.5\n")
+    assert "such as linear yeest" in run(capsys, "diff", path)[1]
     status, text = run(capsys, "diff", "--strict", ROOT / "src/wasspac/report/published.csv")
     assert status == 0 and "884 exact" in text
 
@@ -108,6 +110,7 @@ def test_a_spreadsheets_copy_reads_the_same(tmp_path):
     [
         ("model,dataset,test\nlinear,yeast,0.1\n", "no column method, alpha, epsilon, train"),
         (f"{HEADER}linear,yeast,ogd,,,66.7,70.8\n", "line 2, column 'train': give risks as shares"),
+        (f"{HEADER}nn,yeast,ogd,,,0.1,0.1\nnn,adult,ogd,,,0.1,low\n", "Correct or empty"),
         (f"{HEADER}liner,yeast,ogd,,,0.1,0.1\n", "did you mean 'linear'"),
         (f"{HEADER}nn,yeast,ogd,,,0.1,0.1\nnn,yeast,ogd,,,0.1,0.2\n", "line 3 repeats"),
     ],

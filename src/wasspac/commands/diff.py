@@ -2,12 +2,21 @@
 
 from pathlib import Path
 
+from wasspac.errors import warn
 from wasspac.report import diff
 from wasspac.report.reading import read_runs
+from wasspac.report.records import CELL
 
 
 def main(runs: Path, strict: bool, out: Path | None) -> None:
-    cells = diff.compare(read_runs(runs))
+    records = read_runs(runs)
+    cells = diff.compare(records)
+    strangers = cells[cells.paper.isna()].merge(records[records.settings == ""][CELL])
+    for cell in strangers.head(1).itertuples():
+        warn(
+            f"the paper lacks some of these cells, such as {cell.model} {cell.dataset} "
+            f"({diff.name_of(cell)}): check the spelling if it should have them"
+        )
     if out:
         diff.write(cells, out)
     differs = cells[cells.verdict == "differs"]

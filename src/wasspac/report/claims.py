@@ -108,7 +108,9 @@ class Evidence:
         self.datasets = dataset_names(runs)
         self._risks: dict[tuple[str, str], dict[tuple[int, int], dict[Key, tuple[float, float]]]]
         self._risks = defaultdict(lambda: defaultdict(dict))
-        for run in runs[runs.status == "ok"].itertuples():
+        # Another protocol may test a claim; a cut-down run of the published one may not.
+        fair = (runs.settings == "") | ~runs.protocol.isin(["published", ""])
+        for run in runs[fair & (runs.status == "ok")].itertuples():
             key = (run.method, None if math.isnan(run.alpha) else run.alpha, run.epsilon)
             # The paper takes the better ε on the test rows; given validation rows, we use those.
             choose_by = run.test if math.isnan(run.validation) else run.validation
@@ -167,7 +169,8 @@ def overview(runs: pd.DataFrame) -> Table:
             side.tally(claim, reading) for side in (paper, ours) for reading in (True, False)
         ]
         wins = ours.wins_by_draw(claim)
-        spread = f"{min(wins)} to {max(wins)}, in {len(wins)} runs" if len(wins) > 1 else DASH
+        spread = " to ".join(map(str, sorted({min(wins), max(wins)}))) if len(wins) > 1 else ""
+        spread = f"{spread}, in {len(wins)} runs" if spread else DASH
         rows.append(
             [claim.statement, claim.model, claim.paper_says, *map(_show_tally, tallies), spread]
         )
@@ -177,8 +180,8 @@ def overview(runs: pd.DataFrame) -> Table:
         "rows where there are any, and otherwise on the test rows, as in the paper. Reruns are "
         "replicas or seeds."
     )
-    if other := sorted(set(runs.model[runs.settings != ""])):
-        note += f" Our {' and '.join(other)} runs do not have the paper's settings."
+    if protocols := sorted(set(runs.protocol) - {"published", ""}):
+        note += f" Ours were run under the protocol {protocols[0]}."
     return Table(
         "The claims",
         ["Claim", "Model", "The paper says", *["as printed", "strict"] * 2, "strict wins"],

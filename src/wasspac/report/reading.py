@@ -35,7 +35,7 @@ def read_runs(path: Path) -> pd.DataFrame:
         {
             name: _text(table, place, name)
             if name in {*TEXT, "printed_in"}
-            else converter.numbers(place)
+            else _numbers(converter, place)
             for name in (*COLUMNS, "printed_in")
             if (place := places.get(name.lower())) is not None
         }
@@ -60,6 +60,13 @@ def _datasets(frame: pd.DataFrame) -> pd.Series:
     own = frame.settings.str.contains('"data":') if "settings" in frame else False
     folded = frame.dataset.str.lower()
     return frame.dataset.where(own | ~folded.isin(published().dataset), folded)
+
+
+def _numbers(converter: Converter, place: int) -> np.ndarray:
+    try:
+        return converter.numbers(place)
+    except UserError as error:  # its advice is for training files
+        raise UserError(f"{str(error).rpartition('. ')[0]}. Correct or empty the cell.") from None
 
 
 def _text(table: Table, place: int, name: str) -> list[str]:
