@@ -80,7 +80,7 @@ def frontier_plot(results: Results) -> Plot:
         ax.plot(first["env"], errors, "*", ms=9, color=GREY, label="one fixed model", zorder=1)
         for env, (label, error) in zip(first["env"], errors.items(), strict=True):
             name = str(label).partition(",")[0].removeprefix("Linear ")
-            ax.annotate(name, (env, error), (0, -12), textcoords="offset points", ha="center")
+            ax.annotate(name, (env, error), (0, -13), textcoords="offset points", ha="right")
         ax.set(title=title, xscale="log", xlabel=ENV, ylabel="test error (%)")
         ax.margins(0.13)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)

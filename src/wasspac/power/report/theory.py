@@ -33,7 +33,7 @@ def forecasts(rows: pd.DataFrame) -> Plot:
     caption = (
         "The Gibbs forecaster over two-weight logistic models, under the sparsity prior. The two "
         "truths have the same length: the sparse one uses one weight, the dense one both. The "
-        "bound holds in expectation, and is nearly an equality."
+        "bound holds in expectation and is nearly tight, so a mean over runs can cross it."
     )
     return Plot("forecaster-loss", caption, figure)
 
