@@ -96,6 +96,7 @@ def built(tmp_path_factory):
 def test_a_name_is_no_formula_in_the_csv_and_reads_back(built):
     assert f"'{AWKWARD}" in (built / "runs.csv").read_text()
     assert AWKWARD in set(read_runs(built).dataset)
+    assert records.to_text(pd.DataFrame({"log_scale": [-6e-5]})) == "log_scale\n-6e-05\n"
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

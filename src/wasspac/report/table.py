@@ -132,7 +132,7 @@ def write_tables(stem: Path, tables: Sequence[Table]) -> None:
     write_text(stem.with_name(f"{stem.name}.tex"), "\n".join(t.latex() for t in tables))
 
 
-_FORMULA = r"^(?='*(?:[=@\t\r]|[+-](?![\d.]+$)))"
+_FORMULA = r"^(?='*(?:[=@\t\r]|[+-](?![\d.]+(?:e[+-]?\d+)?$)))"
 
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
