@@ -50,7 +50,9 @@ def test_test_rows_reach_nothing_that_is_fitted(tmp_path):
         (tmp_path / "b.csv").write_text(f"v,label\n{test_value},a\n")
         source = Source(str(tmp_path / "a.csv"), test=str(tmp_path / "b.csv"))
         data = Data("a", survey(source)[0], "", Preparation(scale_on="train"), source=source)
-        return data.prepare(tmp_path)[0].x
+        rows, about = data.prepare(tmp_path)
+        assert about["notes"][-1].endswith("included: 5.")
+        return rows.x
 
     usual, wild = prepared(2.0), prepared(1e6)
     assert np.array_equal(usual[:-1], wild[:-1]) and wild[-1] == 1

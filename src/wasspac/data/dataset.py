@@ -132,11 +132,14 @@ def _encode(source: Source, train: np.ndarray) -> tuple[np.ndarray, np.ndarray, 
         x = np.concatenate([x, encoder.transform(loaded.test_frame)])
         labels = np.concatenate([labels, loaded.test_labels])
     classes, y = np.unique(labels, return_inverse=True)
+    frames = [frame for frame in (loaded.frame, loaded.test_frame) if frame is not None]
+    gaps = sum(int(frame[name].isna().sum()) for frame in frames for name in encoder.columns)
+    filled = [f"Missing cells filled in all rows, test rows included: {gaps:,}."] if gaps else []
     about = {
         "encoder": encoder.to_json(),
         "schema": loaded.schema,
         "classes": classes.tolist(),
-        "notes": encoder.notes,
+        "notes": encoder.notes + filled,
         "warnings": encoder.warnings,
     }
     return x, y, about

@@ -50,7 +50,7 @@ def _notes(plan: Plan) -> tuple[list[str], list[str]]:
         path = plan.store.data_path(data.key, ".json")
         if data.source and data.seed == 0 and path.exists():
             about = read_json(path)
-            reading += [f"{data.name}: {n}" for n in grid.surveyed(data.source, plan.store)[2]]
+            reading += grid.surveyed(data.source, plan.store)[2]
             encoding += [f"{data.name}: {note}" for note in about["notes"]]
             encoding += [f"{data.name}: warning: {note}" for note in about["warnings"]]
     return reading, encoding

@@ -108,7 +108,7 @@ class Session:
         pending = self._pending[goal] = [job for job, done in status.items() if not done]
         for source in plan.settings.data:
             for note in grid.surveyed(source, self.store)[2]:
-                say(f"{source.name}: {note}")
+                say(note)
         written = marker(plan.settings, goal)
         stale = bool(pending) or not written.exists() or written.read_text() != edition(plan)
         if pending:
