@@ -1,6 +1,5 @@
 """Algorithms 1 and 2 as scikit-learn classifiers, on the same code as the pipeline."""
 
-import dataclasses
 import inspect
 from collections.abc import Callable
 from typing import Any, Self
@@ -166,7 +165,6 @@ class WassersteinClassifier(_Classifier):
         K = number_of_priors(number(0)("alpha", self.alpha), m) if self.K is None else self.K
         epsilon = epsilon_value(parse_epsilon("epsilon", self.epsilon), m)
         recipe = self._recipe(shuffle_batches=True, full_blocks=True)
-        recipe = dataclasses.replace(recipe, batch_size=min(recipe.batch_size, m))
         sample = self._sample(self._backend(recipe), X[order], y[order])
         weights, self.priors_ = algorithms.algorithm_1(sample, integer(1)("K", K), epsilon, seed)
         self._keep(weights)

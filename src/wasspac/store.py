@@ -10,6 +10,7 @@ tasks/KEY.json         the result of a study's task
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -112,8 +113,9 @@ class Store:
     def sweep(self) -> None:
         """Remove fragments that killed writers left more than an hour ago."""
         for part in self.root.glob("**/.*.part"):
-            if time.time() - part.stat().st_mtime > 3600:
-                part.unlink(missing_ok=True)
+            with suppress(FileNotFoundError):  # a live writer has just finished
+                if time.time() - part.stat().st_mtime > 3600:
+                    part.unlink()
 
 
 @dataclass

@@ -30,6 +30,10 @@ def test_blocks():
     assert [number_of_priors(alpha, 25) for alpha in (0, 0.2, 0.6, 1)] == [1, 1, 3, 5]
 
 
+def test_epochs():
+    assert [Recipe().epochs_on(m) for m in (479, 35_000, 30)] == [4176, 58, 20_000]
+
+
 def test_ties():
     outputs, y = np.zeros((2, 2)), np.array([0, 1])
     assert list(errors(outputs, y)) == [False, True] and errors(outputs, y, "error").all()

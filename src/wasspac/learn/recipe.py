@@ -55,7 +55,7 @@ class Recipe:
         validate(self)
 
     def epochs_on(self, m: int) -> int:
-        return self.epochs or -(-self.steps * self.batch_size // m)
+        return self.epochs or -(-self.steps * min(self.batch_size, m) // m)
 
     def batches_in(self, m: int) -> int:
         return -(-m // self.batch_size)
