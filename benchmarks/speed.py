@@ -70,7 +70,7 @@ class Bench:
     def step(self, sample: Sample, learner: Learner, count: int, first: int = 0) -> float:
         # The least of many short timings is the fairest on a shared machine.
         batches = self.batches[first : first + count]
-        return least(partial(learner.descend, sample.rows, batches), 5) / count
+        return least(partial(learner.descend, sample.rows, batches), 9) / count
 
     def line(self, step: str, fused: float, eager: float, limit: str, **shape: float) -> list[str]:
         rows, anchors = int(shape.get("rows", 100)), int(shape.get("anchors", 0))

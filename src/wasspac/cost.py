@@ -18,7 +18,7 @@ ACTIVE = 0.4
 class Machine:
     """The rates of one core. The defaults are a Xeon's with AVX-512."""
 
-    flops: float = 120e9
+    flops: float = 150e9
     cache_bytes: float = 24e9
     """Bytes a second from the last level of cache."""
     memory_bytes: float = 11e9
@@ -41,21 +41,24 @@ def step_seconds(
     team: int = 1,
     machine: Machine = TYPICAL,
 ) -> float:
-    """One fused step: matrix products, COCOB's seven arrays, the anchors, and each row's hinge."""
+    """One fused step: matrix products, COCOB's seven arrays, the anchors, and each row's hinge.
+
+    The small factors say how far the kernels stay from the machine's rates.
+    """
     size, classes = _stored(network), network.sizes[-1]
     if len(network.sizes) > 2:
         first = network.sizes[0] * network.sizes[1]
-        products = 2.2 * rows * (size + active * (2 * size - first)) / machine.flops
-        update = 4 * 8 * size / machine.cache_bytes
+        products = 2.7 * rows * (size + active * (2 * size - first)) / machine.flops
+        update = 4 * 11 * size / machine.cache_bytes
     else:  # one vector of outputs keeps the loads busy, not the multipliers; a team shares it
         lanes = -(-team * classes // 16) * 16
-        pace = 1.3 if lanes > 16 else min(2, 6 * density)
+        pace = 1.5 if lanes > 16 else min(2, 6 * density)
         shared = (network.sizes[0] + 1) * lanes / team
         products = 2 * pace * rows * shared * (1 + active) / machine.flops
         update = 4 * 4 * shared / machine.cache_bytes
     pull = 4.0 * size * anchors
     pull /= machine.memory_bytes if pull > 25e6 else machine.cache_bytes
-    return products + update + pull + rows * 1200 * -(-classes // 16) / machine.flops
+    return products + update + pull + rows * 2000 * -(-classes // 16) / machine.flops
 
 
 def _work(run: Run) -> tuple[int, int]:

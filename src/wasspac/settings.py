@@ -132,7 +132,9 @@ class Settings:
     partition: str | None = option(None, optional(_word), "The cluster partition to submit to")
     checkpoint_seconds: float = option(120.0, number(0), "Time between checkpoints of a run")
     delta: float = option(0.05, number(0, 0.5, above=True), "Failure probability of a certificate")
-    certify_features: str = option("auto", _name, "auto, or some of plain, whitened, nonlinear, discriminant")
+    certify_features: str = option(
+        "auto", _name, "auto, or some of plain, whitened, nonlinear, discriminant"
+    )
     certify_posterior: str = option("auto", _name, "auto, mean or bound")
 
     recipe: Recipe = field(default_factory=Recipe)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from wasspac.report import claims, diff, figures, page, records
 from wasspac.report.layout import Layout
-from wasspac.report.table import DASH, Table, write_tables
+from wasspac.report.table import Table, write_tables
 from wasspac.storage import write_text
 
 
@@ -74,12 +74,12 @@ def spending(runs: pd.DataFrame) -> Table:
         priors = group.drop_duplicates(["dataset", "K", "seed", "replica", "prior_seconds"])
         seconds = own.seconds.sum() + priors.prior_seconds.sum()
         macs = own.macs.sum() + priors.prior_macs.sum()
-        joules = f"{own.joules.sum():,.0f}" if own.joules.notna().all() else DASH
-        rows.append([str(model), f"{seconds:,.0f}", f"{macs:.3g}", joules])
+        joules = own.joules.dropna()
+        energy = f"{joules.median():,.1f}, in {len(joules)} runs" if len(joules) else "not measured"
+        rows.append([str(model), f"{seconds:,.0f}", f"{macs:.3g}", energy])
     note = (
-        "MACs are those of plain dense training, some of which the fused backend skips. Joules are "
-        "shown only if a hardware counter measured every run; they leave out priors, and cover the "
-        "whole processor, so runs that overlapped in time are counted more than once."
+        "MACs are those of plain dense training, some of which the fused backend skips. An energy "
+        "counter covers the whole processor, so the joules of runs that overlapped cannot be added."
     )
-    names = ["Model", "CPU seconds (proxy)", "MACs (proxy)", "Joules (measured)"]
+    names = ["Model", "CPU seconds (proxy)", "MACs (proxy)", "Median joules a run"]
     return Table("What it cost", names, rows, note)

@@ -36,7 +36,9 @@ def job() -> Iterator[tuple[Job, Plan]]:
     with plan() as whole:
         store, found = whole.store, whole.jobs.get(sys.argv[3])
         if found is None:
-            raise UserError("a data file, the plugin or wasspac changed during the run: repeat the command")
+            raise UserError(
+                "a data file, the plugin or wasspac changed during the run: repeat the command"
+            )
         try:
             # Waits for a twin that a killed Snakemake left running, and then finds its work done.
             with lock(store.root / "locks" / found.key, wait=True) or nullcontext():
