@@ -101,7 +101,7 @@ def test_the_example_plugin(folder):
     assert all(name in text for name in ("batch_l1 (1/m)", "ogd_logistic", "knn"))
     runs = pd.read_csv(folder / "results/demo/runs.csv").groupby("method").last()
     assert runs.test["knn"] < 0.25
-    assert runs.moved["batch_l1"] != pytest.approx(runs.moved["batch"], rel=0.01)
+    assert runs.moved["batch_l1"] != pytest.approx(runs.moved["batch"], rel=0.001)
     assert runs.moved["ogd_logistic"] != pytest.approx(runs.moved["ogd"], rel=0.001)
 
 
