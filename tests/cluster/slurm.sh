@@ -6,6 +6,7 @@ set -euo pipefail
 skip() { echo "Skipping the Slurm tests: $1"; exit 77; }
 
 [[ $(id -u) == 0 ]] || skip "starting Slurm needs root"
+[[ $PWD != *" "* ]] || skip "Snakemake cannot submit jobs from a path with spaces"
 conf=/etc/slurm/slurm.conf
 [[ ! -e $conf ]] || skip "$conf exists, and is not ours to replace"
 if ! command -v slurmctld >/dev/null; then

@@ -227,6 +227,8 @@ class Session:
                 say(f"\nThe tables so far are in {self.settings.output}{os.sep}")
         for error in dict.fromkeys(filter(None, errors)):
             say(error)
+        if not any(errors):
+            say("No job left a message. On a cluster, see the jobs' logs under .snakemake/")
         say("Finished runs are kept: the same command carries on from here.")
 
 
