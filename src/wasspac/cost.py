@@ -65,8 +65,7 @@ def _work(run: Run) -> tuple[int, int]:
     """The number of steps, and the rows in each."""
     recipe, m = run.recipe, run.data.m
     if run.streaming:
-        rows = min(m, recipe.online_rows or m)
-        return rows * (1 if run.kind == "ogd" else recipe.inner_steps), 1
+        return run.stream_length * run.steps_per_row, 1
     if run.kind in ("prior_mean", "fit") or (run.kind == "prior" and run.K == 1):
         return 0, 0
     return recipe.epochs_on(m) * recipe.batches_in(m), min(m, recipe.batch_size)

@@ -42,6 +42,15 @@ class Run:
     def streaming(self) -> bool:
         return "streaming" in TAGS[self.kind]
 
+    @property
+    def stream_length(self) -> int:
+        """The rows that an online run learns."""
+        return min(self.data.m, self.recipe.online_rows or self.data.m)
+
+    @property
+    def steps_per_row(self) -> int:
+        return 1 if self.kind == "ogd" else self.recipe.inner_steps
+
     @cached_property
     def switches(self) -> dict[str, Any]:
         """The settings that affect this run and differ from the paper's."""

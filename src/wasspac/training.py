@@ -186,11 +186,10 @@ class Trainer:
         return {name: float(wrong[part].mean()) for name, part in parts if part.stop > part.start}
 
     def _follow(self, run: Run, checkpoint: FileCheckpoint) -> Outcome:
-        test, n = run.data.parts["test"], min(run.data.m, run.recipe.online_rows or run.data.m)
+        test, n = run.data.parts["test"], run.stream_length
         probes = test.start + np.arange(n) % (test.stop - test.start)
         learner = self.backend.online_learner(proximal=run.kind == "online")
-        steps = 1 if run.kind == "ogd" else run.recipe.inner_steps
-        curves = algorithms.follow(self.stream, learner, steps, probes, checkpoint)
+        curves = algorithms.follow(self.stream, learner, run.steps_per_row, probes, checkpoint)
         scores, arrays = self._score(run, learner.weights())
         if scores["status"] == "ok":
             scores.pop("validation", None)

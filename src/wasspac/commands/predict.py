@@ -14,6 +14,7 @@ from wasspac.learn.recipe import Recipe, parse_epsilon
 from wasspac.options import number
 from wasspac.report.diff import name_of
 from wasspac.report.reading import read_runs
+from wasspac.report.records import is_own
 from wasspac.report.table import csv_text, write_csv
 from wasspac.storage import read_arrays, read_json
 from wasspac.store import Store
@@ -23,7 +24,7 @@ READING = ("label", "header", "delimiter", "decimal", "encoding", "missing", "ma
 
 
 def _choose(runs: pd.DataFrame, wanted: dict[str, str], folder: Path) -> pd.Series:
-    runs = runs[runs.settings.str.contains('"data":') & (runs.status == "ok") & (runs.replica == 0)]
+    runs = runs[is_own(runs) & (runs.status == "ok") & (runs.replica == 0)]
     if runs.empty:
         raise UserError(f"{folder} has no model of your own data: train one with data=FILE")
     default = {"method": "batch"} if "batch" in set(runs.method) else {}

@@ -10,7 +10,7 @@ import pandas as pd
 
 from wasspac.data.catalogue import DATASETS
 from wasspac.methods import LABELS
-from wasspac.report.records import describe_settings
+from wasspac.report.records import describe_settings, is_own
 from wasspac.report.table import DASH, Cell, Table
 
 PAPER_EPSILONS = ("1/m", "1/sqrt(m)")
@@ -44,7 +44,7 @@ def show_level(level: Level) -> str:
 
 def dataset_names(runs: pd.DataFrame) -> list[str]:
     """The paper's datasets, unless only the user's own were run, and then the user's."""
-    own = set(runs.dataset[runs.settings.str.contains('"data":')])
+    own = set(runs.dataset[is_own(runs)])
     papers = [] if own and set(runs.dataset) == own else list(DATASETS)
     return papers + sorted(set(runs.dataset) - set(papers))
 

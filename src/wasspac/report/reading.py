@@ -13,7 +13,7 @@ from wasspac.data.own.table import Table
 from wasspac.errors import UserError
 from wasspac.learn.recipe import parse_epsilon
 from wasspac.options import choice
-from wasspac.report.records import CELL, COLUMNS, IDENTITY, TEXT, complete, published
+from wasspac.report.records import CELL, COLUMNS, IDENTITY, TEXT, complete, is_own, published
 from wasspac.report.table import csv_unguard
 
 REQUIRED = [*CELL, "train", "test"]
@@ -57,7 +57,7 @@ def read_runs(path: Path) -> pd.DataFrame:
 
 def _datasets(frame: pd.DataFrame) -> pd.Series:
     """The paper's datasets in any letter case; a user's own keep their spelling."""
-    own = frame.settings.str.contains('"data":') if "settings" in frame else False
+    own = is_own(frame) if "settings" in frame else False
     folded = frame.dataset.str.lower()
     return frame.dataset.where(own | ~folded.isin(published().dataset), folded)
 

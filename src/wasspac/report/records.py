@@ -109,6 +109,11 @@ def settings_of(text: str) -> dict[str, Any]:
     return json.loads(text) if text else {}
 
 
+def is_own(runs: pd.DataFrame) -> pd.Series:
+    """Which rows are of a user's own data."""
+    return runs.settings.str.contains('"data":')
+
+
 def describe_settings(texts: Sequence[str]) -> str:
     merged = {key: value for text in texts for key, value in settings_of(text).items()}
     shown = {"data": "your own data", "plugin": "your own method"}
