@@ -35,7 +35,7 @@ from wasspac.learn.fused.simd import (
     spaced,
     store,
     store_tile,
-    tile_height,
+    tile_shape,
     where_positive,
     zero_tile,
 )
@@ -44,30 +44,31 @@ from wasspac.learn.fused.update import collect_squares, update
 UNROLL = STRIP // 2
 
 
-def _send_down(lanes: int, width: int) -> Any:
-    tall = tile_height(lanes)
+def _send_down(rows: int, width: int) -> Any:
+    tall, lanes = tile_shape(rows)
 
     @inline
     def send_down(work: Work, layer: int, w: np.ndarray, first: int, row: int) -> None:
-        """delta · Wᵀ at a strip of inputs, for `lanes` rows: from `across[0]` to `across[1]`."""
+        """delta · Wᵀ at a strip of inputs, for `rows` rows: from `across[0]` to `across[1]`."""
         shape = work.layers[layer]
         source, target = work.across[0, row // BAND], work.across[1, row // BAND]
         for i in range(first, first + STRIP, tall):
-            tile = zero_tile(tall, lanes)
-            for panel in range(0, shape[FAN_OUT], width):
-                at = shape[OFFSET] + panel * shape[HEIGHT] + i * width
-                for unit in range(width):
-                    prefetch(w, at + STRIP * width + unit * tall)
-                    delta = load(source, (panel + unit) * BAND, lanes)
-                    tile = add_outer(tile, w, at + unit, spaced(width, tall), delta)
-            store_tile(target, i * BAND, BAND, tile)
+            for lane in range(0, rows, lanes):
+                tile = zero_tile(tall, lanes)
+                for panel in range(0, shape[FAN_OUT], width):
+                    at = shape[OFFSET] + panel * shape[HEIGHT] + i * width
+                    for unit in range(width):
+                        prefetch(w, at + STRIP * width + unit * tall)
+                        delta = load(source, (panel + unit) * BAND + lane, lanes)
+                        tile = add_outer(tile, w, at + unit, spaced(width, tall), delta)
+                store_tile(target, i * BAND + lane, BAND, tile)
 
     return send_down
 
 
 def _layer_kernels(width: int) -> tuple[Any, Any]:
     """The forward and backward kernels of a layer whose panels are `width` outputs wide."""
-    tall = tile_height(width)
+    tall, lanes = tile_shape(width)
     send_down_16, send_down_32 = _send_down(LANES, width), _send_down(2 * LANES, width)
 
     @inner
@@ -81,15 +82,18 @@ def _layer_kernels(width: int) -> tuple[Any, Any]:
         for unit in range(0, shape[FAN_OUT], width):
             panel = shape[OFFSET] + unit * depth
             for row in range(0, n, tall):
-                starts, tile = listed(work.starts, row, tall), zero_tile(tall, width)
+                starts = listed(work.starts, row, tall)
                 next_panel = origin + panel + depth * (width + row // tall * pace)
                 coming = item(work.starts, row + tall) if narrow else next_panel
-                for first in range(0, depth, UNROLL):
-                    for offset in range(UNROLL):
-                        i = first + offset
-                        prefetch(inputs, coming + i * pace)
-                        tile = add_outer(tile, inputs, i, starts, load(w, panel + i * width, width))
-                store_tile(outputs, row * stride + unit, stride, tile)
+                for lane in range(0, width, lanes):
+                    tile = zero_tile(tall, lanes)
+                    for first in range(0, depth, UNROLL):
+                        for offset in range(UNROLL):
+                            i = first + offset
+                            prefetch(inputs, coming + i * pace)
+                            weights = load(w, panel + i * width + lane, lanes)
+                            tile = add_outer(tile, inputs, i, starts, weights)
+                    store_tile(outputs, row * stride + unit + lane, stride, tile)
 
     @inner
     def backward(
@@ -113,13 +117,15 @@ def _layer_kernels(width: int) -> tuple[Any, Any]:
                 strip = shape[OFFSET] + unit * shape[HEIGHT] + first * width
                 coming = COIN * (strip + 2 * STRIP * width)
                 for i in range(0, STRIP, tall):
-                    tile = zero_tile(tall, width)
-                    for row in range(n):
-                        if width > LANES:
-                            prefetch(state.coin, coming + row * LANES)
-                        at, d = item(work.starts, row), load(delta, row * stride + unit, width)
-                        tile = add_outer(tile, inputs, at + first + i, spaced(1, tall), d)
-                    store_tile(work.gradient, i * width, width, tile)
+                    for lane in range(0, width, lanes):
+                        tile = zero_tile(tall, lanes)
+                        for row in range(n):
+                            if width > LANES:
+                                prefetch(state.coin, coming + row * LANES)
+                            at = item(work.starts, row) + first + i
+                            d = load(delta, row * stride + unit + lane, lanes)
+                            tile = add_outer(tile, inputs, at, spaced(1, tall), d)
+                        store_tile(work.gradient, i * width + lane, width, tile)
                 update(state, pull, work.gradient, strip, STRIP * width, alpha)
             collect_squares(state, pull)
 

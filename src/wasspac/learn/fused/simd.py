@@ -21,10 +21,10 @@ Vec = Any
 _FLOAT, _INT32 = ir.FloatType(), ir.IntType(32)
 
 
-def tile_height(width: int) -> int:
-    """How many vectors of this width fit in registers as running sums. It divides 10."""
+def tile_shape(width: int) -> tuple[int, int]:
+    """The height and lanes of a tile that fits in registers. They divide 10 and `width`."""
     avx512 = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
-    return 10 if avx512 else 5 if width == LANES else 2
+    return (10, width) if avx512 else (5, LANES)
 
 
 class Vector(types.Type):
