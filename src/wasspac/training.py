@@ -105,7 +105,7 @@ class Trainer:
             elif first.kind == "prior_mean":
                 outcomes = [self._score(first, self._mean_of_priors(first))]
             elif first.streaming:
-                outcomes = [self._follow(first, checkpoint)]
+                outcomes = [self._follow(first, checkpoint, watch)]
             else:
                 objectives, seed = [self._objective(run) for run in team], first.data.seed
                 found = algorithms.minimise(self.sample, objectives, seed, checkpoint, watch)
@@ -185,11 +185,12 @@ class Trainer:
         parts = self.like.data.parts.items()
         return {name: float(wrong[part].mean()) for name, part in parts if part.stop > part.start}
 
-    def _follow(self, run: Run, checkpoint: FileCheckpoint) -> Outcome:
+    def _follow(self, run: Run, checkpoint: FileCheckpoint, watch: Watch | None) -> Outcome:
         test, n = run.data.parts["test"], run.stream_length
         probes = test.start + np.arange(n) % (test.stop - test.start)
         learner = self.backend.online_learner(proximal=run.kind == "online")
-        curves = algorithms.follow(self.stream, learner, run.steps_per_row, probes, checkpoint)
+        steps = run.steps_per_row
+        curves = algorithms.follow(self.stream, learner, steps, probes, checkpoint, watch)
         scores, arrays = self._score(run, learner.weights())
         if scores["status"] == "ok":
             scores.pop("validation", None)

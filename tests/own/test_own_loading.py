@@ -159,7 +159,8 @@ def test_npz_gives_both_splits_and_never_unpickles(tmp_path):
 def test_a_new_file_follows_the_training_layout(write, train, new, row, labels):
     loaded = load(Source(write(train)))
     encoder = Encoder.fit(loaded.frame, standardise=False)
-    frame, found = load_features(write(new, "new"), encoder, json.loads(json.dumps(loaded.schema)))
+    schema = json.loads(json.dumps(loaded.schema))
+    frame, found, _ = load_features(write(new, "new"), encoder, schema)
     assert encoder.transform(frame).tolist() == [row]
     assert (found if found is None else found.tolist()) == labels
 

@@ -5,11 +5,15 @@ import shlex
 import shutil
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_wine
 
 from support import ROOT, TINY, expected_numbers, numbers, shell, stamps, wasspac
+from wasspac import grid, training
+from wasspac.settings import Settings
+from wasspac.store import Store
 
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
 
@@ -84,6 +88,22 @@ def test_the_worked_example_in_the_docs(folder):
     assert len(pd.read_csv(folder / "results/own/certificates.csv"))
     page = (folder / "results/own/report.html").read_text()
     assert "Alg. 1 (chosen)" in page and 'id="certify"' in page
+
+    (folder / "new.csv").write_text((folder / "wine.csv").read_text() + "Exported on Monday\n")
+    assert "Skipped the footer from line 180" in wasspac(folder, "predict", "new.csv")
+
+
+def test_watching_an_online_run_changes_nothing(folder, tmp_path):
+    text = wasspac(folder, "train", "method=online", "--lines", "2")
+    assert re.search(r"rows +loss +train risk +exp\(s\).*\n +240 .*\n +479 ", text)
+    settings = Settings.from_config(
+        {"preset": "linear", "datasets": "tictactoe", "methods": "online", "results": tmp_path}
+    )
+    ((run, _),) = grid.cells(settings)
+    training.prepare(run.data, settings)
+    training.train([run], settings)
+    watched, alone = (Store.under(path).arrays(run) for path in (folder / "results", tmp_path))
+    assert all(np.array_equal(watched[name], alone[name]) for name in alone)
 
 
 def test_the_example_plugin(folder):

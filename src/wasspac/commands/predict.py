@@ -65,7 +65,7 @@ def main(file: Path, settings: list[str], folder: Path, out: Path | None) -> Non
 
     encoder = own.Encoder.from_json(about["encoder"])
     reading = {key: value for key, value in given.items() if key in READING}
-    frame, labels = own.load_features(str(file), encoder, about["schema"], **reading)
+    frame, labels, notes = own.load_features(str(file), encoder, about["schema"], **reading)
     x = encoder.transform(frame)
     into_unit_ball(x, about["radius"])
     recipe = Recipe(slope=record["switches"].get("slope", Recipe.slope))
@@ -80,4 +80,4 @@ def main(file: Path, settings: list[str], folder: Path, out: Path | None) -> Non
     note = f"{len(x):,} rows, by {name_of(run)} on {run.dataset} ({run.model})."
     if labels is not None:
         note += f" Error on the labelled rows: {np.mean((predicted != labels)[labels != '']):.4f}"
-    print(note, file=sys.stderr)
+    print(*notes, note, sep="\n", file=sys.stderr)

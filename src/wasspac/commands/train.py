@@ -62,21 +62,25 @@ def _line(*cells: object) -> None:
 
 
 class _Watcher:
+    """Prints a line on the model after some of its epochs or, online, of its rows."""
+
     def __init__(self, trainer: Trainer, run: Run, lines: int) -> None:
         self.trainer, self.run, self.began = trainer, run, False
-        self.epochs = set(_spread(run.recipe.epochs_on(run.data.m), lines))
+        last = run.stream_length if run.streaming else run.recipe.epochs_on(run.data.m)
+        self.shown = set(_spread(last, lines))
 
-    def __call__(self, epoch: int, weights: Weights) -> None:
+    def __call__(self, done: int, weights: Weights) -> None:
         trainer, run, m = self.trainer, self.run, self.run.data.m
         if not self.began:
-            names = ["epoch", "loss", "train risk", "exp(s)", "‖w − start‖"]
+            unit = "rows" if run.streaming else "epoch"
+            names = [unit, "loss", "train risk", "exp(s)", "‖w − start‖"]
             _line(*names, *(["nearest wᵢ", "mean to wᵢ"] if run.K else []))
             self.began = True
-        if epoch in self.epochs:
+        if done in self.shown:
             outputs, y = trainer.network.outputs(weights.w, trainer.rows.x[:m]), trainer.rows.y[:m]
             apart = [distance(weights.w, trainer.store.weights(p).w) for p in run.priors()]
             _line(
-                epoch,
+                done,
                 mean_loss(outputs, y, weights.s, run.recipe.eta),
                 errors(outputs, y, run.recipe.ties).mean(),
                 np.exp(weights.s),
@@ -90,7 +94,8 @@ def _spread(last: int, count: int) -> list[int]:
 
 
 def _show_stream(curves: dict[str, np.ndarray], lines: int) -> None:
-    """An online run has one epoch, so its running means are shown by row."""
+    """The running means that an online run's risks are."""
+    print("Means over the rows so far:")
     path = ["path length"] if curves["step"].any() else []
     _line("rows", "error before", "error after", "test error", *path)
     for end in _spread(len(curves["after"]), lines):

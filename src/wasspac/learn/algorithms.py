@@ -124,11 +124,13 @@ def follow(
     steps: int,
     probes: np.ndarray,
     checkpoint: Checkpoint | None = None,
+    watch: Callable[[int, Weights], None] | None = None,
 ) -> Arrays:
     """Learn the first len(probes) rows in order; after row i, score row probes[i] as well.
 
     Returns one entry a row: the errors `before` and `after` learning it, the error on its `probe`,
     its `margin` under f_w after learning it, and the `step` ‖w − w_prev‖₂ of a proximal learner.
+    `watch` is called with the weights after every row.
     """
     n, ties = len(probes), sample.backend.recipe.ties
     curves: Arrays = {name: np.zeros(n, bool) for name in ("before", "after", "probe")}
@@ -142,7 +144,7 @@ def follow(
         return {**learner.snapshot(), **curves, "done": np.array(done)}
 
     while done < n:
-        order = np.arange(done, min(done + 250, n))
+        order = np.arange(done, min(done + (1 if watch else 250), n))
         trace = learner.stream(sample.rows, order, probes[order], steps)
         curves["before"][order] = errors(trace.before, sample.y[order], ties)
         curves["after"][order] = errors(trace.after, sample.y[order], ties)
@@ -152,4 +154,6 @@ def follow(
         done += len(order)
         if checkpoint:
             checkpoint.offer(snapshot)
+        if watch:
+            watch(done, learner.weights())
     return curves

@@ -93,7 +93,7 @@ def load(source: Source) -> Loaded:
 
 def load_features(
     path: str, encoder: Encoder, schema: dict[str, Any], label: str | None = None, **options: Any
-) -> tuple[pd.DataFrame, np.ndarray | None]:
+) -> tuple[pd.DataFrame, np.ndarray | None, list[str]]:
     """Read a new file for a trained model, keeping every row in its order.
 
     Args:
@@ -105,8 +105,9 @@ def load_features(
             as in `Source`.
 
     Returns:
-        The frame for `encoder.transform`, and the labels: an empty string for a row without
-        one, or None if no row has one. They may include classes not seen in training.
+        The frame for `encoder.transform`, the labels, and notes on how the file was read. A row
+        without a label has an empty string, and the labels are None if no row has one. They may
+        include classes not seen in training.
     """
     layout = Schema(**schema)
     given = {key: value for key, value in options.items() if value is not None}
@@ -114,7 +115,7 @@ def load_features(
     source = Source(path, label, **(defaults | given))
     table = read_table(source.path, source, layout.header, sparse=layout.base is not None)
     frame, labels, _ = _conform(table, source, layout, encoder.columns, source.label)
-    return frame, labels
+    return frame, labels, _notes(table)
 
 
 def _share_indices(table: Table, test: Table | None, source: Source) -> None:
