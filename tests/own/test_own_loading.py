@@ -78,7 +78,7 @@ def test_ordinary_files_give_the_clean_result(write, form):
         ("1 1:1\n-1 2000000000:1\n", {}, "line 2.*size limit"),
         ("1 1:1\n-1 2:1 2:3\n", {}, "line 2: index 2 appears twice"),
         ("1 1:1\n-1 2:x\n", {}, "line 2: '2:x'"),
-        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], {}, "cut short"),
+        (ORDINARY["gzip"][:-12], {}, "cut short"),
         ("", {}, "no rows"),
         (HEADER, {}, "no rows"),
     ],
