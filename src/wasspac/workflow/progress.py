@@ -39,8 +39,8 @@ def estimate(pending: list[Job], total_runs: int, store: Store) -> str:
     counts += [f"{tasks} tasks"] if tasks else []
     size = f"{disk / 1e9:.1f} GB" if disk > 1e9 else f"{max(1, disk / 1e6):.0f} MB"
     return (
-        f"To do: {' and '.join(counts)}, in {len(pending):,} jobs. Roughly {seconds / 3600:.2f} "
-        f"core-hours ({duration(seconds)} on one core) and {size} of disk."
+        f"To do: {' and '.join(counts)}, in {len(pending):,} jobs. Roughly {duration(seconds)} on "
+        f"one core, plus a few seconds to start each job, and {size} of disk."
     )
 
 
