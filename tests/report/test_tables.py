@@ -78,6 +78,16 @@ def test_seeds_show_a_deviation_and_validation_rows_choose():
     assert found == [".300 ± .283", "**.250 ± .071**", ".400 ± .141"]
 
 
+def test_a_note_names_the_datasets_too_small_for_a_trained_prior():
+    runs = records.printed().query("model == 'linear' and method == 'batch'")
+    runs = runs.assign(
+        K=[1 if r.dataset == "yeast" or r.alpha == 0 else 4 for r in runs.itertuples()]
+    )
+    tables = Layout(runs).tables()
+    assert "On yeast, α√m is below 2" in tables[1][0].markdown()
+    assert "untrained" not in tables[3][0].markdown()  # α = 0 asks for it
+
+
 def test_users_text_stays_text():
     table = Table(AWKWARD, ["name"], [[AWKWARD]])
     assert "<i>" not in table.html() and "<i>" not in table.markdown()

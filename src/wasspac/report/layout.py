@@ -188,6 +188,11 @@ def _note(shown: pd.DataFrame, columns: list[Column], settings: str) -> str:
         notes.append("Chosen: the ε and K, of all those run, with the least validation risk.")
     if any("before" in column.splits for column in columns):
         notes.append("Before: the error on each training row before it is learned.")
+    if small := sorted(set(shown.dataset[(shown.alpha > 0) & (shown.K == 1)])):
+        notes.append(
+            f"On {', '.join(small)}, α√m is below 2, so K = 1 and the only prior is the untrained "
+            "start: raise alphas for trained priors."
+        )
     if unfinished := sorted(set(shown.dataset[shown.status == "unfinished"])):
         notes.append(f"Failed or unfinished: {', '.join(unfinished)}.")
     return " ".join(notes)
