@@ -60,7 +60,7 @@ def test_the_manuals_example(tmp_path, monkeypatch, capsys):
 
     exec(write, {})
     program = Path(sys.executable).with_name("wasspac")
-    subprocess.run([program, *shlex.split(command)[1:], "--cores", "1"], check=True)
+    subprocess.run([program, "run", *shlex.split(command)[1:], "--cores", "1"], check=True)
     frame = pd.read_csv("results/own/certificates.csv")
     assert len(frame) == 3 and frame.valid.all() and (frame.test_error < frame.bound).all()
     assert "discriminant" in set(pd.read_csv("results/own/certificate_ideas.csv").idea)
