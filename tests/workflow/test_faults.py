@@ -93,10 +93,18 @@ def test_ten_kills(tmp_path):
 
 def test_a_second_run_is_refused_while_the_first_lives(tmp_path):
     settings = ["models=linear", "methods=erm", "replicas=0", "epochs=1000000000"]
+    finished = ["--config", "preset=linear", "datasets=tictactoe", "methods=ogd"]
+    wasspac(tmp_path, "run", *finished)
     with running(tmp_path, [*settings, "checkpoint_seconds=0"]) as first:
         wait_until(lambda: list(tmp_path.glob("results/store/checkpoints/*.npz")), first)
         text = wasspac(tmp_path, "run", "--config", *settings, status=2)
-        assert "another run is using results" in text and first.poll() is None
+        assert "another run is using results" in text
+        # The tables that an earlier run left must not pass for those of other settings.
+        changed = [*finished, "eta=2"]
+        assert "another run is using results" in wasspac(tmp_path, "run", *changed, status=2)
+        assert "This was a dry-run" in wasspac(tmp_path, "run", "-n", *changed)
+        assert "Nothing to train" in wasspac(tmp_path, "run", *finished)
+        assert first.poll() is None
 
 
 def test_a_full_disk(tmp_path):

@@ -89,6 +89,7 @@ class Session:
         self._plans: dict[str, Plan] = {}
         self._pending: dict[str, list[Job]] = {}
         self._lock: Any = None
+        self._blocked: set[str] = set()  # goals with work to do, while another run has the lock
         self._progress: progress.Progress | None = None
 
     def plan(self, goal: str) -> Plan:
@@ -101,7 +102,9 @@ class Session:
         return self._plans[goal]
 
     def _stamp(self, goal: str) -> Path:
-        return self.store.root / "receipts" / goal / f"{self.settings.preset}.wanted"
+        """An input of the goal's files, rewritten to make Snakemake write them again."""
+        suffix = "blocked" if goal in self._blocked else "wanted"
+        return self.store.root / "receipts" / goal / f"{self.settings.preset}.{suffix}"
 
     def _reconcile(self, plan: Plan) -> None:
         goal, status = plan.goal, plan.status()
@@ -115,27 +118,23 @@ class Session:
             say(progress.estimate(pending, len(plan.runs), self.store))
         else:
             say(f"Nothing to train. The results are in {plan.settings.output}{os.sep}")
-        if not self._lock:  # another run owns the receipts; this one can only be a dry run
-            if stale and not self._stamp(goal).exists():
-                self._refuse()
-            return
+        if self._lock:
+            self._match_receipts(plan, status)
+        elif stale:  # Snakemake must still see work: a dry run lists it, and `start` refuses it
+            self._blocked.add(goal)
+        if stale:  # new content too: Snakemake ignores a newer time on a file with the old checksum
+            write_text(self._stamp(goal), f"{time.time_ns()}\n")
+        elif self._lock:
+            _backdate(self._stamp(goal))
+
+    def _match_receipts(self, plan: Plan, status: Mapping[Job, bool]) -> None:
         for job in plan.jobs.values():
-            path = receipt(self.store, goal, job)
+            path = receipt(self.store, plan.goal, job)
             if status.get(job, True):  # done, or not needed
                 _backdate(path)
             else:
                 path.unlink(missing_ok=True)
-                log(self.store, goal, job).unlink(missing_ok=True)
-        if stale:  # new content too: Snakemake ignores a newer time on a file with the old checksum
-            write_text(self._stamp(goal), f"{time.time_ns()}\n")
-        else:
-            _backdate(self._stamp(goal))
-
-    def _refuse(self) -> None:
-        raise UserError(
-            f"another run is using {self.settings.results}: wait for it, stop it, "
-            "or set results=FOLDER"
-        )
+                log(self.store, plan.goal, job).unlink(missing_ok=True)
 
     def results(self, goal: str) -> Callable[[Any], list[str]]:
         """The input of the rule that publishes a goal."""
@@ -197,7 +196,10 @@ class Session:
     def start(self) -> None:
         with _stopping():
             if not self._lock:
-                self._refuse()
+                raise UserError(
+                    f"another run is using {self.settings.results}: wait for it, stop it, "
+                    "or set results=FOLDER"
+                )
             self.store.sweep()
         pending = [job for jobs in self._pending.values() for job in jobs]
         self._progress = progress.Progress(progress.work_left(pending, self.store))
