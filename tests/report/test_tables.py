@@ -78,6 +78,15 @@ def test_seeds_show_a_deviation_and_validation_rows_choose():
     assert found == [".300 ± .283", "**.250 ± .071**", ".400 ± .141"]
 
 
+def test_table_1_shows_another_alpha_only_where_the_settings_are_not_the_papers():
+    runs = records.printed().query("dataset == 'yeast' and alpha in (0, 0.6, 1)").assign(K=2)
+    papers = Layout(runs).tables()[1][0]
+    assert "α = 0.2" in papers.title and set(line(papers, "yeast")) == {DASH}
+    own = Layout(runs.assign(settings='{"steps": 5}')).tables()[1][0]
+    expected = runs.query("model == 'linear' and alpha == 0.6 and epsilon == '1/m'").train.item()
+    assert "α = 0.6" in own.title and float(line(own, "yeast")[0]) == round(expected, 3)
+
+
 def test_a_note_names_the_datasets_too_small_for_a_trained_prior():
     runs = records.printed().query("model == 'linear' and method == 'batch'")
     runs = runs.assign(

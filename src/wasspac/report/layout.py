@@ -79,7 +79,10 @@ class Layout:
         found = {("alpha", a) for a in self.runs.alpha.dropna()}
         found |= {("K", K) for K in with_priors.K[with_priors.alpha.isna()]}
         others = sorted(found - {("alpha", a) for a in (0.2, *PANEL_ALPHAS)})
-        self.level: Level = others[0] if others and ("alpha", 0.2) not in found else ("alpha", 0.2)
+        spare = others  # for Table 1, if α = 0.2 was not run
+        if not others and describe_settings(with_priors.settings.unique()):
+            spare = sorted(found, key=lambda level: (level[1] == 0, level))
+        self.level: Level = spare[0] if spare and ("alpha", 0.2) not in found else ("alpha", 0.2)
         self.levels = [("alpha", a) for a in PANEL_ALPHAS] + [x for x in others if x != self.level]
         found_epsilons = set(self.runs.epsilon) - {"", *PAPER_EPSILONS}
         self.epsilons = [*PAPER_EPSILONS, *sorted(found_epsilons, key=float)]

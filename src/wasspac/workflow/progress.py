@@ -30,7 +30,7 @@ def work_left(jobs: Iterable[Job], store: Store) -> dict[Path, float]:
 def estimate(pending: list[Job], total_runs: int, store: Store) -> str:
     runs = [run for job in pending for run in job.runs if not store.has_run(run)]
     others = [job for job in pending if not job.runs]
-    seconds = sum(map(cost.seconds, runs)) + sum(job.seconds for job in others)
+    seconds = max(1, sum(map(cost.seconds, runs)) + sum(job.seconds for job in others))
     prepared = {job.data.key for job in others if job.data}
     disk = sum(map(cost.disk_bytes, runs))
     disk += sum({r.data.key: cost.data_bytes(r) for r in runs if r.data.key in prepared}.values())
