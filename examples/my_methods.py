@@ -1,4 +1,4 @@
-"""A plugin: `./run --config plugin=examples/my_methods.py models=linear alphas=0.2 steps=500`."""
+"""A plugin: name this file with `plugin=`, as docs/own-data.md shows."""
 
 from collections.abc import Callable
 
