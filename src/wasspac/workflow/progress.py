@@ -44,6 +44,18 @@ def estimate(pending: list[Job], total_runs: int, store: Store) -> str:
     )
 
 
+def time_left(history: list[tuple[float, float]]) -> float | None:
+    """Seconds to go, from readings of the seconds spent and the share of the work done.
+
+    The pace counts from the first work seen: compiling and queueing come before it, and only once.
+    """
+    spent, share = history[-1]
+    since, start = next((reading for reading in history if reading[1] > 0), history[-1])
+    if share - start < 0.01 or share == 1:
+        return None
+    return (spent - since) * (1 - share) / (share - start)
+
+
 class Progress(threading.Thread):
     """Watches the store, so it works wherever the jobs run."""
 
@@ -53,11 +65,13 @@ class Progress(threading.Thread):
 
     def run(self) -> None:
         began, total, count = time.monotonic(), sum(self.work.values()), len(self.work)
-        left = self.work
+        left, history = self.work, []
         while left and not self.finished.wait(min(60, 5 + (time.monotonic() - began) / 10)):
             left = {path: seconds for path, seconds in left.items() if not path.exists()}
             share, spent = 1 - sum(left.values()) / total, time.monotonic() - began
             line = f"{share:4.0%} of the work, {count - len(left):,} of {count:,} done"
             line += f", {duration(spent)} spent"
-            line += f", about {duration(spent * (1 - share) / share)} left" if share > 0.01 else ""
+            history.append((spent, share))
+            if (to_go := time_left(history)) is not None:
+                line += f", about {duration(to_go)} left"
             print(line, file=sys.stderr, flush=True)
