@@ -43,6 +43,14 @@ def test_the_authors_own_repeats_count_as_noise():
     assert judge([0.3], query).verdict == "differs"
 
 
+def test_the_headline_says_when_a_gap_was_judged_without_replicas():
+    cell = records.printed().query("dataset == 'yeast' and model == 'linear' and method == 'ogd'")
+    far = cell.assign(train=0.1, test=0.1)
+    assert "that differ, 2 have no replicas" in diff.headline(diff.compare(far))
+    for runs in (cell, pd.concat([far, far.assign(replica=1)]), far.assign(status="diverged")):
+        assert "replicas" not in diff.headline(diff.compare(runs))
+
+
 def test_other_settings_and_other_seeds_are_not_compared():
     cell = judge([0.707547], settings='{"epochs": 3}')
     assert cell.verdict == "not comparable" and pd.isna(cell.difference)

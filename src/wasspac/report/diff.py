@@ -89,12 +89,17 @@ def headline(diff: pd.DataFrame) -> str:
         )
     counts = compared.verdict.value_counts().reindex(COMPARED, fill_value=0)
     shaky = (compared.unstable & compared.verdict.isin(AGREEING)).sum()
+    alone = len(compared.query("verdict == 'differs' and status == 'ok' and replicas == 0"))
+    advice = (
+        f" Of those that differ, {alone} have no replicas, so rounding alone may be the cause: "
+        "replicas=8 measures how far it moves them."
+    )
     return (
         f"{len(compared)} of the paper's {total} figures were rerun. "
         f"{counts[list(AGREEING)].sum()} agree ({counts['exact']} exact, {counts['close']} close, "
         f"{counts['within noise']} within noise) and {counts['differs']} differ. "
         f"Of those that agree, {shaky} are in unstable cells, where agreement says little."
-    )
+    ) + (advice if alone else "")
 
 
 def summary(diff: pd.DataFrame) -> Table:
