@@ -1,21 +1,25 @@
-# wasspac: raw files → prepared arrays → runs → one long table → tables, diff and report.
-from pathlib import Path
-
+# wasspac: raw files → prepared data → a cell for each (model, K, ε) → tables, diff and report.
 from snakemake.utils import min_version
 
 min_version("9.27")
 
 
+report: "rules/captions/workflow.rst"
+
+
 include: "rules/common.smk"
 include: "rules/data.smk"
-include: "rules/train.smk"
+include: "rules/batch.smk"
+include: "rules/online.smk"
+include: "rules/other.smk"
 include: "rules/tables.smk"
 include: "rules/certify.smk"
 include: "rules/power.smk"
 
 
 rule all:
+    """Tables 1-4, the diff against the paper, the claims and the report."""
     default_target: True
     localrule: True
     input:
-        rules.tables.output,
+        TABLES,

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=config.schema.json
 # Every key is optional, and `--config KEY=VALUE` overrides this file.
 # `wasspac keys` lists them all; so does docs/configuration.md.
 

@@ -1,4 +1,4 @@
-"""Simulate the schedule of a plan on a cluster, from the cost model. Queueing time is left out.
+"""Simulate the schedule of the cells on a cluster, from the cost model. Queueing time is left out.
 
 python benchmarks/schedule.py [KEY=VALUE ...]     # the whole paper by default
 """
@@ -7,38 +7,44 @@ import heapq
 import statistics
 import sys
 
+from wasspac.config.settings import Settings, split_setting
 from wasspac.errors import plain_errors
-from wasspac.report.table import Table
-from wasspac.settings import Settings
-from wasspac.workflow.launch import split_setting
-from wasspac.workflow.plan import Job, Plan
+from wasspac.render.table import Table
+from wasspac.runs.cells import Cell
+from wasspac.runs.grid import Grid
+from wasspac.workflow.jobs import CellJob
 from wasspac.workflow.progress import duration
 
 
-def simulate(jobs: list[Job], cores: int) -> list[tuple[float, float]]:
+def simulate(seconds: dict[Cell, float], cores: int) -> list[tuple[float, float]]:
     """Each job's start and end, when a free core takes the first job that is ready."""
-    waiting, done, now = list(jobs), set[Job](), 0.0
-    running: list[tuple[float, str, Job]] = []
-    spans = []
+    number = {cell: i for i, cell in enumerate(seconds)}
+    waiting = {
+        number[cell]: (time, {number[p] for p in cell.priors()} if cell.shard is None else set())
+        for cell, time in seconds.items()
+    }
+    running: list[tuple[float, int]] = []
+    done, now, spans = set[int](), 0.0, []
     while waiting or running:
-        ready = [job for job in waiting if done.issuperset(job.needs)]
+        ready = [job for job, (_, needs) in waiting.items() if needs <= done]
         for job in ready[: cores - len(running)]:
-            waiting.remove(job)
-            heapq.heappush(running, (now + job.seconds, job.key, job))
-            spans.append((now, now + job.seconds))
-        now, _, finished = heapq.heappop(running)
+            spans.append((now, now + waiting.pop(job)[0]))
+            heapq.heappush(running, (spans[-1][1], job))
+        now, finished = heapq.heappop(running)
         done.add(finished)
     return spans
 
 
 def main() -> None:
     settings = Settings.from_config({"preset": "paper"} | dict(map(split_setting, sys.argv[1:])))
-    jobs = list(Plan(settings).jobs.values())
-    work, chain = sum(job.seconds for job in jobs), max(end for _, end in simulate(jobs, len(jobs)))
-    median = statistics.median(job.seconds for job in jobs)
+    cells = Grid(settings).cells
+    cells = [*(prior for cell in cells for prior in cell.priors()), *cells]
+    jobs = {cell: CellJob(settings, cell.path, cell).seconds for cell in cells}
+    chain = max(end for _, end in simulate(jobs, len(jobs)))
+    work, median = sum(jobs.values()), statistics.median(jobs.values())
     print(
         f"{len(jobs):,} jobs, with a median of {duration(median)}. "
-        f"Total work: {duration(work)}. Longest chain: {duration(chain)}.\n"
+        f"Longest chain: {duration(chain)}.\n"
     )
     rows = []
     for cores in (16, 128, 512):

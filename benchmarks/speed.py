@@ -14,20 +14,20 @@ from functools import partial
 import numpy as np
 import torch
 
-from wasspac import cost, grid, provenance, training
+from wasspac.config.settings import Settings, split_setting
+from wasspac.config.training import Recipe, number_of_priors
 from wasspac.data.dataset import Data
 from wasspac.errors import plain_errors
-from wasspac.learn import algorithms
-from wasspac.learn.algorithms import Sample
-from wasspac.learn.backend import Backend, Learner, open_backend
+from wasspac.learn.backend import open_backend
+from wasspac.learn.baselines import erm
+from wasspac.learn.driver import TrainingSet, batches_of
+from wasspac.learn.interface import Backend, Learner, Objective, Proximal
 from wasspac.learn.models import Network, margins
-from wasspac.learn.recipe import Recipe, number_of_priors
-from wasspac.report.table import DASH, Table
-from wasspac.settings import Settings
-from wasspac.store import Store
-from wasspac.workflow.entry import use_one_thread
-from wasspac.workflow.launch import split_setting
-from wasspac.workflow.plan import Plan
+from wasspac.render.table import DASH, Table
+from wasspac.runs import cost, provenance
+from wasspac.runs.grid import Grid
+from wasspac.runs.trainer import Trainer
+from wasspac.workflow.script import use_one_thread
 
 RECIPE = Recipe()
 LATE = {"linear": 15_000, "nn": 3_000}
@@ -57,17 +57,18 @@ def show(seconds: float) -> str:
 
 
 class Bench:
-    def __init__(self, data: Data, model: str, store: Store, machine: cost.Machine) -> None:
+    def __init__(self, data: Data, model: str, trainer: Trainer, machine: cost.Machine) -> None:
         self.data, self.model, self.machine, self.m = data, model, machine, data.m
-        x, y = (part[: self.m] for part in store.prepared(data))
+        x, y = (part[: self.m] for part in trainer.rows(data))
         self.network = Network.named(model, x.shape[1], data.shape.classes, RECIPE)
         self.fused, self.eager = (
-            Sample(open_backend(name, self.network, RECIPE), x, y) for name in ("fused", "torch")
+            TrainingSet(open_backend(name, self.network, RECIPE), x, y)
+            for name in ("fused", "torch")
         )
-        self.batches = algorithms.batches_of(RECIPE, self.m, range(RECIPE.epochs_on(self.m)), 0)
+        self.batches = batches_of(RECIPE, self.m, range(RECIPE.epochs_on(self.m)), 0)
         self.count = 700 if model == "linear" else 12
 
-    def step(self, sample: Sample, learner: Learner, count: int, first: int = 0) -> float:
+    def step(self, sample: TrainingSet, learner: Learner, count: int, first: int = 0) -> float:
         # The least of many short timings is the fairest on a shared machine.
         batches = self.batches[first : first + count]
         return least(partial(learner.descend, sample.rows, batches), 9) / count
@@ -75,9 +76,9 @@ class Bench:
     def line(self, step: str, fused: float, eager: float, limit: str, **shape: float) -> list[str]:
         rows, anchors = int(shape.get("rows", 100)), int(shape.get("anchors", 0))
         density, active = self.data.shape.density, shape.get("active", cost.ACTIVE)
-        team = int(shape.get("team", 1))
+        stack = int(shape.get("stack", 1))
         modelled = cost.step_seconds(
-            self.network, rows, anchors, density, active, team, self.machine
+            self.network, rows, anchors, density, active, stack, self.machine
         )
         modelled *= shape.get("steps", 1)
         figures = [
@@ -90,11 +91,11 @@ class Bench:
         return [self.data.name, step, *figures]
 
     def priors(self) -> list[list[str]]:
-        size, blocks = self.fused.backend.team_size, RECIPE.blocks(self.m, int(self.m**0.5))
-        team = [algorithms.prior(block) for block in blocks[-size:]]
-        eager = self.step(self.eager, self.eager.backend.learner(team[0]), self.count // 5)
+        size, blocks = self.fused.backend.stack_size, RECIPE.blocks(self.m, int(self.m**0.5))
+        stack = [Objective(leave_out=block) for block in blocks[-size:]]
+        eager = self.step(self.eager, self.eager.backend.learner(stack[0]), self.count // 5)
         products = cost.macs_per_row(self.network) * 2 * RECIPE.batch_size / self.machine.flops
-        learner, lines = self.fused.backend.learner(*team), []
+        learner, lines = self.fused.backend.learner(*stack), []
         for name, skip in (("prior, early", 0), ("prior, late", LATE[self.model])):
             learner.descend(self.fused.rows, self.batches[: max(skip, 1)])
             fused = self.step(self.fused, learner, self.count, skip) / size
@@ -102,15 +103,15 @@ class Bench:
             x, y = self.fused.x[:3000], self.fused.y[:3000]
             active = float(np.mean(np.exp(s) * margins(self.network.outputs(w, x), y) < 1))
             name, limit = f"{name} ({active:.0%} active)", f"{fused / products:.2f} × SGEMM"
-            lines.append(self.line(name, fused, eager, limit, active=active, team=size))
+            lines.append(self.line(name, fused, eager, limit, active=active, stack=size))
         return lines
 
     def posteriors(self) -> list[list[str]]:
         anchor, lines = self.network.start() + np.float32(1e-3), []
-        plain = self.step(self.fused, self.fused.backend.learner(algorithms.erm()), self.count)
+        plain = self.step(self.fused, self.fused.backend.learner(Objective()), self.count)
         for alpha in (0.2, 1.0):
             K = number_of_priors(alpha, self.m)
-            objective = algorithms.posterior([anchor] * K, RECIPE.blocks(self.m, K), self.m, 1e-4)
+            objective = Objective(anchors=[anchor] * K, coefficients=[1e-4 / K] * K)
             fused = self.step(self.fused, self.fused.backend.learner(objective), self.count // 3)
             eager = self.step(
                 self.eager, self.eager.backend.learner(objective), max(1, self.count // 100)
@@ -126,7 +127,7 @@ class Bench:
             (self.fused, self.count // 2),
             (self.eager, max(2, self.count // 70)),
         ):
-            learner, order = sample.backend.online_learner(True), np.arange(count)
+            learner, order = sample.backend.online_learner(Proximal(100)), np.arange(count)
             times.append(least(partial(learner.stream, sample.rows, order, order, 10)) / count)
         passes = times[0] / 10 / (7 * 4 * self.network.size / self.machine.cache_bytes)
         limit = f"{passes:.2f} reads of the state" if self.model == "nn" else DASH
@@ -134,7 +135,7 @@ class Bench:
 
 
 def _epoch(backend: Backend, x: np.ndarray, y: np.ndarray) -> None:
-    algorithms.minimise(Sample(backend, x, y), [algorithms.erm()])
+    erm(TrainingSet(backend, x, y))
 
 
 def growth(model: str) -> list[str]:
@@ -154,17 +155,6 @@ def growth(model: str) -> list[str]:
     return [model, *(f"{large / small:.1f}×" for small, large in zip(*found, strict=True))]
 
 
-def projection(settings: Settings, machine: cost.Machine) -> Table:
-    rows = []
-    for model in ("linear", "nn"):
-        runs = Plan(Settings(preset="paper", models=(model,), results=settings.results)).runs
-        hours = sum(cost.seconds(run, machine) for run in runs) / 3600
-        disk, memory = sum(map(cost.disk_bytes, runs)) / 1e9, max(map(cost.memory_mb, runs))
-        rows.append([model, f"{len(runs):,}", f"{hours:.2f}", f"{disk:.2f}", f"{memory:,}"])
-    columns = ["Model", "Runs", "Core-hours", "Weights and records, GB", "Largest job, MB"]
-    return Table("The full grid, projected by the cost model", columns, rows)
-
-
 def main() -> None:
     use_one_thread()
     torch.set_num_threads(1)
@@ -178,9 +168,8 @@ def main() -> None:
     )
     for model in settings.models:
         rows = []
-        for data in grid.datasets(settings):
-            training.prepare(data, settings)
-            bench = Bench(data, model, Store.under(settings.results), machine)
+        for data in Grid(settings).datasets:
+            bench = Bench(data, model, Trainer(settings), machine)
             rows += bench.priors() + bench.posteriors() + bench.online()
         columns = [
             "Dataset",
@@ -195,7 +184,6 @@ def main() -> None:
             Table(f"Steps of the {model} model", columns, rows, text_columns=2).markdown(),
             flush=True,
         )
-    print(projection(settings, machine).markdown())
     rows = [growth(model) for model in settings.models]
     print(Table("At ten times the rows", ["Model", "Time", "Peak memory"], rows).markdown())
 

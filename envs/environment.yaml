@@ -7,6 +7,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - filelock==4.7.0
       - jinja2==3.1.6
       - matplotlib==3.11.2
       - numba==0.68.1
@@ -16,6 +17,8 @@ dependencies:
       - platformdirs==4.16.0
       - pot==0.9.7.post1
       - pyarrow==27.0.0
+      - pydantic==2.14.4
+      - pygments==2.21.1
       - pyyaml==6.0.5
       - requests==2.34.2
       - scikit-learn==1.9.1

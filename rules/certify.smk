@@ -1,45 +1,86 @@
 # The target `certify`: the paper's bounds, evaluated.
+from wasspac.bounds import study as certificates
+
+CERTIFICATE = JOBS.task(certificates, "certify/{dataset}/seed{seed}.{digest}.json")
+DIAGNOSTIC = JOBS.task(certificates, "certify/{dataset}/{model}/{cell}.{digest}.json")
+CERTIFY = JOBS.summary("certificates.csv", certificates)
 
 
-rule certify_task:
-    """Certify one dataset on one seed, or evaluate the bounds on one trained model."""
+rule certificate:
+    """Train linear models on one shuffle of a dataset, and certify them."""
     input:
-        session.needs,
+        ancient(JOBS.inputs_of(CERTIFICATE)),
+        recheck(CERTIFICATE),
     output:
-        session.receipt("certify_task"),
+        "<cells>/certify/{dataset}/seed{seed}.{digest}.json",
     log:
-        session.log("certify_task"),
+        "<logs>/certify/{dataset}/seed{seed}.{digest}.log",
+    benchmark:
+        "<benchmarks>/certify/{dataset}/seed{seed}.{digest}.tsv"
     params:
-        command=session.command("study.py"),
-    threads: 1
+        job=CERTIFICATE,
     resources:
-        mem_mb=session.mem_mb,
-        runtime=session.runtime,
-        **session.placement(),
+        **request(CERTIFICATE, SETTINGS),
     group:
-        session.group
+        if_short(CERTIFICATE, "short_certificate")
     conda:
         ENVIRONMENT
-    shell:
-        "{params.command} {wildcards.goal} {wildcards.key}"
+    script:
+        "../scripts/task.py"
+
+
+rule diagnostic:
+    """Evaluate the bounds on a model that Algorithm 1 or 2 trained."""
+    input:
+        JOBS.inputs_of(DIAGNOSTIC),
+        recheck(DIAGNOSTIC),
+    output:
+        "<cells>/certify/{dataset}/{model}/{cell}.{digest}.json",
+    log:
+        "<logs>/certify/{dataset}/{model}/{cell}.{digest}.log",
+    benchmark:
+        "<benchmarks>/certify/{dataset}/{model}/{cell}.{digest}.tsv"
+    params:
+        job=DIAGNOSTIC,
+    resources:
+        **request(DIAGNOSTIC, SETTINGS),
+    group:
+        if_short(DIAGNOSTIC, "short_diagnostic")
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/task.py"
 
 
 rule certify:
-    """The certificates' table and figure."""
+    """The certificates' tables and figure."""
     input:
-        session.results("certify"),
+        JOBS.tasks_of(certificates),
+        recheck(CERTIFY),
     output:
-        session.outputs("certify", "certificates.csv"),
+        "<preset>/certificates.csv",
+        "<preset>/certificate_ideas.csv",
+        report(
+            "<preset>/tables/certificates.md",
+            caption="captions/certificates.rst",
+            category="Certificates",
+            labels={"file": "tables"},
+        ),
+        "<preset>/tables/certificates.tex",
+        report(
+            "<preset>/figures/certificates.png",
+            caption="captions/certificates.rst",
+            category="Certificates",
+            labels={"file": "figure"},
+        ),
+        "<preset>/figures/certificates.pdf",
     log:
-        session.publish_log("certify"),
+        f"<logs>/{SETTINGS.preset}/certify.log",
     params:
-        command=session.command("publish.py"),
-    threads: 1
-    resources:
-        mem_mb=1000,
-        runtime=10,
+        job=CERTIFY,
+        section="certify",
     localrule: True
     conda:
         ENVIRONMENT
-    shell:
-        "{params.command} certify > {log:q}"
+    script:
+        "../scripts/study.py"

@@ -1,34 +1,74 @@
-# Validate the configuration before anything else, and report on the run as a whole.
-from snakemake_interface_executor_plugins.settings import DeploymentMethod
+# Check the configuration before anything else, and name the folders and wildcards.
+import shlex
+import sys
 
-from wasspac.workflow.session import Session
+from wasspac.config.file import read_config
+from wasspac.config.settings import Settings
+from wasspac.errors import plain_errors
+from wasspac.workflow.overseer import NOW, Overseer
+from wasspac.workflow.resources import if_short, request
+from wasspac.workflow.wildcards import Jobs
 
-if Path("config.yaml").exists():
+with plain_errors():
+    if read_config():
 
-    configfile: "config.yaml"
+        configfile: "config.yaml"
 
+    SETTINGS = Settings.from_config(config)
 
-session = Session(
-    config,
-    scripts=Path(workflow.basedir) / "scripts",
-    leads=workflow.is_main_process,
-    deployed=DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method,
-)
+JOBS = Jobs(SETTINGS)
+OVERSEER = Overseer(JOBS, say=logger.info)
 ENVIRONMENT = "../envs/environment.yaml"
+
+if workflow.is_main_process:
+    OVERSEER.introduce()
+    logger.info("", extra={"estimate": OVERSEER.estimate})  # for `--logger wasspac`
+
+# Snakemake starts scripts with this path, unquoted. Only one with spaces or the like changes.
+if Path(sys.executable).exists():
+    sys.executable = shlex.quote(sys.executable)
+
+
+pathvars:
+    raw=str(JOBS.store.root / "raw"),
+    cells=str(SETTINGS.results / "cells"),
+    preset=str(SETTINGS.output),
+    logs=str(SETTINGS.results / "logs"),
+    benchmarks=str(SETTINGS.results / "benchmarks"),
 
 
 wildcard_constraints:
-    goal="tables|certify|power",
-    key="[0-9a-f]+",
+    variant="(published|text|corrected)(-[0-9a-f]{8})?",
+    dataset="[^/]+",
+    model="linear|nn",
+    K=r"[1-9]\d*",
+    eps="[^/]+",
+    shard=r"0|[1-9]\d*",
+    seed=r"\d+",
+    digest="[0-9a-f]{8}",
+
+
+def recheck(job):
+    """An input that makes Snakemake rerun a job whose files are damaged or out of date.
+
+    It is a file newer than any output, and `ancient` for every job that is in order.
+    """
+
+    def now(wildcards):
+        if not workflow.is_main_process:  # on a cluster's node, the choice has been made
+            return ancient(str(NOW))
+        return OVERSEER.now if OVERSEER.is_due(job(wildcards)) else ancient(OVERSEER.now)
+
+    return now
 
 
 onstart:
-    session.start()
+    OVERSEER.start()
 
 
 onsuccess:
-    session.succeed()
+    OVERSEER.succeed()
 
 
 onerror:
-    session.fail()
+    OVERSEER.fail()

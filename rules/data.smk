@@ -1,45 +1,59 @@
-# Raw files, then arrays in the unit ball.
+# Raw files, then rows in the unit ball.
 
 
-rule fetch:
-    """Download on the submitting host: cluster nodes are often offline."""
+rule download:
+    """Get a raw file and verify it, on this host: cluster nodes are often offline."""
     input:
-        session.needs,
+        recheck(JOBS.download),
     output:
-        session.receipt("fetch"),
+        update("<raw>/{dataset}/{file}"),
     log:
-        session.log("fetch"),
+        "<logs>/raw/{dataset}/{file}.log",
     params:
-        command=session.command("fetch.py"),
-    threads: 1
-    resources:
-        mem_mb=session.mem_mb,
-        runtime=session.runtime,
+        job=JOBS.download,
     localrule: True
     conda:
         ENVIRONMENT
-    shell:
-        "{params.command} {wildcards.goal} {wildcards.key}"
+    script:
+        "../scripts/download.py"
+
+
+rule variant:
+    """Spell out the settings that a folder of cells stands for."""
+    input:
+        recheck(JOBS.variant),
+    output:
+        "<cells>/{variant}/settings.json",
+    log:
+        "<logs>/{variant}/settings.log",
+    params:
+        job=JOBS.variant,
+    localrule: True
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/variant.py"
 
 
 rule prepare:
-    """Normalise into the unit ball, and split."""
+    """Scale a dataset into the unit ball, and split it in half."""
     input:
-        session.needs,
+        ancient(JOBS.raw_files),
+        "<cells>/{variant}/settings.json",
+        recheck(JOBS.data),
     output:
-        session.receipt("prepare"),
+        "<cells>/{variant}/{dataset}/data.json",
     log:
-        session.log("prepare"),
+        "<logs>/{variant}/{dataset}/data.log",
+    benchmark:
+        "<benchmarks>/{variant}/{dataset}/data.tsv"
     params:
-        command=session.command("prepare.py"),
-    threads: 1
+        job=JOBS.data,
     resources:
-        mem_mb=session.mem_mb,
-        runtime=session.runtime,
-        **session.placement(),
+        **request(JOBS.data, SETTINGS),
     group:
-        session.group
+        if_short(JOBS.data, "short_prepare")
     conda:
         ENVIRONMENT
-    shell:
-        "{params.command} {wildcards.goal} {wildcards.key}"
+    script:
+        "../scripts/prepare.py"

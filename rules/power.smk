@@ -1,29 +1,51 @@
 # The target `power`: the experiments on power-efficient learning.
+from wasspac.power import study as experiments
+
+EXPERIMENT = JOBS.task(experiments, "power/{experiment}.{digest}.json")
+POWER_FILES = experiments.files(SETTINGS)
+POWER = JOBS.summary(f"power/{POWER_FILES[0]}", experiments)
 
 
-use rule certify_task as power_task with:
+rule experiment:
+    """One experiment on power-efficient learning: a method, a dataset and a seed."""
+    input:
+        ancient(JOBS.inputs_of(EXPERIMENT)),
+        recheck(EXPERIMENT),
     output:
-        session.receipt("power_task"),
+        "<cells>/power/{experiment}.{digest}.json",
     log:
-        session.log("power_task"),
+        "<logs>/power/{experiment}.{digest}.log",
+    benchmark:
+        "<benchmarks>/power/{experiment}.{digest}.tsv"
+    params:
+        job=EXPERIMENT,
+    resources:
+        **request(EXPERIMENT, SETTINGS),
+    group:
+        if_short(EXPERIMENT, "short_experiment")
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/task.py"
 
 
 rule power:
     """The experiments' tables and figures."""
     input:
-        session.results("power"),
+        JOBS.tasks_of(experiments),
+        recheck(POWER),
     output:
-        session.outputs("power"),
+        [
+            report(path, "captions/power.rst", "Power") if path.endswith(("png", "md")) else path
+            for path in expand("<preset>/power/{file}", file=POWER_FILES)
+        ],
     log:
-        session.publish_log("power"),
+        f"<logs>/{SETTINGS.preset}/power.log",
     params:
-        command=session.command("publish.py"),
-    threads: 1
-    resources:
-        mem_mb=1000,
-        runtime=10,
+        job=POWER,
+        section="power",
     localrule: True
     conda:
         ENVIRONMENT
-    shell:
-        "{params.command} power > {log:q}"
+    script:
+        "../scripts/study.py"

@@ -1,8 +1,7 @@
-"""Perform one task of a study."""
+"""Write a study's tables and figures, and print the first of them."""
 
-from wasspac.studies import perform
-from wasspac.workflow import entry
+from wasspac.workflow.script import running
+from wasspac.workflow.summaries import write_study
 
-with entry.job() as (job, plan):
-    assert job.task is not None
-    perform(plan.goal, job.task, plan.settings)
+with running(snakemake) as job:
+    print(write_study(job, snakemake.params.section))

@@ -1,7 +1,8 @@
-"""Train one bundle of runs."""
+"""Get one cell's runs, from the store or by training them."""
 
-from wasspac.training import train
-from wasspac.workflow import entry
+from wasspac.runs.records import write_cell
+from wasspac.runs.trainer import Trainer
+from wasspac.workflow.script import running
 
-with entry.job() as (job, plan):
-    train(job.runs, plan.settings)
+with running(snakemake) as job:
+    write_cell(job.output, job.cell, Trainer(job.settings))

@@ -4,9 +4,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from wasspac.workflow.entry import use_one_thread
+from wasspac.workflow.script import use_one_thread
 
 use_one_thread()
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of hundreds of jobs compiles wasspac anew
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 

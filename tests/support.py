@@ -1,30 +1,58 @@
 """Ways to run the product that several test files share."""
 
+import os
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from wasspac import training
-from wasspac.report import records
-from wasspac.settings import Settings
-from wasspac.workflow.plan import Plan
+from wasspac.config.settings import Settings
+from wasspac.runs.grid import Grid
+from wasspac.runs.records import IDENTITY, write_cell
+from wasspac.runs.trainer import Trainer
+from wasspac.tables import records
 
 ROOT = Path(__file__).parents[1]
 WASSPAC = [sys.executable, "-m", "wasspac"]
-TINY = ["models=linear", "alphas=0.2", "epochs=30", "replicas=1"]
-NUMBERS = [*records.IDENTITY, "train", "test", "moved", "log_scale", "loss"]
+SNAKEMAKE = [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
+TINY = ["models=linear", "alphas=0.2", "epsilons=1/m", "epochs=30", "replicas=1"]
+NUMBERS = [*IDENTITY, "train", "test", "moved", "log_scale", "loss"]
+
+
+def grid_of(**config):
+    return Grid(Settings.from_config({"preset": "paper", **config}))
+
+
+def all_runs(grid):
+    """By key, priors first."""
+    cells = [*(prior for cell in grid.cells for prior in cell.priors()), *grid.cells]
+    return {run.key: run for cell in cells for run in cell.runs()}
+
+
+@dataclass
+class Computed:
+    grid: Grid
+    trainer: Trainer
+
+    @property
+    def runs(self):
+        """Those that the cells ask for, without their priors."""
+        return [run for cell in self.grid.cells for run in cell.runs()]
+
+    def stored(self, run):
+        return self.trainer.store.run(run.key)
 
 
 def compute(results, **config):
-    """Carry out a plan in this process. Returns its records and the plan."""
-    plan = Plan(Settings.from_config({"preset": "paper", "results": str(results), **config}))
-    for job in plan.jobs.values():
-        if job.data:
-            training.prepare(job.data, plan.settings)
-        training.train(job.runs, plan.settings)
-    return records.from_store(plan.cells, plan.store, plan.settings.protocol), plan
+    """Do the cells' jobs in this process. Returns their records, and a way to their runs."""
+    grid = grid_of(results=str(results), **config)
+    trainer, folder = Trainer(grid.settings), results / "cells"
+    for cell in grid.cells:
+        for one in (*cell.priors(), cell):
+            write_cell(folder / one.path, one, trainer)
+    return records.from_cells(grid.cells, folder), Computed(grid, trainer)
 
 
 def shell(command, folder, status=0, **options):
@@ -41,6 +69,18 @@ def wasspac(folder, *words, **options):
     return shell([*WASSPAC, *words], folder, **options)
 
 
+def snakemake(folder, *words, **options):
+    return shell([*SNAKEMAKE, "--cores", "2", *words], folder, **options)
+
+
+def jobs_by_rule(text):
+    """Snakemake's count, from its output."""
+    if "Job stats:" not in text:
+        return {}
+    lines = text.split("Job stats:")[1].split("\ntotal")[0].splitlines()[3:]
+    return {rule: int(count) for rule, count in map(str.split, lines)}
+
+
 def numbers(folder):
     """The numbers in a results folder, as they were written."""
     return pd.read_csv(folder / "runs.csv", dtype=str)[NUMBERS].to_csv()
@@ -55,3 +95,11 @@ def expected_numbers(results, settings):
 
 def stamps(store):
     return {path: path.stat().st_mtime_ns for path in store.glob("runs/*/*.json")}
+
+
+def flip_a_bit(path, place):
+    """As a failing disk would: the file's size and time stay as they were."""
+    content, status = bytearray(path.read_bytes()), path.stat()
+    content[place] ^= 1
+    path.write_bytes(content)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))

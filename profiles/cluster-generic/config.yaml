@@ -1,8 +1,10 @@
 # Written for Slurm: for another scheduler, copy this folder and change the three commands.
 # Set `account` and `partition` in the project's config.yaml; see docs/cluster.md.
 executor: cluster-generic
+# `sbatch --parsable` may print ID;CLUSTER.
 cluster-generic-submit-cmd: >-
-  sbatch {resources.sbatch_flags} --cpus-per-task={threads} --mem={resources.mem_mb}
+  bash -o pipefail -c 'sbatch "$@" | cut -d ";" -f 1' submit
+  {resources.sbatch_flags} --cpus-per-task={threads} --mem={resources.mem_mb}
   --time={resources.runtime} --output=.snakemake/slurm-%j.out
 cluster-generic-cancel-cmd: scancel
 # Without a status command, a job that is cancelled or times out hangs the run.
@@ -20,8 +22,12 @@ cores: 1
 group-components:
   short_prepare: 4
   short_priors: 10
-  short_posteriors: 10
-  short_baselines: 10
+  short_posterior: 10
+  short_erm: 10
+  short_weight_decay: 10
   short_online: 10
-  short_certify_task: 10
-  short_power_task: 10
+  short_ogd: 10
+  short_other_method: 10
+  short_certificate: 10
+  short_diagnostic: 10
+  short_experiment: 10

@@ -1,8 +1,6 @@
 # Snakemake reads this on every run, and it overrides --profile: keep cores and executor out of it.
-# wasspac's store decides what is stale, and its own lock dies with its holder.
-rerun-triggers: [mtime]
-rerun-incomplete: true
+# wasspac's own lock dies with its holder, and its files are whole or absent.
 nolock: true
-# The run prints its own progress, weighted by work. `--quiet host` brings Snakemake's back.
-quiet: [rules, progress, host, reason]
+rerun-incomplete: true
+logger: [wasspac]
 scheduler: greedy

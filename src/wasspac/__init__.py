@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from wasspac.estimators import OnlineWassersteinClassifier, WassersteinClassifier
     from wasspac.learn.cocob import COCOB
-    from wasspac.methods import Method
+    from wasspac.learn.plugins import Method
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["COCOB", "Method", "OnlineWassersteinClassifier", "WassersteinClassifier"]
 
-_HOMES = {"COCOB": "learn.cocob", "Method": "methods"}
+_HOMES = {"COCOB": "learn.cocob", "Method": "learn.plugins"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,8 +1,8 @@
 """Algorithms 1 and 2 as scikit-learn classifiers, on the same code as the pipeline."""
 
-import inspect
+import sys
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -11,13 +11,19 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from wasspac.config import training
+from wasspac.config.training import Recipe, epsilon_value, number_of_priors, parse_epsilon
+from wasspac.config.validation import build, check
 from wasspac.data.prepare import into_unit_ball, radius_of
 from wasspac.errors import UserError
-from wasspac.learn import algorithms
-from wasspac.learn.backend import Backend, open_backend
+from wasspac.learn.algorithm_1 import algorithm_1
+from wasspac.learn.algorithm_2 import algorithm_2
+from wasspac.learn.backend import open_backend
+from wasspac.learn.driver import Stream, TrainingSet
+from wasspac.learn.interface import Backend
 from wasspac.learn.models import Model, Network, Weights
-from wasspac.learn.recipe import Recipe, epsilon_value, number_of_priors, parse_epsilon
-from wasspac.options import choice, integer, number
+
+sys.modules["wasspac.learn.recipe"] = training  # where estimators pickled by 0.1 look for Recipe
 
 Hook = Callable[..., Any] | None
 FEWEST_TO_STANDARDISE = 10
@@ -34,8 +40,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
     weights_: Weights
 
     def _recipe(self, **fixed: Any) -> Recipe:
-        names = inspect.signature(Recipe).parameters
-        return Recipe(**{k: v for k, v in self.get_params(False).items() if k in names}, **fixed)
+        return build(Recipe, self.get_params(False) | fixed)
 
     def _begin(self, X: np.ndarray, classes: np.ndarray, seed: int) -> None:
         """Fix the classes, the preprocessing and the model, from the first rows."""
@@ -47,7 +52,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         self.radius_ = radius_of(self.scaler_.transform(X))
         self.model_: Model
         if isinstance(self.model, str):
-            name = choice("linear", "nn")("model", self.model)
+            name = check("model", self.model, Literal["linear", "nn"])
             self.model_ = Network.named(name, X.shape[1], len(classes), self._recipe(), seed)
         else:
             from wasspac.learn.autograd import Module
@@ -55,7 +60,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
             self.model_ = Module(self.model, X.shape[1], len(classes))
 
     def _backend(self, recipe: Recipe) -> Backend:
-        name = choice("auto", "fused", "torch")("backend", self.backend)
+        name = check("backend", self.backend, Literal["auto", "fused", "torch"])
         if name == "auto":
             plain = isinstance(self.model, str) and not self.loss and not self.distance
             name = "fused" if plain and self.device == "cpu" else "torch"
@@ -66,11 +71,11 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         into_unit_ball(rows, self.radius_)
         return rows
 
-    def _sample(self, backend: Backend, X: np.ndarray, y: np.ndarray) -> algorithms.Sample:
+    def _sample(self, backend: Backend, X: np.ndarray, y: np.ndarray, seed: int = 0) -> TrainingSet:
         if unseen := set(y.tolist()) - set(self.classes_.tolist()):
             raise UserError(f"y has labels outside classes_: {sorted(unseen)}; list all at first")
         rows = self._rows(X).astype(np.float32)
-        return algorithms.Sample(backend, rows, np.searchsorted(self.classes_, y))
+        return TrainingSet(backend, rows, np.searchsorted(self.classes_, y), seed)
 
     def _validated(self, X: Any, y: Any, reset: bool) -> tuple[np.ndarray, np.ndarray]:
         X, y = validate_data(self, X, y, dtype=np.float64, reset=reset)
@@ -162,11 +167,12 @@ class WassersteinClassifier(_Classifier):
         m, random = len(y), check_random_state(self.random_state)
         seed, order = int(random.randint(2**31)), random.permutation(m)
         self._begin(X, np.unique(y), seed)
-        K = number_of_priors(number(0)("alpha", self.alpha), m) if self.K is None else self.K
-        epsilon = epsilon_value(parse_epsilon("epsilon", self.epsilon), m)
+        alpha = check("alpha", self.alpha, float, ge=0)
+        K = number_of_priors(alpha, m) if self.K is None else check("K", self.K, int, ge=1)
+        epsilon = epsilon_value(parse_epsilon(self.epsilon), m)
         recipe = self._recipe(shuffle_batches=True, full_blocks=True)
-        sample = self._sample(self._backend(recipe), X[order], y[order])
-        weights, self.priors_ = algorithms.algorithm_1(sample, integer(1)("K", K), epsilon, seed)
+        S = self._sample(self._backend(recipe), X[order], y[order], seed)
+        weights, self.priors_ = algorithm_1(S, K, epsilon)
         self._keep(weights)
         return self
 
@@ -227,7 +233,7 @@ class OnlineWassersteinClassifier(_Classifier):
         X, y = self._validated(X, y, reset=True)
         random = self._restart(X, np.unique(y))
         order = random.permutation(len(y)) if self.shuffle else np.arange(len(y))
-        return self._follow(X[order], y[order])
+        return self._learn(X[order], y[order])
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Learn these rows, in order. The first call must list every class in `classes`."""
@@ -239,7 +245,7 @@ class OnlineWassersteinClassifier(_Classifier):
             self._restart(X, np.unique(classes))
         elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise UserError(f"classes must stay {self.classes_.tolist()}: call fit to start afresh")
-        return self._follow(X, y)
+        return self._learn(X, y)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -254,13 +260,11 @@ class OnlineWassersteinClassifier(_Classifier):
         self.path_length_ = 0.0
         return random
 
-    def _follow(self, X: np.ndarray, y: np.ndarray) -> Self:
-        backend = self._backend(self._recipe())
-        sample, learner = self._sample(backend, X, y), backend.online_learner(proximal=True)
-        if self.state_:
-            learner.restore(self.state_)
-        curves = algorithms.follow(sample, learner, backend.recipe.inner_steps, np.arange(len(y)))
+    def _learn(self, X: np.ndarray, y: np.ndarray) -> Self:
+        S = self._sample(self._backend(self._recipe()), X, y)
+        stream = Stream(S, probes=np.arange(len(y)), state=self.state_)
+        learner = algorithm_2(stream)
         self._keep(learner.weights())
         self.state_ = learner.snapshot()
-        self.path_length_ += float(curves["step"].sum(dtype=float))
+        self.path_length_ += float(stream.curves["step"].sum(dtype=float))
         return self

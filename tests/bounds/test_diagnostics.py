@@ -6,8 +6,8 @@ from pytest import approx
 from scipy.stats import binom
 
 from wasspac.bounds import diagnostics
+from wasspac.config.training import Recipe
 from wasspac.learn.models import Network
-from wasspac.learn.recipe import Recipe
 
 LINEAR = Network((1, 2), Recipe())
 LEVEL = 0.05 / len(diagnostics.GRID)

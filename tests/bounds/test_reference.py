@@ -10,12 +10,11 @@ import pandas as pd
 import pytest
 from scipy.stats import binom
 
-from wasspac import studies
 from wasspac.bounds import study
 from wasspac.bounds.certificates import round_up
+from wasspac.config.settings import Settings
 from wasspac.data.catalogue import DATASETS
-from wasspac.data.fetch import fetch
-from wasspac.settings import Settings
+from wasspac.runs.trainer import Trainer
 
 ROOT = Path(__file__).parents[2]
 MANUAL = ROOT / "docs/certificates.md"
@@ -43,10 +42,8 @@ def test_the_manual_quotes_the_reference(reference):
 
 
 def test_a_rerun_agrees_with_the_reference(reference, mirror, tmp_path):
-    settings = Settings.from_config({"datasets": "phishing", "results": tmp_path}, "certify")
-    context = studies.Context(settings)
-    fetch("phishing", context.raw("phishing"), mirror)
-    rerun = study.perform(study.tasks(settings)[0], context)["certificates"]
+    settings = Settings.from_config({"datasets": "phishing", "results": tmp_path, "mirror": mirror})
+    rerun = study.tasks(settings)[0].result(Trainer(settings))["certificates"]
     kept = reference.query("dataset == 'phishing' and seed == 0")
     assert [row["bound"] for row in rerun] == pytest.approx(kept.bound.tolist(), abs=0.005)
 

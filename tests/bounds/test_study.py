@@ -5,19 +5,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from wasspac import studies, training
 from wasspac.bounds import report, study
 from wasspac.bounds.certificates import round_up
+from wasspac.config.settings import Settings
 from wasspac.errors import UserError
-from wasspac.report.table import Table
-from wasspac.settings import Settings
+from wasspac.render.table import Table
+from wasspac.runs.trainer import Trainer
 
 NAME = "=a$_{b|<i>"
 SHORT = {"backend": "torch", "epochs": 2, "online_rows": 20, "width": 4, "priors": 2}
 
 
 def settings_for(**config):
-    return Settings.from_config(config, "certify")
+    return Settings.from_config(config)
 
 
 def write_rows(path, rows, seed):
@@ -29,12 +29,8 @@ def write_rows(path, rows, seed):
 
 
 def run(settings):
-    for task in study.tasks(settings):
-        for needed in task.needs:
-            training.prepare(needed.data, settings)
-            training.train([needed], settings)
-        studies.perform("certify", task, settings)
-    shown = studies.publish("certify", settings)
+    done = [(task, task.result(Trainer(settings))) for task in study.tasks(settings)]
+    shown = study.publish(done, settings.output)
     return pd.read_csv(settings.output / "certificates.csv"), shown
 
 
@@ -96,11 +92,10 @@ def test_test_rows_are_used_for_nothing(tmp_path):
 
 def test_a_diverged_run_is_listed_without_a_bound(done, tmp_path):
     settings = done[0]
-    task, context = next(t for t in study.tasks(settings) if t.needs), studies.Context(settings)
-    (trained,) = task.needs
-    record, arrays = context.store.record(trained), context.store.arrays(trained)
-    context.store.save_run(trained, record | {"status": "diverged"}, arrays)
-    (table,) = report.write(study.perform(task, context)["certificates"], [], [], tmp_path)
+    task, trainer = next(t for t in study.tasks(settings) if t.cell), Trainer(settings)
+    stored = trainer.store.run(task.cell.run().key)
+    stored.save(stored.record() | {"status": "diverged"}, stored.arrays())
+    (table,) = report.write(task.perform(task, trainer)["certificates"], [], [], tmp_path)
     assert isinstance(table, Table) and "diverged" in table.note
     assert pd.read_csv(tmp_path / "certificates.csv").bound.isna().all()
 

@@ -13,6 +13,13 @@ pytestmark = pytest.mark.skipif(
 )
 
 
+# This cluster has no accounting database for sacct to ask, and its jobs take seconds.
+FLAGS = {
+    "slurm": ["--slurm-status-command=squeue", "--slurm-init-seconds-before-status-checks=5"],
+    "cluster-generic": [],
+}
+
+
 def jobs_in(folder):
     """Each job that was submitted from this folder, as (id, state, partition, minutes, memory)."""
     listing = shell(["squeue", "-h", "-t", "all", "-S", "i", "-o", "%Z|%i|%T|%P|%l|%m"], folder)
@@ -23,7 +30,16 @@ def jobs_in(folder):
 @pytest.mark.parametrize("profile", ["slurm", "cluster-generic"])
 def test_the_numbers_equal_a_local_runs_after_a_cancelled_job(profile, tmp_path):
     expected = expected_numbers(tmp_path / "local", TINY)
-    command = [*WASSPAC, "run", "--profile", profile, "--config", *TINY, "partition=other"]
+    command = [
+        *WASSPAC,
+        "run",
+        "--profile",
+        profile,
+        *FLAGS[profile],
+        "--config",
+        *TINY,
+        "partition=other",
+    ]
     with (tmp_path / "output.txt").open("w") as output:
         environment = os.environ | {"OMP_NUM_THREADS": "7"}
         run = subprocess.Popen(command, cwd=tmp_path, stdout=output, stderr=output, env=environment)

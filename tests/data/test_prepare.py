@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
 
+from wasspac.config.preparation import Preparation
+from wasspac.config.training import Recipe, number_of_priors
 from wasspac.data import readers
-from wasspac.data.dataset import Data, survey
+from wasspac.data.dataset import Data, fingerprint_of, survey
 from wasspac.data.own import Source
-from wasspac.data.prepare import Preparation, nudge, split
+from wasspac.data.prepare import nudge, split
 from wasspac.data.tictactoe import generate
 from wasspac.errors import UserError
 from wasspac.learn.models import errors
-from wasspac.learn.recipe import Recipe, number_of_priors
 
 
 def test_the_published_split():
@@ -53,7 +54,13 @@ def test_test_rows_reach_nothing_that_is_fitted(tmp_path):
         (tmp_path / "a.csv").write_text("v,label\n" + "1.5,a\n2.5,b\n?,a\n7.25,b\n" * 5)
         (tmp_path / "b.csv").write_text(f"v,label\n{test_value},a\n")
         source = Source(str(tmp_path / "a.csv"), test=str(tmp_path / "b.csv"))
-        data = Data("a", survey(source)[0], "", Preparation(scale_on="train"), source=source)
+        data = Data(
+            "a",
+            survey(source)[0],
+            fingerprint_of(source),
+            Preparation(scale_on="train"),
+            source=source,
+        )
         rows, about = data.prepare(tmp_path)
         assert about["notes"][-1].endswith("included: 5.")
         return rows.x

@@ -5,7 +5,7 @@ import pytest
 
 from support import compute
 from wasspac.data.catalogue import DATASETS
-from wasspac.report import diff
+from wasspac.tables import diff
 
 SMALLEST = sorted(DATASETS, key=lambda name: DATASETS[name].rows)[:5]
 
@@ -18,13 +18,13 @@ def test_ogd_matches_the_paper(model, dataset, tmp_path, request):
     runs, plan = compute(tmp_path, datasets=dataset, models=model, methods="ogd", **source)
     differences = diff.compare(runs).difference.dropna()
     assert len(differences) == 2 and differences.abs().max() <= 0.0005
-    plan.store.data_path(plan.runs[0].data.key, ".npz").unlink()  # up to 220 MB
+    plan.trainer.store.data(plan.runs[0].data.key).files[1].unlink()  # up to 220 MB
 
 
 def test_the_corrected_datasets(mirror, tmp_path):
     config = {"datasets": "nursery,yeast,segmentation", "models": "linear", "methods": "ogd"}
     _, plan = compute(tmp_path, protocol="corrected", mirror=mirror, **config)
-    nursery, yeast, segmentation = (plan.store.prepared(run.data) for run in plan.runs)
+    nursery, yeast, segmentation = (plan.trainer.rows(run.data) for run in plan.runs)
     assert nursery.x.shape == (12960, 27) and ((nursery.x != 0).sum(axis=1) == 8).all()
     assert np.bincount(nursery.y).min() == 2  # `recommend`
     assert yeast.x.shape == (1484, 8)

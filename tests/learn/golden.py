@@ -4,11 +4,13 @@ import hashlib
 
 import numpy as np
 
-from wasspac.learn import algorithms
+from wasspac.config.training import Recipe
+from wasspac.learn.algorithm_1 import algorithm_1
+from wasspac.learn.algorithm_2 import algorithm_2
 from wasspac.learn.backend import open_backend
+from wasspac.learn.driver import Stream, TrainingSet
 from wasspac.learn.models import Network
-from wasspac.learn.recipe import Recipe
-from wasspac.runs import NUMERICS_VERSION
+from wasspac.runs.run import NUMERICS_VERSION
 
 
 def pattern(n, modulus):
@@ -25,9 +27,8 @@ recipe = Recipe(epochs=20, batch_size=37, cocob_alpha=100, output_scale=False)
 for sizes, every in [((21, 3), 5), ((21, 10), 1), ((21, 19), 1), ((21, 40, 12, 5), 1)]:
     x = (pattern(90 * 21, 97) * (np.arange(90 * 21) % every == 0)).reshape(90, 21)
     backend = open_backend("fused", Fixed(sizes, recipe), recipe)
-    sample = algorithms.Sample(backend, x, np.arange(90) % sizes[-1])
-    learner = backend.online_learner(proximal=True)
-    algorithms.follow(sample, learner, 10, np.arange(20))
-    checksum.update(algorithms.algorithm_1(sample, 4, 0.05)[0].w.tobytes())
+    sample = TrainingSet(backend, x, np.arange(90) % sizes[-1])
+    learner = algorithm_2(Stream(sample, np.arange(20)))
+    checksum.update(algorithm_1(sample, 4, 0.05)[0].w.tobytes())
     checksum.update(learner.weights().w.tobytes())
 print(NUMERICS_VERSION, checksum.hexdigest()[:16])

@@ -10,13 +10,15 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from wasspac.learn import algorithms
-from wasspac.learn.algorithms import Sample
-from wasspac.learn.backend import Objective, open_backend
+from wasspac.config.training import Recipe
+from wasspac.learn.algorithm_1 import algorithm_1, learn_priors
+from wasspac.learn.backend import open_backend
+from wasspac.learn.baselines import erm
+from wasspac.learn.driver import TrainingSet, minimise
 from wasspac.learn.fused.layout import THETA
 from wasspac.learn.fused.simd import LANES
+from wasspac.learn.interface import Objective, Proximal
 from wasspac.learn.models import Network, distance
-from wasspac.learn.recipe import Recipe
 
 
 class Anywhere(Network):
@@ -32,9 +34,10 @@ def rows(n, d, classes, seed, density=1.0):
     return x.astype(np.float32), random.integers(classes, size=n)
 
 
-def both(network, x, y):
+def both(network, x, y, seed=0):
     return [
-        Sample(open_backend(name, network, network.recipe), x, y) for name in ("fused", "torch")
+        TrainingSet(open_backend(name, network, network.recipe), x, y, seed)
+        for name in ("fused", "torch")
     ]
 
 
@@ -61,7 +64,7 @@ shapes = st.tuples(
     eta=st.sampled_from([1.0, 30.0]),
     seed=st.integers(0, 999),
 )
-@example((4, 3), 9, (0, 9), ["apart"], 1.0, 1.0, 0)  # an empty batch: no step, pull or not
+@example((4, 3), 9, (0, 9), ["apart"], 1.0, 1.0, 0)  # an empty batch: no step, anchors or not
 @example((4, 5, 3), 9, (0, 0), ["at zero distance"], 1.0, 1.0, 0)
 def test_gradients_match_autograd(sizes, n, leave_out, anchors, density, eta, seed):
     network = Anywhere(sizes, Recipe(eta=eta), seed)
@@ -89,7 +92,7 @@ def test_steps_match_autograd(sizes, seed, K, scale):
     anchors = [np.roll(network.start(), k + 1) for k in range(K)]
     objective = Objective(range(3, 8), anchors, [0.05] * K)
     x, y = rows(29, sizes[0], sizes[-1], seed)
-    (ours,), (oracle,) = (algorithms.minimise(s, [objective], seed) for s in both(network, x, y))
+    (ours,), (oracle,) = (minimise(s, objective) for s in both(network, x, y, seed))
     assert distance(ours.w, oracle.w) <= 0.01 * distance(oracle.w, network.start())
     assert ours.s == pytest.approx(oracle.s, rel=1e-3)
     assert scale or ours.s == 0
@@ -99,7 +102,7 @@ def test_rows_with_no_active_hinge_move_nothing():
     network = Anywhere((6, 8, 3), Recipe(eta=1e4, epochs=10**8))
     x, _ = rows(50, 6, 3, 0)
     y = network.outputs(network.start(), x).argmax(axis=1)
-    (weights,) = algorithms.minimise(both(network, x, y)[0], [algorithms.erm()])  # stops early
+    weights = erm(both(network, x, y)[0])  # stops early
     assert np.array_equal(weights.w, network.start())
 
 
@@ -107,11 +110,11 @@ def test_rows_with_no_active_hinge_move_nothing():
 @pytest.mark.parametrize("sizes", [(30, 10), (30, 20, 10)])
 @pytest.mark.parametrize(("alpha", "past_the_knee"), [(100, False), (1.5, True)])
 def test_algorithm_2_on_both_branches_of_the_barrier(alpha, past_the_knee, sizes, with_distance):
-    recipe = Recipe(cocob_alpha=alpha, barrier_t=3, online_distance=with_distance)
+    recipe = Recipe(cocob_alpha=alpha)
     network, first = Anywhere(sizes, recipe), np.array([0])
     found = []
     for sample in both(network, *rows(2, 30, 10, 1)):
-        one, three = (sample.backend.online_learner(proximal=True) for _ in range(2))
+        one, three = (sample.backend.online_learner(Proximal(3, with_distance)) for _ in range(2))
         D = one.stream(sample.rows, first, first + 1, 1).step[0]
         assert (D - 1 > -1 / 9) == past_the_knee
         found.append((three.stream(sample.rows, first, first + 1, 3), three.weights().w))
@@ -122,22 +125,22 @@ def test_algorithm_2_on_both_branches_of_the_barrier(alpha, past_the_knee, sizes
 
 
 @pytest.mark.parametrize(("classes", "density"), [(2, 0.1), (5, 1.0), (10, 0.1), (11, 1.0)])
-def test_a_team_changes_no_members_bits(classes, density):
+def test_a_stack_changes_no_members_bits(classes, density):
     recipe = Recipe(epochs=40, batch_size=20, cocob_alpha=100)
     sample = both(Network((25, classes), recipe), *rows(130, 25, classes, 0, density))[0]
-    team = [algorithms.prior(block) for block in recipe.blocks(130, sample.backend.team_size)]
-    assert len(team) > 1
-    for objective, together in zip(team, algorithms.minimise(sample, team), strict=True):
-        (alone,) = algorithms.minimise(sample, [objective])
+    blocks = recipe.blocks(130, sample.backend.stack_size)
+    assert len(blocks) > 1
+    for block, together in zip(blocks, learn_priors(sample, blocks), strict=True):
+        (alone,) = learn_priors(sample, [block])
         assert np.array_equal(alone.w, together.w) and alone.s == together.s != 0
 
 
 def test_a_prior_is_blind_to_its_block():
     recipe = Recipe(epochs=5, batch_size=20, shuffle_batches=True)
     network, (x, y) = Network((7, 4), recipe), rows(90, 7, 4, 0)
-    _, priors = algorithms.algorithm_1(both(network, x, y)[0], 3, 0.1)
+    _, priors = algorithm_1(both(network, x, y)[0], 3, 0.1)
     x[30:60], y[30:60] = rows(30, 7, 4, 1)
-    _, changed = algorithms.algorithm_1(both(network, x, y)[0], 3, 0.1)
+    _, changed = algorithm_1(both(network, x, y)[0], 3, 0.1)
     same = [np.array_equal(a.w, b.w) for a, b in zip(priors, changed, strict=True)]
     assert same == [False, True, False]
 

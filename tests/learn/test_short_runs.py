@@ -30,12 +30,12 @@ def test_every_row_matches(dataset, model, backend, tmp_path, request):
             **{"epochs" if unit == "epochs" else "online_rows": length},
             **common,
         )
-        run = plan.cells[0].run
+        run = plan.runs[0]
         if method == "prior":
             assert int(which[2]) == run.K
             run = run.priors()[int(which[0]) - 1]
-        record, weights = plan.store.record(run), plan.store.weights(run)
-        x, y = (part[: run.data.m] for part in plan.store.prepared(run.data))
+        record, weights = plan.stored(run).record(), plan.trainer.weights(run)
+        x, y = (part[: run.data.m] for part in plan.trainer.rows(run.data))
         loss = mean_loss(run.network().outputs(weights.w, x), y, weights.s, 1)
         found = (record["moved"], record["log_scale"], record.get("loss", loss))
         assert found == pytest.approx((row.moved, row.log_scale, row.loss), rel=1e-4, abs=0), row

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -7,19 +8,21 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from wasspac.power import study
+from support import ROOT, jobs_by_rule, shell
+from wasspac.config.settings import Settings
+from wasspac.files import digest
+from wasspac.power import cached, mcmc, sgd, study
 from wasspac.power.experiments import images, streams
 from wasspac.power.report import training
 from wasspac.power.report.common import Results
 from wasspac.power.switching import System
-from wasspac.report.style import Plot
-from wasspac.report.table import Table
-from wasspac.settings import Settings
-from wasspac.studies import Context
+from wasspac.render.style import Plot
+from wasspac.render.table import Table
+from wasspac.runs.trainer import Trainer
 
 
 def settings(**config):
-    return Settings.from_config({"mirror": "none"} | config, "power")
+    return Settings.from_config({"mirror": "none"} | config)
 
 
 def shorten_searches(patch):
@@ -39,14 +42,47 @@ def done():
         shorten_searches(patch)
         kinds = ("theory", "lenet-sgd", "shallow-jumps", "xnor", "switching")
         tasks = [t for t in study.tasks(settings(seeds=1)) if any(k in t.name for k in kinds)]
-        records = [study.perform(task, Context(settings())) for task in tasks]
+        records = [task.perform(task, Trainer(settings())) for task in tasks]
     return list(zip(tasks, json.loads(json.dumps(records, allow_nan=False)), strict=True))
+
+
+def test_golden_results(done):
+    """If this fails on purpose, raise `study.VERSION`, so that stored results are not reused."""
+    theory, *trained = (record for _, record in done)
+    found = [pd.DataFrame(rows).sum(numeric_only=True).sum() for rows in theory.values()]
+    found += [model["penalty"] for record in trained for model in record["models"]]
+    defaults = [mcmc.DEFAULTS, *(f.__kwdefaults__ for f in (sgd.train, cached.sample))]
+    golden = [130.9, 35.08, 9919, 165500, 6952, 47100, 47100, 1132, 3255, 18230, 165500]
+    assert (study.VERSION, found) == (1, pytest.approx(golden, rel=0.01))
+    assert digest(re.sub(r" at 0x\w+", "", repr(defaults))) == "70875d297d0460c760fa"
+
+
+SHRUNK = """
+from wasspac.power import study
+
+study.SCALES["digits"] = study.Scale(30, 30, 10, 1, 10, 1, 400, 20, 40, window=0.001)
+study.THEORY["regrets"] = {{"dimensions": [3], "horizons": [9, 30], "seed": 0}}
+study.THEORY["forecasts"]["rounds"] = 3
+study.methods = lambda scale, every=study.methods: dict(list(every(scale).items())[:1])
+
+include: {snakefile!r}
+"""
+
+
+def test_the_target_runs_through_snakemake(tmp_path):
+    (tmp_path / "Snakefile").write_text(SHRUNK.format(snakefile=str(ROOT / "Snakefile")))
+    command = [sys.executable, "-m", "snakemake", "power", "--cores", "2", "--config", "seeds=1"]
+    assert jobs_by_rule(shell(command, tmp_path)) == {"experiment": 4, "power": 1}
+    written = {path.name for path in tmp_path.glob("results/demo/power/[!.]*")}
+    assert written == set(study.files(settings()))
+    page = (tmp_path / "results/demo/report.html").read_text()
+    assert 'id="power"' in page and page.count("<figure>") == 8
 
 
 def test_every_experiment_is_published(done, tmp_path, monkeypatch):
     saved = []
-    monkeypatch.setattr(Plot, "save", lambda plot, folder: saved.append(plot))  # drawing is slow
-    shown = study.publish(done, tmp_path)
+    monkeypatch.setattr(Plot, "save", lambda plot, folder: saved.append(plot) or plot)  # slow
+    shown, tmp_path = study.publish(done, tmp_path), tmp_path / "power"
     assert len({plot.name for plot in saved}) == 8
     assert [item for item in shown if isinstance(item, Plot)] == saved
     assert sum(isinstance(item, Table) for item in shown) == 5

@@ -12,14 +12,20 @@ import psutil
 
 from support import TINY, WASSPAC, expected_numbers, numbers, stamps, wasspac
 
-SETTINGS = ["models=linear", "alphas=0.4,1", "replicas=7", "checkpoint_seconds=0.01"]
+SETTINGS = [
+    "models=linear",
+    "alphas=1",
+    "methods=batch,online",
+    "replicas=7",
+    "checkpoint_seconds=0.01",
+]
 
 
 @contextmanager
 def running(folder, settings):
     with (folder / "output.txt").open("w") as output:
         process = subprocess.Popen(
-            [*WASSPAC, "run", "--cores", "2", "--config", *settings],
+            [*WASSPAC, "run", "runs", "--cores", "2", "--config", *settings],
             cwd=folder,
             stdout=output,
             stderr=output,
@@ -86,7 +92,7 @@ def test_ten_kills(tmp_path):
                     job.kill()
         assert kept.items() <= stamps(store).items()
         kept = stamps(store)
-    assert "damaged" not in wasspac(tmp_path, "run", "--config", *SETTINGS)
+    assert "damaged" not in wasspac(tmp_path, "run", "runs", "--config", *SETTINGS)
     assert kept.items() < stamps(store).items()
     assert numbers(tmp_path / "results" / "demo") == expected_numbers(tmp_path / "calm", SETTINGS)
 
@@ -94,16 +100,18 @@ def test_ten_kills(tmp_path):
 def test_a_second_run_is_refused_while_the_first_lives(tmp_path):
     settings = ["models=linear", "methods=erm", "replicas=0", "epochs=1000000000"]
     finished = ["--config", "preset=linear", "datasets=tictactoe", "methods=ogd"]
-    wasspac(tmp_path, "run", *finished)
+    wasspac(tmp_path, "run", "runs", *finished)
     with running(tmp_path, [*settings, "checkpoint_seconds=0"]) as first:
         wait_until(lambda: list(tmp_path.glob("results/store/checkpoints/*.npz")), first)
-        text = wasspac(tmp_path, "run", "--config", *settings, status=2)
+        text = wasspac(tmp_path, "run", "runs", "--config", *settings, status=2)
         assert "another run is using results" in text
         # The tables that an earlier run left must not pass for those of other settings.
         changed = [*finished, "eta=2"]
-        assert "another run is using results" in wasspac(tmp_path, "run", *changed, status=2)
-        assert "This was a dry-run" in wasspac(tmp_path, "run", "-n", *changed)
-        assert "Nothing to train" in wasspac(tmp_path, "run", *finished)
+        assert "another run is using results" in wasspac(
+            tmp_path, "run", "runs", *changed, status=2
+        )
+        assert "This was a dry-run" in wasspac(tmp_path, "run", "runs", "-n", *changed)
+        assert "Nothing to train" in wasspac(tmp_path, "run", "runs", *finished)
         assert first.poll() is None
 
 
@@ -114,7 +122,7 @@ def test_a_full_disk(tmp_path):
     def restrict():
         resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
 
-    text = wasspac(tmp_path, "run", "--config", *TINY, status=2, preexec_fn=restrict)
+    text = wasspac(tmp_path, "run", "runs", "--config", *TINY, status=2, preexec_fn=restrict)
     assert "Free some disk space" in text and not list(tmp_path.glob("**/*.part"))
-    wasspac(tmp_path, "run", "--config", *TINY)
+    wasspac(tmp_path, "run", "runs", "--config", *TINY)
     assert numbers(tmp_path / "results" / "demo") == expected

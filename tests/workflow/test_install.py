@@ -15,8 +15,8 @@ from packaging.utils import canonicalize_name
 
 import wasspac as package
 from support import ROOT, TINY, compute, numbers, shell, stamps, wasspac
-from wasspac.commands.keys import reference
-from wasspac.report import records
+from wasspac.config import reference
+from wasspac.tables import records
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
@@ -42,9 +42,9 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
     zipfile.ZipFile(wheel).extractall(site := tmp_path / "site packages")
     (work := tmp_path / "work").mkdir()
     environment = os.environ | {"PYTHONPATH": str(site)}
-    plan = wasspac(work, "run", "-n", "-p", "--quiet", "host", "--config", *TINY, env=environment)
-    assert str(site / "wasspac/snakemake/scripts/train.py") in plan
-    assert "Table 1a" in wasspac(work, "run", "--config", *TINY, env=environment)
+    text = wasspac(work, "run", "--verbose", "--config", *TINY, "methods=ogd", env=environment)
+    assert "Table 1b" in text and str(site / "wasspac/snakemake/Snakefile") in text
+    assert (site / "snakemake_logger_plugin_wasspac").is_dir()
     (installed,) = metadata.distributions(path=[str(site)])
     assert installed.entry_points["wasspac"].value == "wasspac.cli:main"
 
@@ -95,7 +95,7 @@ def test_results_stored_by_release_0_1_still_open(tmp_path):
 
 
 def test_the_docs_list_every_key_and_their_links_resolve():
-    assert reference() in (ROOT / "docs" / "configuration.md").read_text()
+    assert reference.markdown() in (ROOT / "docs" / "configuration.md").read_text()
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         for link in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
             assert (page.parent / link).exists(), f"{page.name}: {link}"

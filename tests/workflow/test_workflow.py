@@ -1,129 +1,121 @@
 """The whole workflow, through Snakemake, as users start it."""
 
-import re
-import shlex
 import shutil
-import sys
 
-import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_wine
 
-from support import ROOT, TINY, expected_numbers, numbers, shell, stamps, wasspac
-from wasspac import grid, training
-from wasspac.settings import Settings
-from wasspac.store import Store
+from support import (
+    ROOT,
+    TINY,
+    expected_numbers,
+    flip_a_bit,
+    jobs_by_rule,
+    numbers,
+    snakemake,
+    stamps,
+    wasspac,
+)
+from wasspac.tables.build import build
+from wasspac.tables.reading import read_runs
 
-SNAKEMAKE = [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
+CONFIG = ["--config", *TINY, "results=my results"]
+OUT, STORE = "my results/demo", "my results/store"
+
+
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("first")
+    return folder, wasspac(folder, "run", "--cores", "2", *CONFIG)
 
 
 @pytest.fixture
-def folder(tmp_path):
-    (path := tmp_path / "a folder's name").mkdir()
-    return path
+def folder(first, tmp_path):
+    """A copy of a finished run."""
+    return shutil.copytree(first[0], tmp_path / "a folder's name")
 
 
-def test_reruns(folder, tmp_path):
-    out, store = folder / "my results" / "demo", folder / "my results" / "store"
-    config = ["--config", *TINY, "results=my results"]
-    text = wasspac(folder, "run", "--cores", "2", *config)
-    for part in ("To do: 22 of 22 runs", "Table 1a", "report.html", "--config preset=paper"):
-        assert part in text
-    first, times = numbers(out), stamps(store)
-    assert first == expected_numbers(tmp_path / "alone", TINY)
-
-    assert "Nothing to be done" in shell([*SNAKEMAKE, "--cores", "1", *config], folder)
-    assert "To do: 2 of 22 runs" in shell(
-        [*SNAKEMAKE, "--cores", "1", *config, "barrier_t=1"], folder
-    )
-    assert numbers(out) != first
-
-    damaged = next(iter(times))
-    damaged.write_text("{")
-    text = wasspac(folder, "run", "--cores", "1", *config, "my results/demo/tables/table1.md")
-    assert f"{damaged.name} is damaged" in text and numbers(out) == first
-    assert [path for path in times if stamps(store)[path] != times[path]] == [damaged]
-
-    assert "Nothing to train" in wasspac(folder, "run", *config, "methods=ogd")
-    assert set(pd.read_csv(out / "runs.csv").method) == {"ogd"}
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("[!.]*.*")}
 
 
-@pytest.mark.parametrize("setting", ["datasets=yeest", "priors=999"])
-def test_a_bad_setting_stops_plain_snakemake_before_any_job(setting, folder):
-    text = shell([*SNAKEMAKE, "--cores", "1", "--config", setting], folder, status=2)
-    assert text.splitlines()[-1].startswith("wasspac: error:")
-    assert not (folder / "results").exists()
+def test_a_run_and_its_repeat(first, folder, tmp_path):
+    for part in ("To do: 18 runs", "Table 1a", "report.html", "--config preset=paper"):
+        assert part in first[1]
+    assert "Select jobs" not in first[1] and "rule erm:" not in first[1]
+    assert numbers(folder / OUT) == expected_numbers(tmp_path / "alone", TINY)
+    assert "Nothing to be done" in snakemake(folder, *CONFIG)
 
 
-def test_one_failed_dataset_leaves_the_others_tables(folder):
-    config = ["--config", *TINY, "datasets=tictactoe,yeast", "methods=ogd", f"mirror={folder}"]
-    text = wasspac(folder, "run", "--keep-going", *config, status=1)
-    assert "could not get yeast.data for the dataset yeast" in text
-    table = (folder / "results/demo/tables/table1.md").read_text()
+def test_the_rules_write_what_merging_would(first, tmp_path):
+    build(read_runs(first[0] / OUT), tmp_path)
+    merged, written = contents(tmp_path), contents(first[0] / OUT)
+    assert {k: v for k, v in written.items() if k.parts[0] != ".sections"} == {
+        k: v for k, v in merged.items() if k.parts[0] != ".sections"
+    }
+
+
+def test_snakemakes_own_report(folder):
+    snakemake(folder, "--report", "snakemake.html", *CONFIG)
+    page = (folder / "snakemake.html").read_text()
+    assert "Table 4: training and test risks" in page and "along the stream" in page
+
+
+def test_changed_settings_reach_a_copy_that_has_no_metadata(folder):
+    shutil.rmtree(folder / ".snakemake")
+    before = numbers(folder / OUT)
+    changed = [*CONFIG, "barrier_t=1", "methods=online,ogd"]
+    assert "To do: 2 runs" in snakemake(folder, f"{OUT}/runs.csv", *changed)
+    assert set(pd.read_csv(folder / OUT / "runs.csv").method) == {"online", "ogd"}
+    text = snakemake(folder, f"{OUT}/runs.csv", *CONFIG)
+    assert jobs_by_rule(text) == {"runs": 1} and numbers(folder / OUT) == before
+
+
+def test_damaged_and_deleted_files_are_mended_but_not_by_a_dry_run(first, folder):
+    out, times = folder / OUT, stamps(folder / STORE)
+    (out / "runs.csv").write_bytes((out / "runs.csv").read_bytes()[:900])
+    (out / "figures/paper_against_ours.pdf").unlink()
+    (out / "tables/table2.tex").write_text("")
+    (ogd,) = folder.glob("my results/cells/*/*/linear/ogd.csv")
+    ogd.write_text("model")
+    key = pd.read_csv(ogd.with_name("erm.csv"), dtype=str).key[0]
+    flip_a_bit(next(folder.glob(f"{STORE}/runs/*/{key}.npz")), 180)
+
+    damaged = contents(folder / "my results")
+    planned = jobs_by_rule(snakemake(folder, "-n", *CONFIG))
+    assert contents(folder / "my results") == damaged
+    assert {"erm", "ogd", "runs", "figure"} <= set(planned) and "posterior" not in planned
+
+    assert f"{key}.npz is damaged" in snakemake(folder, *CONFIG)
+    assert numbers(out) == numbers(first[0] / OUT)
+    for name in ("figures/paper_against_ours.pdf", "tables/table2.tex"):
+        assert (out / name).read_bytes() == (first[0] / OUT / name).read_bytes()
+    assert [p.stem for p, time in stamps(folder / STORE).items() if times[p] != time] == [key]
+
+
+def test_the_store_can_be_deleted_or_ignored(folder):
+    (cell,) = folder.glob("my results/cells/*/*/linear/K4/*/posterior.csv")
+    target, times = str(cell.relative_to(folder)), stamps(folder / STORE)
+    assert "To do: 10 runs" in snakemake(folder, target, *CONFIG, "retrain=true")
+    assert sum(times[path] != time for path, time in stamps(folder / STORE).items()) == 10
+    shutil.rmtree(folder / STORE)
+    assert "Nothing to be done" in snakemake(folder, target, *CONFIG)
+
+
+def test_one_failed_dataset_leaves_a_log_and_the_others_tables(tmp_path):
+    config = ["--config", *TINY, "datasets=tictactoe,yeast", "methods=ogd", f"mirror={tmp_path}"]
+    text = wasspac(tmp_path, "run", "--keep-going", *config, status=1)
+    assert "could not get yeast.data for the dataset yeast" in text and 'File "' not in text
+    assert "Traceback" in (tmp_path / "results/logs/raw/yeast/yeast.data.log").read_text()
+    table = (tmp_path / "results/demo/tables/table1.md").read_text()
     assert ".303" in table and "Failed or unfinished: yeast" in table
 
 
-def commands_in(page):
-    text = (ROOT / "docs" / page).read_text()
-    blocks = re.findall(r"<!-- tested -->\n```sh\n(.*?)```", text, re.DOTALL)
-    return [shlex.split(line) for block in blocks for line in block.splitlines()]
-
-
-def test_the_worked_example_in_the_docs(folder):
-    commands = commands_in("own-data.md")
-    assert len(commands) >= 5
-    for program, *words in commands:
-        if program == "./run":
-            is_command = words[0] in ("predict", "train")
-            text = wasspac(folder, *([] if is_command else ["run"]), *words)
-        else:
-            shell([sys.executable, *words], folder)
-    assert "exp(s)" in text
-
-    predicted = pd.read_csv(folder / "predictions.csv").prediction
-    assert (predicted == load_wine().target).mean() > 0.9
-    runs = pd.read_csv(folder / "results/own/runs.csv")
-    assert set(runs.dataset) == {"wine"} and set(runs.protocol) == {"corrected"}
-    assert len(pd.read_csv(folder / "results/own/certificates.csv"))
-    page = (folder / "results/own/report.html").read_text()
-    assert "Alg. 1 (chosen)" in page and 'id="certify"' in page
-
-    (folder / "new.csv").write_text((folder / "wine.csv").read_text() + "Exported on Monday\n")
-    assert "Skipped the footer from line 180" in wasspac(folder, "predict", "new.csv")
-
-
-def test_watching_an_online_run_changes_nothing(folder, tmp_path):
-    text = wasspac(folder, "train", "method=online", "--lines", "2")
-    assert re.search(r"rows +loss +train risk +exp\(s\).*\n +240 .*\n +479 ", text)
-    settings = Settings.from_config(
-        {"preset": "linear", "datasets": "tictactoe", "methods": "online", "results": tmp_path}
-    )
-    ((run, _),) = grid.cells(settings)
-    training.prepare(run.data, settings)
-    training.train([run], settings)
-    watched, alone = (Store.under(path).arrays(run) for path in (folder / "results", tmp_path))
-    assert all(np.array_equal(watched[name], alone[name]) for name in alone)
-
-
-def test_the_example_plugin(folder):
-    shutil.copy(ROOT / "examples" / "my_methods.py", folder)
-    text = wasspac(
-        folder,
-        "run",
-        "--config",
-        *TINY,
-        "replicas=0",
-        "epsilons=1/m",
-        "methods=batch,ogd,batch_l1,ogd_logistic,knn",
-        "plugin=my_methods.py",
-    )
-    assert all(name in text for name in ("batch_l1 (1/m)", "ogd_logistic", "knn"))
-    runs = pd.read_csv(folder / "results/demo/runs.csv").groupby("method").last()
-    assert runs.test["knn"] < 0.25
+def test_the_example_plugin(tmp_path):
+    shutil.copy(ROOT / "examples" / "my_methods.py", tmp_path)
+    config = [*TINY, "replicas=0", "methods=batch,ogd,batch_l1,ogd_logistic,knn,prior_mean"]
+    wasspac(tmp_path, "run", "runs", "--config", *config, "plugin=my_methods.py")
+    runs = pd.read_csv(tmp_path / "results/demo/runs.csv").groupby("method").last()
+    assert runs.test["knn"] < 0.25 and runs.status["prior_mean"] == "ok"
     assert runs.moved["batch_l1"] != pytest.approx(runs.moved["batch"], rel=0.001)
     assert runs.moved["ogd_logistic"] != pytest.approx(runs.moved["ogd"], rel=0.001)
-
-
-def test_snakemake_finds_nothing_to_lint(folder):
-    assert "in a good condition" in shell([*SNAKEMAKE, "--lint"], folder)

@@ -59,9 +59,9 @@ def ramp_risk(
     rival = scores.argmax(axis=1)
     loss = np.clip(1 - (true - scores[rows, rival]) / gamma, 0, 1)
     sloped = np.flatnonzero((loss > 0) & (loss < 1))
-    pull = np.zeros(scores.shape, x.dtype)
-    pull[sloped, rival[sloped]], pull[sloped, y[sloped]] = 1, -1
-    return float(loss.mean()), np.column_stack([pull.T @ x, pull.sum(axis=0)]) / (gamma * len(y))
+    slope = np.zeros(scores.shape, x.dtype)
+    slope[sloped, rival[sloped]], slope[sloped, y[sloped]] = 1, -1
+    return float(loss.mean()), np.column_stack([slope.T @ x, slope.sum(axis=0)]) / (gamma * len(y))
 
 
 def soft_margin_distances(changes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

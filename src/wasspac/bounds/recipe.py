@@ -20,7 +20,7 @@ from wasspac.bounds.lipschitz import lemma_8, margin_distance
 from wasspac.bounds.margins import error_rate, linear_margins, linear_scores
 from wasspac.bounds.posterior import train_on_bound
 from wasspac.bounds.priors import fit_priors, split
-from wasspac.bounds.sample import Encoder, Sample, Schema, draw
+from wasspac.bounds.sample import Fittable, Sample, Schema, draw
 from wasspac.bounds.theorems import check_delta
 from wasspac.errors import UserError
 
@@ -182,7 +182,7 @@ def certify(
     posterior: str = "auto",
     blocks: Sequence[int] | None = None,
     penalties: Sequence[float] = PENALTIES,
-    encoder: Encoder | None = None,
+    encoder: Fittable | None = None,
     image_shape: tuple[int, int] | None = None,
 ) -> Certified:
     """Train classifiers on raw rows `x` with labels `y`, and bound their error rates.

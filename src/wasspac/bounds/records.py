@@ -15,25 +15,26 @@ from wasspac.bounds.features import FeatureMap
 from wasspac.bounds.margins import error_rate, linear_margins
 from wasspac.bounds.recipe import BLOCKS, MORE_BLOCKS, Certified, Search, search
 from wasspac.bounds.sample import Sample, draw, take
+from wasspac.config.preparation import Preparation
 from wasspac.data import own, readers
 from wasspac.data.catalogue import DATASETS
-from wasspac.data.prepare import Preparation, split
+from wasspac.data.dataset import Data
+from wasspac.data.prepare import split
 from wasspac.errors import UserError
 from wasspac.learn.models import errors
-from wasspac.runs import Run
-from wasspac.store import Store
-from wasspac.studies import Context
+from wasspac.runs.run import Run
+from wasspac.runs.trainer import Trainer
 
 Row = dict[str, Any]
 
 IMAGES = {"mnist": (28, 28), "fashionmnist": (28, 28)}
 
 
-def of_recipe(options: Mapping[str, Any], context: Context) -> dict[str, list[Row]]:
+def of_recipe(data: Data, options: Mapping[str, Any], trainer: Trainer) -> dict[str, list[Row]]:
     """The recipe's certificates on one shuffle, and those of each step that leads to them."""
     name, seed, features = options["data"], options["seed"], tuple(options["features"])
     try:
-        sample, test_x, test_y = _rows(options, context)
+        sample, test_x, test_y = _rows(data, options, trainer)
     except UserError as error:
         raise UserError(f"cannot certify {name}: {error}") from None
     # By default the discriminant map is trained for the table of ideas alone.
@@ -70,13 +71,15 @@ def of_recipe(options: Mapping[str, Any], context: Context) -> dict[str, list[Ro
     }
 
 
-def _rows(options: Mapping[str, Any], context: Context) -> tuple[Sample, np.ndarray, np.ndarray]:
+def _rows(
+    data: Data, options: Mapping[str, Any], trainer: Trainer
+) -> tuple[Sample, np.ndarray, np.ndarray]:
     """The sample, and the test rows as numbers and codes. Every dataset is shuffled first."""
-    name, seed = options["data"], options["seed"]
+    name, seed, source = data.name, data.seed, data.source
     x: Any
-    source = next((s for s in context.settings.data if s.name == name), None)
     encoder, test_rows = None, 0
     if source:
+        data.check_unchanged()
         loaded = own.load(source)
         x, y = loaded.frame, loaded.labels
         encoder = SimpleNamespace(fit=partial(own.Encoder.fit, max_cells=source.max_cells))
@@ -84,7 +87,7 @@ def _rows(options: Mapping[str, Any], context: Context) -> tuple[Sample, np.ndar
             x, y = pd.concat([x, loaded.test_frame]), np.concatenate([y, loaded.test_labels])
             test_rows = len(loaded.test_labels)
     else:
-        x, y = readers.read(name, context.raw(name), nursery_label="class", yeast_names=False)
+        x, y = readers.read(name, trainer.raw(name), nursery_label="class", yeast_names=False)
     how = Preparation(test_share=options["test_share"])
     train, _, test = split(len(y) - test_rows, how, seed, True, False, test_rows)
     sample = draw(take(x, train), y[train], seed, encoder)
@@ -109,30 +112,31 @@ def _steps(
     return final, steps
 
 
-def of_run(run: Run, store: Store, delta: float) -> dict[str, list[Row]]:
+def of_run(run: Run, trainer: Trainer, delta: float) -> dict[str, list[Row]]:
     """Diagnostics for a trained run of Algorithm 1 or 2."""
     about = {
         **{"model": run.model, "dataset": run.data.name, "seed": run.data.seed},
         **{"method": run.method, "K": run.K, "epsilon": run.epsilon},
         **{"valid": False, "reason": "; ".join(_broken_conditions(run))},
     }
-    records = [store.record(r) for r in (run, *run.priors())]
+    (stored,) = trainer.train([run])
+    records = [one.record() for one in (stored, *trainer.priors(run))]
     if any(record["status"] != "ok" for record in records):
         lost = {"kind": "paper", "delta": delta, "reason": "a run that diverged has no bound"}
         return {"certificates": [about | lost]}
     network, test_error = run.network(records[0]["sizes"][0]), records[0]["test"]
 
-    if run.streaming:
-        curves = store.arrays(run)
+    if run.is_online:
+        curves = stored.arrays()
         path_length = float(curves["step"].sum(dtype=float))
         bound = diagnostics.online(network, curves["margin"], path_length, delta)
         extra = {"m": len(curves["margin"]), "bound_euclidean": bound.value}
         return {"certificates": [about | _describe(bound, test_error) | extra]}
 
-    (x, y), test, priors = store.prepared(run.data), run.data.parts["test"], run.priors()
-    weights = (store.weights(prior).w for prior in priors)
-    found = diagnostics.batch(network, store.weights(run).w, weights, run.blocks, x, y, delta)
-    best_prior = store.weights(priors[int(found["holdout"].chosen["prior"])]).w
+    (x, y), test, priors = trainer.rows(run.data), run.data.parts["test"], run.priors()
+    weights = (trainer.weights(prior).w for prior in priors)
+    found = diagnostics.batch(network, trainer.weights(run).w, weights, run.blocks, x, y, delta)
+    best_prior = trainer.weights(priors[int(found["holdout"].chosen["prior"])]).w
     prior_error = errors(network.outputs(best_prior, x[test]), y[test], run.recipe.ties).mean()
     about["m"] = sum(map(len, run.blocks))
     rows = [
@@ -145,7 +149,7 @@ def of_run(run: Run, store: Store, delta: float) -> dict[str, list[Row]]:
 
 def _broken_conditions(run: Run) -> Iterator[str]:
     how = run.data.preparation
-    if run.streaming:
+    if run.is_online:
         yield "online models see a scale fitted on later rows"
     else:
         yield "each prior sees a scale fitted on its own block"

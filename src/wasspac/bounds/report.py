@@ -10,9 +10,10 @@ from matplotlib.lines import Line2D
 
 from wasspac.bounds.certificates import round_up
 from wasspac.bounds.choices import KINDS
-from wasspac.methods import LABELS
-from wasspac.report.style import COLOURS, GREY, MARKERS, Plot, panels
-from wasspac.report.table import DASH, Table, write_csv, write_tables
+from wasspac.learn.methods import label_of
+from wasspac.render.html import Shown
+from wasspac.render.style import COLOURS, GREY, MARKERS, Plot, panels
+from wasspac.render.table import DASH, Table, write_csv, write_tables
 
 Row = dict[str, Any]
 
@@ -27,9 +28,7 @@ TYPES = {"valid": bool, "m": "Int64", "K": "Int64", "bound": float, "bound_eucli
 NAMES = {"paper": "Paper", "transfer": "Transfer", "holdout": "Hold-out"}
 
 
-def write(
-    rows: Sequence[Row], ideas: Sequence[Row], notes: Sequence[Row], folder: Path
-) -> list[Table | Plot]:
+def write(rows: Sequence[Row], ideas: Sequence[Row], notes: Sequence[Row], folder: Path) -> Shown:
     """Write the files under `folder`, and return what a report should show."""
     frame = pd.DataFrame(rows, columns=COLUMNS).astype(TYPES)
     steps = pd.DataFrame(ideas, columns=IDEA_COLUMNS)
@@ -38,11 +37,9 @@ def write(
     write_csv(folder / "certificate_ideas.csv", _rounded(steps.assign(idea=names)))
 
     valid, others = frame[frame.valid], frame[~frame.valid]
-    shown: list[Table | Plot] = []
+    shown: Shown = []
     if len(valid):
-        plot = _figure(valid)
-        plot.save(folder / "figures")
-        shown += [_summary(valid), plot, _choices(valid)]
+        shown += [_summary(valid), _figure(valid).save(folder / "figures"), _choices(valid)]
     if notes:
         shown.append(_encodings(notes))
     if len(steps):
@@ -149,7 +146,7 @@ def _diagnostics(others: pd.DataFrame) -> Table:
     keys = ["model", "dataset", "method", "K", "epsilon"]
     for _, run in others.groupby(keys, sort=False, dropna=False):
         first = run.iloc[0]
-        name = LABELS.get(first.method, first.method)
+        name = label_of(first.method)
         name += "" if pd.isna(first.K) else f", K = {first.K}, ε = {first.epsilon}"
         paper, transfer, holdout = (run[run.kind == kind] for kind in KINDS)
         bounds = [

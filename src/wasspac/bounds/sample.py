@@ -21,7 +21,7 @@ class Transformer(Protocol):
         """Raw columns to numbers, each row on its own."""
 
 
-class Encoder(Protocol):
+class Fittable(Protocol):
     def fit(self, rows: Any, /) -> Transformer: ...
 
 
@@ -59,7 +59,7 @@ class Sample:
     y: np.ndarray
 
 
-def draw(x: Any, y: Any, seed: int, encoder: Encoder | None = None) -> Sample:
+def draw(x: Any, y: Any, seed: int, encoder: Fittable | None = None) -> Sample:
     """Shuffle, set 5% aside (at least 50 rows), and fit the encoder and the class list on those.
 
     If they are all of one class, more are set aside, up to the first row of another. That rule

@@ -1,18 +1,20 @@
 """The target `certify`: which tasks it has, and where each is done. Cheap to import."""
 
+import dataclasses
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wasspac import grid
 from wasspac.bounds.choices import feature_names, posterior_name
+from wasspac.config.settings import Settings
 from wasspac.data.dataset import Data
-from wasspac.runs import Run
-from wasspac.settings import Settings
-from wasspac.studies import Context, Task
+from wasspac.runs.cells import Cell, in_path
+from wasspac.runs.grid import Grid
+from wasspac.runs.tasks import Task
+from wasspac.runs.trainer import Trainer
 
 if TYPE_CHECKING:
-    from wasspac.report.style import Plot
-    from wasspac.report.table import Table
+    from wasspac.render.html import Shown
 
 RECIPE_VERSION = 1
 DIAGNOSTICS_VERSION = 1
@@ -21,13 +23,11 @@ DIAGNOSTICS_VERSION = 1
 
 def tasks(settings: Settings) -> list[Task]:
     """The recipe on each dataset and seed; diagnostics on the paper's split, which is seed 0."""
-    runs = {
-        run.key: run
-        for run, _ in grid.cells(settings)
-        if run.kind in ("batch", "online") and run.replica == 0 and run.data.seed == 0
-    }
-    recipes = [_recipe(data, settings) for data in grid.datasets(settings)]
-    return recipes + [_diagnostic(run, settings) for run in runs.values()]
+    grid, seeds = Grid(settings), range(settings.seeds)
+    draws = [dataclasses.replace(data, seed=seed) for data in grid.datasets for seed in seeds]
+    cells = {cell.path: cell for cell in grid.cells if cell.kind in ("batch", "online")}
+    recipes = [_recipe(data, settings) for data in draws]
+    return recipes + [_diagnostic(cell, settings) for cell in cells.values()]
 
 
 def _recipe(data: Data, settings: Settings) -> Task:
@@ -43,6 +43,8 @@ def _recipe(data: Data, settings: Settings) -> Task:
     rows, width = data.shape.rows + data.shape.test_rows, data.shape.features
     return Task(
         f"certificates, seed {data.seed}" + (f", of {data.name}" if data.source else ""),
+        Path("certify", in_path(data.name), f"seed{data.seed}"),
+        partial(_certify, data),
         None if data.source else data.name,
         options,
         seconds=3 + rows * data.shape.classes * (3.5e-5 + 3e-8 * width),
@@ -51,27 +53,35 @@ def _recipe(data: Data, settings: Settings) -> Task:
     )
 
 
-def _diagnostic(run: Run, settings: Settings) -> Task:
+def _diagnostic(cell: Cell, settings: Settings) -> Task:
+    run, cell = cell.run(), dataclasses.replace(cell, variant=cell.variant.first_draw)
     shape, size = run.data.shape, run.network().size
     return Task(
         f"diagnostics of {run.label}",
+        Path("certify", *cell.path.with_suffix("").parts[1:]),
+        _diagnose,
         options={"delta": settings.delta},
         seconds=1 + size * (run.data.m * 3e-10 + 1e-6 * run.K if run.K else 0),
         mem_mb=600 + (12 * (shape.rows + shape.test_rows) * shape.features + 64 * size) // 10**6,
         version=DIAGNOSTICS_VERSION,
-        needs=(run,),
+        cell=cell,
     )
 
 
-def perform(task: Task, context: Context) -> dict[str, Any]:
+def _certify(data: Data, task: Task, trainer: Trainer) -> dict[str, Any]:
     from wasspac.bounds import records
 
-    if task.needs:
-        return records.of_run(task.needs[0], context.store, task.options["delta"])
-    return records.of_recipe(task.options, context)
+    return records.of_recipe(data, task.options, trainer)
 
 
-def publish(done: list[tuple[Task, dict[str, Any]]], folder: Path) -> "list[Table | Plot]":
+def _diagnose(task: Task, trainer: Trainer) -> dict[str, Any]:
+    from wasspac.bounds import records
+
+    assert task.cell
+    return records.of_run(task.cell.run(), trainer, task.options["delta"])
+
+
+def publish(done: list[tuple[Task, dict[str, Any]]], folder: Path) -> "Shown":
     from wasspac.bounds import report
 
     rows, ideas, notes = (

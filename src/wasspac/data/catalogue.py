@@ -34,6 +34,8 @@ DATASETS = {
     "tictactoe": Dataset(958, 9, 2, shuffled=True),
     "yeast": Dataset(1484, 9, 10, shuffled=True),
 }
+IMAGE_SETS = ("digits", "mnist", "fashionmnist", "cifar10")
+"""For the experiments on power-efficient learning."""
 
 
 def features_of(name: str, nursery_label: str, yeast_names: bool) -> int:
@@ -85,12 +87,17 @@ _MIRRORS = {
 }
 
 
-@cache
 def files_of(dataset: str) -> tuple[RemoteFile, ...]:
+    return tuple(file for file in manifest() if file.dataset == dataset)
+
+
+@cache
+def manifest() -> tuple[RemoteFile, ...]:
     with Path(__file__).with_name("manifest.tsv").open(encoding="utf-8") as file:
-        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["dataset"] == dataset]
+        rows = list(csv.DictReader(file, delimiter="\t"))
     files = []
     for row in rows:
+        dataset = row["dataset"]
         urls = [row["upstream_url"]] if row["upstream_url"] else []
         urls += [base + row["file"] for base in _MIRRORS.get(dataset, ())]
         if dataset in _UCI_ZIPS:

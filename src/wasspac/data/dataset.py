@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wasspac.config.keys import switches
+from wasspac.config.preparation import Preparation
+from wasspac.config.source import Source
 from wasspac.data import own, readers
 from wasspac.data.catalogue import DATASETS, features_of, files_of
-from wasspac.data.own.source import Source
-from wasspac.data.prepare import Preparation, Split, into_unit_ball, radius_of, split
-from wasspac.options import switches
-from wasspac.storage import digest, sha256
+from wasspac.data.prepare import Split, into_unit_ball, radius_of, split
+from wasspac.errors import UserError
+from wasspac.files import digest, sha256
 
 PREPARATION_VERSION = 1
 """Raise it when the same files and settings give other arrays."""
@@ -87,6 +89,10 @@ class Data:
     def m(self) -> int:
         return self.parts["train"].stop
 
+    def check_unchanged(self) -> None:
+        if self.source and fingerprint_of(self.source) != self.fingerprint:
+            raise UserError(f"{self.source.path} changed during the run: repeat the command")
+
     def prepare(self, folder: Path) -> tuple[Prepared, dict[str, Any]]:
         """The arrays, and what is needed to prepare new rows alike.
 
@@ -95,6 +101,7 @@ class Data:
         how, parts = self.preparation, self.split()
         order = np.concatenate(parts)
         if self.source:
+            self.check_unchanged()
             x, y, about = _encode(self.source, parts.train)
         else:
             x, y = readers.read(self.name, folder, how.nursery_label, how.yeast_names)

@@ -11,7 +11,7 @@ from pathlib import Path
 from wasspac.data import readers, tictactoe
 from wasspac.data.catalogue import RemoteFile, files_of
 from wasspac.errors import UserError, warn
-from wasspac.storage import atomic, sha256
+from wasspac.files import atomic, sha256
 
 TIMEOUT = (10, 60)
 """Seconds to connect, and seconds of silence."""

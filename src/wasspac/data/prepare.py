@@ -1,47 +1,11 @@
 """Normalise rows into the unit ball and split them."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from wasspac.config.preparation import Preparation
 from wasspac.errors import UserError
-from wasspac.options import choice, flag, number, option, validate
-
-
-@dataclass(frozen=True)
-class Preparation:
-    """The defaults are those of the published runs, faults included."""
-
-    nursery_label: str = option(
-        "has_nurs",
-        choice("has_nurs", "class"),
-        "What nursery predicts: has_nurs (an attribute), class (from one-hot attributes)",
-        "nursery",
-    )
-    yeast_names: bool = option(True, flag, "The protein's name is a feature of yeast", "yeast")
-    shuffle: bool = option(
-        False, flag, "Shuffle also the datasets that the paper splits in file order", "ordered"
-    )
-    train_half: str = option(
-        "second", choice("second", "first"), "Which part trains: second, first"
-    )
-    drop_first: bool = option(
-        True,
-        flag,
-        "Drop the first training row of phishing, satimage and sensorless",
-        "drops_first",
-    )
-    scale_on: str = option(
-        "all", choice("all", "train"), "Rows whose largest norm sets the scale: all, train"
-    )
-    test_share: float = option(0.5, number(0.01, 0.99), "Share of the rows that tests", "one_file")
-    validation: float = option(
-        0.0, number(0, 0.9), "Share of the training rows set aside to choose ε and K"
-    )
-
-    def __post_init__(self) -> None:
-        validate(self)
 
 
 class Split(NamedTuple):

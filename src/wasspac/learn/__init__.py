@@ -1,1 +1,7 @@
-"""Models, COCOB and the paper's algorithms, on the backends `torch` and `fused`."""
+"""Models, COCOB and the paper's algorithms.
+
+algorithm_1, algorithm_2, baselines   the objectives, as the paper states them
+methods, plugins                      what a table can show: built in, and a user's
+driver                                epochs, row order, checkpoints and curves
+interface, autograd, fused            the backends, which take the steps
+"""

@@ -10,12 +10,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector
 
+from wasspac.config.training import Recipe
 from wasspac.errors import UserError
-from wasspac.learn.backend import Objective, Trace
+from wasspac.files import Arrays
 from wasspac.learn.cocob import COCOB
+from wasspac.learn.interface import Objective, OnlineTrace, Proximal
 from wasspac.learn.models import Model, Network, Weights
-from wasspac.learn.recipe import Recipe
-from wasspac.storage import Arrays
 
 Rows = tuple[Tensor, Tensor]
 Binary = Callable[[Tensor, Tensor], Tensor]
@@ -86,7 +86,7 @@ def _module_at(model: Model, w: np.ndarray) -> nn.Module:
 
 
 class TorchBackend:
-    team_size = 1
+    stack_size = 1
 
     def __init__(
         self,
@@ -111,20 +111,22 @@ class TorchBackend:
     def load(self, x: np.ndarray, y: np.ndarray) -> Rows:
         return self.tensor(x).float(), self.tensor(y).long()
 
-    def learner(self, *team: Objective) -> "TorchLearner":
-        (objective,) = team
-        return TorchLearner(self, objective, proximal=False)
+    def learner(self, *stack: Objective) -> "TorchLearner":
+        (objective,) = stack
+        return TorchLearner(self, objective, proximal=None)
 
-    def online_learner(self, proximal: bool) -> "TorchLearner":
+    def online_learner(self, proximal: Proximal | None) -> "TorchLearner":
         return TorchLearner(self, Objective(), proximal)
 
 
 class TorchLearner:
     """No step reads a value back from the device, so a GPU never waits for the host."""
 
-    def __init__(self, backend: TorchBackend, objective: Objective, proximal: bool) -> None:
+    def __init__(
+        self, backend: TorchBackend, objective: Objective, proximal: Proximal | None
+    ) -> None:
         self.backend, self.recipe, self.proximal = backend, backend.recipe, proximal
-        self.leave_out, self.pulls = objective.leave_out, objective.pulls
+        self.leave_out, self.coefficients = objective.leave_out, objective.coefficients
         self.anchors = [backend.tensor(anchor) for anchor in objective.anchors]
         self.f = _module_at(backend.model, backend.model.start()).to(backend.device)
         self.s = torch.zeros((), device=backend.device, requires_grad=self.recipe.output_scale)
@@ -151,14 +153,16 @@ class TorchLearner:
             objective = self.loss(x[batch], y[batch])
             if self.anchors:
                 w = self.w()
-                for pull, anchor in zip(self.pulls, self.anchors, strict=True):
-                    objective = objective + pull * self.backend.distance(w, anchor)
+                for coefficient, anchor in zip(self.coefficients, self.anchors, strict=True):
+                    objective = objective + coefficient * self.backend.distance(w, anchor)
             self.step(objective)
         return 0
 
-    def stream(self, rows: Rows, order: np.ndarray, probes: np.ndarray, steps: int) -> Trace:
+    def stream(self, rows: Rows, order: np.ndarray, probes: np.ndarray, steps: int) -> OnlineTrace:
         seen = [self._learn_row(rows, i, j, steps) for i, j in zip(order, probes, strict=True)]
-        return Trace(*(torch.stack(column).cpu().numpy() for column in zip(*seen, strict=True)))
+        return OnlineTrace(
+            *(torch.stack(column).cpu().numpy() for column in zip(*seen, strict=True))
+        )
 
     def _learn_row(self, rows: Rows, row: int, probe: int, steps: int) -> tuple[Tensor, ...]:
         x, y = rows[0][row : row + 1], rows[1][row : row + 1]
@@ -168,8 +172,8 @@ class TorchLearner:
             objective = self.loss(x, y)
             if self.proximal:
                 D = self.backend.distance(self.w(), previous)
-                objective = objective + barrier(D - 1, self.recipe.barrier_t)
-                if self.recipe.online_distance:
+                objective = objective + barrier(D - 1, self.proximal.barrier_t)
+                if self.proximal.with_distance:
                     objective = objective + D
             self.step(objective)
         with torch.no_grad():

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch.optim.optimizer import ParamsT
 
-from wasspac.options import positive
+from wasspac.config.validation import check
 
 
 class COCOB(torch.optim.Optimizer):
@@ -21,7 +21,7 @@ class COCOB(torch.optim.Optimizer):
     """
 
     def __init__(self, params: ParamsT, alpha: float = 1e5) -> None:
-        super().__init__(params, {"alpha": positive("alpha", alpha)})
+        super().__init__(params, {"alpha": check("alpha", alpha, float, gt=0)})
 
     def state_of(self, w: torch.Tensor) -> dict[str, torch.Tensor]:
         if not self.state[w]:

@@ -1,13 +1,13 @@
 """The linear model and the network, as functions of one flat vector of weights."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from wasspac.learn.recipe import Recipe
+from wasspac.config.training import Recipe
 
 
 class Weights(NamedTuple):
@@ -39,6 +39,8 @@ class Network:
     sizes: tuple[int, ...]
     recipe: Recipe
     seed: int = 0
+    drawn: np.ndarray | None = field(default=None, compare=False)
+    """The start, if it has been drawn already: importing torch to draw it takes seconds."""
 
     @classmethod
     def named(cls, model: str, d: int, classes: int, recipe: Recipe, seed: int = 0) -> "Network":
@@ -50,7 +52,7 @@ class Network:
         return sum((fan_in + 1) * fan_out for fan_in, fan_out in pairwise(self.sizes))
 
     @property
-    def team_size(self) -> int:
+    def stack_size(self) -> int:
         """How many linear models fit side by side in one or two vectors of 16 outputs."""
         classes = self.sizes[-1]
         if len(self.sizes) > 2 or classes > 16:
@@ -66,10 +68,12 @@ class Network:
             at = end + fan_out
 
     def start(self) -> np.ndarray:
+        if self.drawn is not None:
+            return self.drawn
         w = np.zeros(self.size, np.float32)
         if len(self.sizes) == 2:
             return w
-        import torch  # slow to import, and only its generator gives the paper's start
+        import torch  # only its generator gives the paper's start
 
         recipe = self.recipe
         biased = 1 if recipe.biased_layers == "first" else len(self.sizes) - 2

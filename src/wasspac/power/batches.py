@@ -20,18 +20,18 @@ def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
 
 def examples(model: nn.Module, x: Any, y: Any, loss: Loss = cross_entropy) -> tuple[Tensor, Tensor]:
     """Tensors in the model's precision and on its device, once it is seen to fit them."""
-    like = next(model.parameters(), torch.empty(0))
+    weight = next(model.parameters(), torch.empty(0))
 
     def convert(name: str, values: Any) -> Tensor:
         try:
-            tensor = torch.as_tensor(values, device=like.device)
+            tensor = torch.as_tensor(values, device=weight.device)
         except (TypeError, ValueError, RuntimeError):
             raise UserError(f"{name} must be an array or a tensor of numbers") from None
         if tensor.ndim == 0 or tensor.numel() == 0:
             raise UserError(f"{name} has shape {tuple(tensor.shape)}: give one row per example")
         if not tensor.is_floating_point():
             return tensor.long()
-        tensor = tensor.detach().to(like.dtype)
+        tensor = tensor.detach().to(weight.dtype)
         if not all(extreme.isfinite() for extreme in tensor.aminmax()):
             raise UserError(f"{name} holds NaN or infinity: remove or impute those rows")
         return tensor

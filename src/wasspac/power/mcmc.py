@@ -24,7 +24,7 @@ from wasspac.power.xnor import XnorConv2d
 
 
 @dataclass(frozen=True)
-class Settings:
+class Tuning:
     batch: int = 500
     lam: float = 100.0
     tau: float = 0.05
@@ -35,12 +35,12 @@ class Settings:
 
 
 DEFAULTS = {
-    "layer": Settings(),
-    "block": Settings(),
-    "langevin": Settings(batch=256, lam=1000.0, tau=0.02, scale=0.0002, start="model"),
-    "flip": Settings(start="model"),
-    "jump": Settings(lam=2.0, tau=0.1, p=0.05, scale=0.03),
-    "filter": Settings(lam=2.0, tau=0.1, p=0.5, scale=0.03),
+    "layer": Tuning(),
+    "block": Tuning(),
+    "langevin": Tuning(batch=256, lam=1000.0, tau=0.02, scale=0.0002, start="model"),
+    "flip": Tuning(start="model"),
+    "jump": Tuning(lam=2.0, tau=0.1, p=0.05, scale=0.03),
+    "filter": Tuning(lam=2.0, tau=0.1, p=0.5, scale=0.03),
 }
 
 
@@ -151,7 +151,7 @@ def filters(parameters: Sequence[Tensor]) -> np.ndarray:
     return np.hstack([part.reshape(len(parameters[0]), -1) for part in parts])
 
 
-def _moves(proposal: str, parameters: list[nn.Parameter], settings: Settings) -> list[Move]:
+def _moves(proposal: str, parameters: list[nn.Parameter], settings: Tuning) -> list[Move]:
     """A layer's own moves, since each layer adapts its own step."""
     prior, scale = Prior(settings.tau, settings.p), settings.scale
     if proposal in ("jump", "filter"):
@@ -207,7 +207,7 @@ def optimise(
 ) -> Trace:
     """Train in place, by `moves` proposals in each epoch.
 
-    `proposal` is a key of `DEFAULTS`, and `overrides` replace fields of its `Settings`. `jump` and
+    `proposal` is a key of `DEFAULTS`, and `overrides` replace fields of its `Tuning`. `jump` and
     `filter` spend half their moves on births and deaths, and half on nudging one weight.
     """
     if proposal not in DEFAULTS:

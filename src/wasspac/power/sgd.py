@@ -56,8 +56,8 @@ def train(
                 gradients = torch.autograd.grad(mean, parameters, materialize_grads=True)
                 with torch.no_grad():
                     for w, gradient in zip(parameters, gradients, strict=True):
-                        pull = prior.grad_log_pi(w) / (lam * len(x)) if prior else 0
-                        w.sub_(step * (gradient - pull))
+                        log_prior = prior.grad_log_pi(w) / (lam * len(x)) if prior else 0
+                        w.sub_(step * (gradient - log_prior))
             trace.record([flatten(group) for group in groups])
     model.eval()
     trace.macs = spent.macs

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from wasspac.config.settings import Settings
 from wasspac.data import catalogue
 from wasspac.errors import unknown
-from wasspac.settings import Settings
-from wasspac.studies import Context, Task
+from wasspac.runs.tasks import Task
+from wasspac.runs.trainer import Trainer
 
 if TYPE_CHECKING:
-    from wasspac.report.style import Plot
-    from wasspac.report.table import Table
+    from wasspac.render.html import Shown
 
 VERSION = 1
 
@@ -63,14 +63,14 @@ SCALES = {
 }
 
 
-class Method(NamedTuple):
+class Contender(NamedTuple):
     label: str
     network: str
     learner: str
     settings: dict[str, Any]
 
 
-def methods(scale: Scale) -> dict[str, Method]:
+def methods(scale: Scale) -> dict[str, Contender]:
     """The rows of the pruning experiment."""
     fast, slow = ({"rate": rate, "epochs": 20, "batch": scale.sgd_batch} for rate in (0.1, 0.05))
     control = {"lam": 2.0, "tau": 0.02}
@@ -82,18 +82,20 @@ def methods(scale: Scale) -> dict[str, Method]:
     }
     dense = {"moves": scale.cached_moves // 2, "p": 1.0, "tau": 0.01}
     return {
-        "lenet-sgd": Method("LeNet, SGD", "lenet", "sgd", fast),
-        "lenet-control": Method("LeNet, SGD with the prior", "lenet", "sgd", fast | control),
-        "lenet-layer": Method("LeNet, layer walk", "lenet", "mcmc", layer),
-        "lenet-block": Method("LeNet, block walk", "lenet", "mcmc", block),
-        "lenet-fan-in": Method(
+        "lenet-sgd": Contender("LeNet, SGD", "lenet", "sgd", fast),
+        "lenet-control": Contender("LeNet, SGD with the prior", "lenet", "sgd", fast | control),
+        "lenet-layer": Contender("LeNet, layer walk", "lenet", "mcmc", layer),
+        "lenet-block": Contender("LeNet, block walk", "lenet", "mcmc", block),
+        "lenet-fan-in": Contender(
             "LeNet, layer walk, fan-in start", "lenet", "mcmc", layer | {"start": "model"}
         ),
-        "lenet-langevin": Method("LeNet, Langevin", "lenet", "mcmc", langevin),
-        "shallow-sgd": Method("Shallow, SGD", "shallow", "sgd", slow),
-        "shallow-control": Method("Shallow, SGD with the prior", "shallow", "sgd", slow | control),
-        "shallow-cached": Method("Shallow, cached, no jumps", "shallow", "cached", dense),
-        "shallow-jumps": Method(
+        "lenet-langevin": Contender("LeNet, Langevin", "lenet", "mcmc", langevin),
+        "shallow-sgd": Contender("Shallow, SGD", "shallow", "sgd", slow),
+        "shallow-control": Contender(
+            "Shallow, SGD with the prior", "shallow", "sgd", slow | control
+        ),
+        "shallow-cached": Contender("Shallow, cached, no jumps", "shallow", "cached", dense),
+        "shallow-jumps": Contender(
             "Shallow, cached, jumps", "shallow", "cached", {"moves": scale.cached_moves}
         ),
     }
@@ -133,14 +135,20 @@ def source(dataset: str, mirror: Path | None) -> str:
     return dataset
 
 
+def _datasets(settings: Settings) -> list[str]:
+    asked = settings.datasets if "datasets" in settings.given else ("digits",)
+    return list(SCALES if "all" in asked else asked)
+
+
 def tasks(settings: Settings) -> list[Task]:
-    planned = [Task("theory", None, {"experiment": "theory", **THEORY}, 8, 500, VERSION)]
-    for dataset in settings.datasets:
+    options: dict[str, Any] = {"experiment": "theory", **THEORY}
+    planned = [Task("theory", Path("power/theory"), _theory, None, options, 8, 500, VERSION)]
+    for dataset in _datasets(settings):
         if dataset not in SCALES:
             raise unknown("dataset for the power experiments", dataset, SCALES)
         scale, data = SCALES[dataset], source(dataset, settings.mirror)
         fetched = None if data == "digits" else data
-        for seed in range(settings.seeds):
+        for seed in range(settings.seeds if "seeds" in settings.given else 3):
             shared = {"seed": seed, "window": None if seed else scale.window}
             for name, experiment, arguments in _experiments(scale):
                 options = {
@@ -149,29 +157,44 @@ def tasks(settings: Settings) -> list[Task]:
                     "training_rows": scale.training_rows,
                     "arguments": arguments | shared,
                 }
-                seconds, mem_mb = 35 * scale.effort, 2000 if fetched else 700
-                planned.append(
-                    Task(f"{data}-{name}-{seed}", fetched, options, seconds, mem_mb, VERSION)
-                )
+                names = f"{data}-{name}-{seed}", Path("power", data, name, f"seed{seed}")
+                needs = 35 * scale.effort, 2000 if fetched else 700
+                planned.append(Task(*names, _experiment, fetched, options, *needs, VERSION))
     return planned
 
 
-def perform(task: Task, context: Context) -> dict[str, Any]:
-    options = task.options
-    if options["experiment"] == "theory":
-        from wasspac.power.experiments import theory
+def files(settings: Settings) -> list[str]:
+    """The names of all that `publish` writes."""
+    curves = ("descent-regret", "forecaster-loss", "transport-counterexample")
+    names = [f"{name}.{kind}" for name in curves for kind in ("png", "pdf", "csv")]
+    kinds = {
+        ("md", "tex"): ("pruning", "xnor", "switching", "energy"),
+        ("png", "pdf"): ("pruning", "weights", "laziness", "frontier", "timeline"),
+        ("csv",): ("pruning", "switching", "frontier", "models"),
+    }
+    for dataset in filter(SCALES.__contains__, _datasets(settings)):
+        data = source(dataset, settings.mirror)
+        names += [f"{data}-{n}.{kind}" for key in kinds for n in kinds[key] for kind in key]
+    return names
 
-        return {name: getattr(theory, name)(**options[name]) for name in THEORY}
 
+def _theory(task: Task, trainer: Trainer) -> dict[str, Any]:
+    from wasspac.power.experiments import theory
+
+    return {name: getattr(theory, name)(**task.options[name]) for name in THEORY}
+
+
+def _experiment(task: Task, trainer: Trainer) -> dict[str, Any]:
     from wasspac.power.experiments import images, streams, training
 
-    pools = images.read(options["data"], context.raw(task.dataset) if task.dataset else None)
+    options = task.options
+    pools = images.read(options["data"], trainer.raw(task.dataset) if task.dataset else None)
     data = images.Images(pools, options["training_rows"], options["arguments"]["seed"])
     run: Any = {"pruning": training.pruning, "binary": training.binary, "switch": streams.switch}
     return run[options["experiment"]](data, **options["arguments"])
 
 
-def publish(done: list[tuple[Task, dict[str, Any]]], folder: Path) -> list["Table | Plot"]:
+def publish(done: list[tuple[Task, dict[str, Any]]], folder: Path) -> "Shown":
     from wasspac.power.report import pages
 
-    return pages.publish([(dict(task.options), record) for task, record in done], folder)
+    return pages.publish([(dict(task.options), record) for task, record in done], folder / "power")

@@ -1,1 +1,1 @@
-"""The plan of jobs and its bookkeeping: all that the rules call. Imports no Snakemake."""
+"""What the rules and their scripts call. Imports no Snakemake, and decides no order."""

@@ -1,14 +1,11 @@
 """The estimate before a run, and progress during it, both weighted by work."""
 
-import sys
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from wasspac import cost
-from wasspac.store import Store
-from wasspac.workflow.plan import Job
+from wasspac.workflow.jobs import Piece
 
 
 def duration(seconds: float) -> str:
@@ -17,31 +14,8 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
-def work_left(jobs: Iterable[Job], store: Store) -> dict[Path, float]:
-    """Estimated seconds, by the file whose arrival will show that they have been spent."""
-    work: dict[Path, float] = {}
-    for job in jobs:
-        work |= {store.run_path(run.key, ".json"): cost.seconds(run) for run in job.runs}
-        if job.task:
-            work[store.task_path(job.task.key)] = job.seconds
-    return {path: seconds for path, seconds in work.items() if not path.exists()}
-
-
-def estimate(pending: list[Job], total_runs: int, store: Store) -> str:
-    runs = [run for job in pending for run in job.runs if not store.has_run(run)]
-    others = [job for job in pending if not job.runs]
-    seconds = max(1, sum(map(cost.seconds, runs)) + sum(job.seconds for job in others))
-    prepared = {job.data.key for job in others if job.data}
-    disk = sum(map(cost.disk_bytes, runs))
-    disk += sum({r.data.key: cost.data_bytes(r) for r in runs if r.data.key in prepared}.values())
-    tasks = sum(job.task is not None for job in others)
-    counts = [f"{len(runs):,} of {total_runs:,} runs"] if total_runs else []
-    counts += [f"{tasks} tasks"] if tasks else []
-    size = f"{disk / 1e9:.1f} GB" if disk > 1e9 else f"{max(1, disk / 1e6):.0f} MB"
-    return (
-        f"To do: {' and '.join(counts)}, in {len(pending):,} jobs. Roughly {duration(seconds)} on "
-        f"one core, plus a few seconds to start each job, and {size} of disk."
-    )
+def size(count: float) -> str:
+    return f"{count / 1e9:.1f} GB" if count > 1e9 else f"{max(1, count / 1e6):.0f} MB"
 
 
 def time_left(history: list[tuple[float, float]]) -> float | None:
@@ -56,22 +30,31 @@ def time_left(history: list[tuple[float, float]]) -> float | None:
     return (spent - since) * (1 - share) / (share - start)
 
 
-class Progress(threading.Thread):
-    """Watches the store, so it works wherever the jobs run."""
+def written(path: Path) -> int:
+    """When the file was last written; 0 if never."""
+    try:
+        return path.stat().st_mtime_ns
+    except FileNotFoundError:
+        return 0
 
-    def __init__(self, work: dict[Path, float]) -> None:
+
+class Progress(threading.Thread):
+    """Watches the files that the jobs will write, so it works wherever they run."""
+
+    def __init__(self, pieces: Sequence[Piece], say: Callable[[str], None]) -> None:
         super().__init__(daemon=True)
-        self.work, self.finished = work, threading.Event()
+        self.work = {piece.files[0]: piece.seconds for piece in pieces}
+        self.before = {path: written(path) for path in self.work}
+        self.say, self.finished = say, threading.Event()
 
     def run(self) -> None:
-        began, total, count = time.monotonic(), sum(self.work.values()), len(self.work)
+        began, total = time.monotonic(), sum(self.work.values())
         left, history = self.work, []
         while left and not self.finished.wait(min(60, 5 + (time.monotonic() - began) / 10)):
-            left = {path: seconds for path, seconds in left.items() if not path.exists()}
+            left = {p: seconds for p, seconds in left.items() if written(p) in (0, self.before[p])}
             share, spent = 1 - sum(left.values()) / total, time.monotonic() - began
-            line = f"{share:4.0%} of the work, {count - len(left):,} of {count:,} done"
-            line += f", {duration(spent)} spent"
+            line = f"{share:4.0%} of the work, {duration(spent)} spent"
             history.append((spent, share))
             if (to_go := time_left(history)) is not None:
                 line += f", about {duration(to_go)} left"
-            print(line, file=sys.stderr, flush=True)
+            self.say(line)

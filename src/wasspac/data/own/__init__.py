@@ -6,7 +6,7 @@ Everything but `Source` is imported on first use, so that settings load without 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from wasspac.data.own.source import Source
+from wasspac.config.source import Source
 
 if TYPE_CHECKING:
     from wasspac.data.own.encoder import Encoder

@@ -10,16 +10,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wasspac.data.own.source import Source, check_size
+from wasspac.config.source import Source, check_size
 from wasspac.data.own.streams import FORMATS
-from wasspac.data.own.table import LABEL_NAMES, Cells, Table, find_name, unique_names
+from wasspac.data.own.table import LABEL_NAMES, Cells, RawTable, find_name, unique_names
 from wasspac.data.own.wording import listing, quote
 from wasspac.errors import UserError
 
 _SPLIT = re.compile(r"^(?:train|test)_?|_?(?:train|test)$", re.IGNORECASE)
 
 
-def read_parquet(path: str, stream: BinaryIO, source: Source) -> Table:
+def read_parquet(path: str, stream: BinaryIO, source: Source) -> RawTable:
     """Read every column of numbers, text, booleans or dates."""
     names, columns, unusable = [], [], []
     try:
@@ -38,10 +38,10 @@ def read_parquet(path: str, stream: BinaryIO, source: Source) -> Table:
     except (pa.ArrowException, OSError) as error:
         raise _damaged(path, "Parquet", error) from None
     notes = [f"Left out lists and binary data: {listing(unusable)}."] if unusable else []
-    return Table(path, unique_names(names), columns, named=True, notes=["Read Parquet.", *notes])
+    return RawTable(path, unique_names(names), columns, named=True, notes=["Read Parquet.", *notes])
 
 
-def read_npz(path: str, stream: BinaryIO, source: Source, split: str) -> Table:
+def read_npz(path: str, stream: BinaryIO, source: Source, split: str) -> RawTable:
     """Read arrays side by side, one row for each entry of their first axis.
 
     Where arrays are named like `x_train` and `x_test`, only those of `split` are read.
@@ -66,7 +66,7 @@ def read_npz(path: str, stream: BinaryIO, source: Source, split: str) -> Table:
                     "Save one class a row, for example their argmax."
                 )
             check_size(path, rows, sum(widths.values()) - 1, source.max_cells)
-            table = Table(path, [], [], named=False, notes=[f"Read the arrays {listing(used)}."])
+            table = RawTable(path, [], [], named=False, notes=[f"Read the arrays {listing(used)}."])
             for name in sorted(used, key=lambda name: name == label):  # the label goes last
                 with archive.open(f"{name}.npy") as member:
                     array = np.lib.format.read_array(member, allow_pickle=False)
@@ -136,7 +136,7 @@ def _label(stems: dict[str, str], label: str | None) -> str | None:
     return None
 
 
-def _append(table: Table, name: str, matrix: np.ndarray) -> None:
+def _append(table: RawTable, name: str, matrix: np.ndarray) -> None:
     width = matrix.shape[1]
     table.names += [name] if width == 1 else [f"{name}[{index}]" for index in range(width)]
     if matrix.dtype.kind in "iuf" or (matrix.dtype.kind == "b" and width > 1):

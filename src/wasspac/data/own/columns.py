@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from wasspac.config.source import Source, items
 from wasspac.data.own import cells
-from wasspac.data.own.source import Source, items
-from wasspac.data.own.table import LARGEST, Cells, Table
+from wasspac.data.own.table import LARGEST, Cells, RawTable
 from wasspac.data.own.wording import quote
 from wasspac.errors import UserError
 
@@ -21,7 +21,7 @@ class Converter:
     `decimal` is the mark to assume when the table itself shows none.
     """
 
-    def __init__(self, table: Table, source: Source, decimal: str | None = None) -> None:
+    def __init__(self, table: RawTable, source: Source, decimal: str | None = None) -> None:
         self.table = table
         self.source = source
         self.markers = items(source.missing)

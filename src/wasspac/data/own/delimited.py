@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from wasspac.config.source import DELIMITERS, Source, check_size
 from wasspac.data.own import dialect
 from wasspac.data.own.cells import is_word
 from wasspac.data.own.header import Start, find_start
-from wasspac.data.own.source import DELIMITERS, Source, check_size
-from wasspac.data.own.table import Table, unique_names
+from wasspac.data.own.table import RawTable, unique_names
 from wasspac.data.own.wording import count, quote
 from wasspac.errors import UserError
 
@@ -21,7 +21,7 @@ _TOTALS = ("total", "totals", "grand total", "sum")
 
 def read_delimited(
     path: str, head: list[str], rest: Iterable[str], source: Source, known: Sequence[str] | None
-) -> Table:
+) -> RawTable:
     """Read a text table, given its first lines and the others. For `known`, see `find_start`."""
     delimiter = source.delimiter or dialect.detect_delimiter(path, head)
     rows = dialect.split(path, chain(head, rest), delimiter)
@@ -58,7 +58,7 @@ def read_delimited(
     for end in (-1, 0):
         while len(names) > 1 and not names[end] and _is_padding(columns[end], start, known):
             del names[end], columns[end]
-    return Table(
+    return RawTable(
         path,
         unique_names(names),
         columns,

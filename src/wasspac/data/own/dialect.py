@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from wasspac.config.source import DELIMITERS
 from wasspac.data.own.cells import is_number
-from wasspac.data.own.source import DELIMITERS
 from wasspac.errors import UserError
 
 # A record's first line, and its cells.

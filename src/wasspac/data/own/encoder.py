@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from wasspac.data.own.source import MAX_CELLS, check_size
+from wasspac.config.source import MAX_CELLS, check_size
 from wasspac.data.own.table import LARGEST
 from wasspac.data.own.wording import case_twins, count, listing, quote
 from wasspac.errors import UserError

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from itertools import chain, islice
 
+from wasspac.config.source import Source
 from wasspac.data.own.binary import read_npz, read_parquet
 from wasspac.data.own.delimited import read_delimited
 from wasspac.data.own.libsvm import is_libsvm, read_libsvm
-from wasspac.data.own.source import Source
 from wasspac.data.own.streams import FORMATS, detect_encoding, open_bytes, open_lines
-from wasspac.data.own.table import Table
+from wasspac.data.own.table import RawTable
 from wasspac.errors import UserError
 
 
 def read_table(
     path: str, source: Source, known: Sequence[str] | None = None, sparse: bool = False
-) -> Table:
+) -> RawTable:
     """Read a training file or, given the training header as `known`, a later file.
 
     `sparse` says that the training file was LIBSVM, so a line may be a label alone.
@@ -33,7 +33,7 @@ def read_table(
     return table
 
 
-def _read_text(path: str, source: Source, known: Sequence[str] | None, sparse: bool) -> Table:
+def _read_text(path: str, source: Source, known: Sequence[str] | None, sparse: bool) -> RawTable:
     encoding = source.encoding or detect_encoding(path)
     with open_lines(path, encoding) as lines:
         head = list(islice(lines, 1_000))

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from wasspac.config.source import Source
 from wasspac.data.own.cells import MISSING, is_number, is_word
 from wasspac.data.own.dialect import Row, is_comment, usual_width
-from wasspac.data.own.source import Source
 from wasspac.data.own.table import LABEL_NAMES, fold
 from wasspac.data.own.wording import quote
 from wasspac.errors import UserError

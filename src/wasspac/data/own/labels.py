@@ -6,12 +6,12 @@ import pyarrow.compute as pc
 
 from wasspac.data.own.cells import is_number
 from wasspac.data.own.columns import Converter
-from wasspac.data.own.table import LABEL_NAMES, Table, fold
+from wasspac.data.own.table import LABEL_NAMES, RawTable, fold
 from wasspac.data.own.wording import case_twins, listing, quote
 from wasspac.errors import UserError
 
 
-def find_label(table: Table, label: str | None) -> int:
+def find_label(table: RawTable, label: str | None) -> int:
     """The label's position: fixed by the format, given, named like a label, or last."""
     if table.label is not None:
         return table.label
@@ -38,7 +38,7 @@ def read_labels(converter: Converter, position: int) -> np.ndarray:
     return spelt
 
 
-def check_classes(table: Table, position: int, labels: np.ndarray) -> list[str]:
+def check_classes(table: RawTable, position: int, labels: np.ndarray) -> list[str]:
     """The training classes, unless there are too few or they are not classes at all."""
     classes: list[str] = sorted(pd.unique(labels).tolist())
     distinct, rows = len(classes), len(labels)
@@ -66,7 +66,7 @@ def check_classes(table: Table, position: int, labels: np.ndarray) -> list[str]:
     return classes
 
 
-def check_seen(table: Table, position: int, labels: np.ndarray, classes: list[str]) -> None:
+def check_seen(table: RawTable, position: int, labels: np.ndarray, classes: list[str]) -> None:
     """Refuse test labels that the training file lacks."""
     unseen = ~np.isin(labels, [*classes, ""])
     if unseen.any():
@@ -85,7 +85,7 @@ def _fraction(text: str) -> str:
         return text
 
 
-def _refusal(table: Table, position: int, cause: str) -> UserError:
+def _refusal(table: RawTable, position: int, cause: str) -> UserError:
     fix = "Give each row a class as its label"
     if table.label is None:
         likely = [

@@ -7,9 +7,9 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
+from wasspac.config.source import Source, check_size
 from wasspac.data.own.cells import MISSING
-from wasspac.data.own.source import Source, check_size
-from wasspac.data.own.table import Table
+from wasspac.data.own.table import RawTable
 from wasspac.data.own.wording import quote
 from wasspac.errors import UserError
 
@@ -30,7 +30,7 @@ def is_libsvm(head: list[str]) -> bool:
     return paired > 0 and 2 * (paired + bare) >= len(lines)
 
 
-def read_libsvm(path: str, lines: Iterable[str], source: Source) -> Table:
+def read_libsvm(path: str, lines: Iterable[str], source: Source) -> RawTable:
     """Read a file into `feature N` for each index N from its base, then `label`."""
     records = _records(path, lines)
     numbers: list[int] = []
@@ -57,7 +57,7 @@ def read_libsvm(path: str, lines: Iterable[str], source: Source) -> Table:
     while entries:
         offset, rows, indices, values = entries.pop()
         matrix[indices - base, offset + rows.astype(np.intp)] = values
-    return Table(
+    return RawTable(
         path,
         _names(base, len(matrix)),
         [*matrix, pa.chunked_array([labels], pa.string())],
@@ -68,7 +68,7 @@ def read_libsvm(path: str, lines: Iterable[str], source: Source) -> Table:
     )
 
 
-def reindex(table: Table, base: int, width: int) -> None:
+def reindex(table: RawTable, base: int, width: int) -> None:
     """Give a LIBSVM table exactly `width` features, counted from `base`."""
     if table.base is None:
         raise TypeError("only a LIBSVM table has indices")

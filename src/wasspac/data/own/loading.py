@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from wasspac.config.source import Source, check_size, items
 from wasspac.data.own.columns import Converter
 from wasspac.data.own.encoder import Encoder
 from wasspac.data.own.formats import read_table
 from wasspac.data.own.labels import check_classes, check_seen, find_label, read_labels
 from wasspac.data.own.libsvm import reindex
-from wasspac.data.own.schema import Schema
-from wasspac.data.own.source import Source, check_size, items
-from wasspac.data.own.table import Cells, Table
+from wasspac.data.own.schema import FileSchema
+from wasspac.data.own.table import Cells, RawTable
 from wasspac.data.own.wording import count, listing, quote
 from wasspac.errors import UserError
 
@@ -66,7 +66,7 @@ def load(source: Source) -> Loaded:
         f"{listing(classes)}."
     )
     columns = _infer_features(converter, label)
-    schema = Schema(
+    schema = FileSchema(
         names=table.names,
         kinds={name: _kind(cells) for name, cells in columns.items()},
         named=table.named,
@@ -109,7 +109,7 @@ def load_features(
         without a label has an empty string, and the labels are None if no row has one. They may
         include classes not seen in training.
     """
-    layout = Schema(**schema)
+    layout = FileSchema(**schema)
     given = {key: value for key, value in options.items() if value is not None}
     defaults: dict[str, Any] = {"missing": layout.missing, "max_cells": encoder.max_cells}
     source = Source(path, label, **(defaults | given))
@@ -118,7 +118,7 @@ def load_features(
     return frame, labels, _notes(table)
 
 
-def _share_indices(table: Table, test: Table | None, source: Source) -> None:
+def _share_indices(table: RawTable, test: RawTable | None, source: Source) -> None:
     """Decide the index base and the width once, for both LIBSVM files."""
     spans = [
         (part.base, part.base + len(part.names) - 1)
@@ -157,7 +157,11 @@ def _kind(cells: Cells) -> str:
 
 
 def _conform(
-    table: Table, source: Source, schema: Schema, needed: Collection[str], label: str | None = None
+    table: RawTable,
+    source: Source,
+    schema: FileSchema,
+    needed: Collection[str],
+    label: str | None = None,
 ) -> tuple[pd.DataFrame, np.ndarray | None, int | None]:
     """A later file's features with the training file's names and types; its labels; their place."""
     check_size(table.path, table.rows, len(needed), source.max_cells)
@@ -185,7 +189,7 @@ def _frame(columns: dict[str, Cells]) -> pd.DataFrame:
 
 
 def _labelled(
-    table: Table, frame: pd.DataFrame, labels: np.ndarray
+    table: RawTable, frame: pd.DataFrame, labels: np.ndarray
 ) -> tuple[pd.DataFrame, np.ndarray]:
     kept = labels != ""
     if kept.all():
@@ -197,5 +201,5 @@ def _labelled(
     return frame[kept].reset_index(drop=True), labels[kept]
 
 
-def _notes(table: Table) -> list[str]:
+def _notes(table: RawTable) -> list[str]:
     return [f"{PurePath(table.path).name}: {note}" for note in table.notes]

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow.compute as pc
 
 from wasspac.data.own.libsvm import reindex
-from wasspac.data.own.table import Cells, Table, find_name
+from wasspac.data.own.table import Cells, RawTable, find_name
 from wasspac.data.own.wording import count, listing
 from wasspac.errors import UserError
 
 
 @dataclass(frozen=True)
-class Schema:
+class FileSchema:
     """What must be known of the training file to read another like it. All plain JSON values.
 
     Attributes:
@@ -40,7 +40,7 @@ class Schema:
         return self.names if self.named else []
 
     def align(
-        self, table: Table, needed: Collection[str], label: str | None = None
+        self, table: RawTable, needed: Collection[str], label: str | None = None
     ) -> tuple[dict[str, int], int | None]:
         """The table's position for each needed feature, and for the label if it has one."""
         if table.base is not None:
@@ -56,7 +56,7 @@ class Schema:
         return self._by_position(table, needed, position)
 
     def _by_name(
-        self, table: Table, needed: Collection[str], label: int | None
+        self, table: RawTable, needed: Collection[str], label: int | None
     ) -> tuple[dict[str, int], int | None]:
         exact = {name: position for position, name in enumerate(table.names)}
         # A name spelt exactly as one training column is no loose match for another.
@@ -76,7 +76,7 @@ class Schema:
         return positions, own_label if label is None else label
 
     def _by_position(
-        self, table: Table, needed: Collection[str], label: int | None
+        self, table: RawTable, needed: Collection[str], label: int | None
     ) -> tuple[dict[str, int], int | None]:
         features = [name for position, name in enumerate(self.names) if position != self.label]
         width = len(table.names)

@@ -17,7 +17,7 @@ LARGEST = float(np.finfo(np.float32).max)
 
 
 @dataclass
-class Table:
+class RawTable:
     """One file's columns.
 
     Attributes:

@@ -19,7 +19,7 @@ from wasspac.learn.fused.layout import (
     PANEL,
     STRIP,
     Constants,
-    Pull,
+    Regulariser,
     Rows,
     State,
     Work,
@@ -102,7 +102,7 @@ def _layer_kernels(width: int) -> tuple[Any, Any]:
         inputs: np.ndarray,
         n: int,
         state: State,
-        pull: Pull,
+        reg: Regulariser,
         alpha: np.float32,
     ) -> None:
         shape, delta, stride = work.layers[layer], work.delta, work.delta.shape[1]
@@ -126,8 +126,8 @@ def _layer_kernels(width: int) -> tuple[Any, Any]:
                             d = load(delta, row * stride + unit + lane, lanes)
                             tile = add_outer(tile, inputs, at, spaced(1, tall), d)
                         store_tile(work.gradient, i * width + lane, width, tile)
-                update(state, pull, work.gradient, strip, STRIP * width, alpha)
-            collect_squares(state, pull)
+                update(state, reg, work.gradient, strip, STRIP * width, alpha)
+            collect_squares(state, reg)
 
     return forward, backward
 
@@ -181,7 +181,7 @@ def _transpose_delta(work: Work, layer: int, n: int) -> None:
 
 
 @inner
-def backward(work: Work, rows: Rows, n: int, state: State, pull: Pull, c: Constants) -> None:
+def backward(work: Work, rows: Rows, n: int, state: State, reg: Regulariser, c: Constants) -> None:
     """Step every weight, given `work.delta` at the outputs for the n rows of `work.active`."""
     for layer in range(len(work.layers) - 1, -1, -1):
         inputs = rows.values if layer == 0 else work.outputs[layer - 1]
@@ -191,8 +191,8 @@ def backward(work: Work, rows: Rows, n: int, state: State, pull: Pull, c: Consta
         if layer > 0:
             _transpose_delta(work, layer, n)
         if work.layers[layer, PANEL] == LANES:
-            _backward_16(work, layer, inputs, n, state, pull, c.alpha)
+            _backward_16(work, layer, inputs, n, state, reg, c.alpha)
         else:
-            _backward_32(work, layer, inputs, n, state, pull, c.alpha)
+            _backward_32(work, layer, inputs, n, state, reg, c.alpha)
         if layer > 0:
             _through_activation(work, layer - 1, n, c.slope)

@@ -3,10 +3,12 @@
 import hashlib
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
 from platformdirs import user_cache_path
 
 # Kernels allocate nothing, so they can do without reference counting.
@@ -26,13 +28,21 @@ def _cache_folder() -> Path:
     return Path(root) / f"kernels-{hashlib.sha256(sources).hexdigest()[:16]}"
 
 
+class _Cache(FunctionCache):
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba would first import all that it can compile, scipy's BLAS included. That takes half
+        of a short job's time, and finished kernels need none of it.
+        """
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
 def entry(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls, and keep its machine code for later processes."""
     config: Any = numba.config
     usual, config.CACHE_DIR = config.CACHE_DIR, str(_cache_folder())
-    try:
-        return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
-    except RuntimeError:  # nowhere to write
-        return numba.njit(nogil=True, **_OPTIONS)(function)
-    finally:
-        config.CACHE_DIR = usual
+    kernel = _njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # nowhere to write
+        kernel._cache = _Cache(function)
+    config.CACHE_DIR = usual
+    return kernel

@@ -4,7 +4,7 @@ A layer is stored as its transposed matrix with the bias as one more row, which 
 among the inputs. Its columns are cut into panels of 16 or 32 outputs, stored one after another,
 and its rows are padded to whole strips of 10 inputs. Padding has no gradient and stays zero.
 
-A linear model with few classes would leave most lanes idle, so a team of priors shares a panel:
+A linear model with few classes would leave most lanes idle, so a stack of priors shares a panel:
 one wide layer, in which each member has its own run of outputs.
 """
 
@@ -54,19 +54,19 @@ class State(NamedTuple):
     """‖w − anchor‖² for each anchor."""
 
 
-class Pull(NamedTuple):
+class Regulariser(NamedTuple):
     anchors: np.ndarray
     """Shaped (chunks, K, CHUNK), so that a step reads them once, front to back."""
     weights: np.ndarray
     distances: np.ndarray
     """As this step began; infinite in place of zero, where the gradient is zero."""
     factors: np.ndarray
-    """weights / distances. The pull's gradient is Σᵢ factors[i] · (w − anchor i)."""
+    """weights / distances. The regulariser's gradient is Σᵢ factors[i] · (w − anchor i)."""
     partial: np.ndarray
     """Shaped (K, LANES): squares that are not yet in `State.squares`."""
 
 
-class Team(NamedTuple):
+class Stack(NamedTuple):
     """One entry for each member."""
 
     leave_out: np.ndarray
@@ -85,8 +85,8 @@ class Constants(NamedTuple):
     eta: np.float32
     slope: np.float32
     output_scale: bool
-    barrier_t: float
-    online_distance: bool
+    barrier_t: float = 0.0
+    online_distance: bool = False
 
 
 class Work(NamedTuple):

@@ -1,11 +1,12 @@
-"""The fused kernels behind the interface of `wasspac.learn.backend`."""
+"""The fused kernels behind the interface of `wasspac.learn.interface`."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from wasspac.config.training import Recipe
 from wasspac.errors import UserError
-from wasspac.learn.backend import Objective, Trace
+from wasspac.files import Arrays
 from wasspac.learn.fused import steps as kernels
 from wasspac.learn.fused.layout import (
     CHUNK,
@@ -13,29 +14,26 @@ from wasspac.learn.fused.layout import (
     Constants,
     Inputs,
     Layout,
-    Pull,
+    Regulariser,
+    Stack,
     State,
-    Team,
     aligned,
     new_coin,
 )
 from wasspac.learn.fused.simd import LANES
+from wasspac.learn.interface import Objective, OnlineTrace, Proximal
 from wasspac.learn.models import Network, Weights, distance
-from wasspac.learn.recipe import Recipe
-from wasspac.storage import Arrays
 
 
 class FusedBackend:
     def __init__(self, model: Network, recipe: Recipe) -> None:
         self.model, self.recipe = model, recipe
-        self.start, self.team_size = model.start(), model.team_size
+        self.start, self.stack_size = model.start(), model.stack_size
         self.constants = Constants(
             np.float32(recipe.cocob_alpha),
             np.float32(recipe.eta),
             np.float32(model.recipe.slope),
             recipe.output_scale,
-            recipe.barrier_t,
-            recipe.online_distance,
         )
 
     def load(self, x: np.ndarray, y: np.ndarray) -> Inputs:
@@ -44,44 +42,54 @@ class FusedBackend:
             raise UserError(f"give rows of {d} numbers, each with a label from 0 to {classes - 1}")
         return Inputs(x, y)
 
-    def learner(self, *team: Objective) -> "FusedLearner":
-        return FusedLearner(self, team)
+    def learner(self, *stack: Objective) -> "FusedLearner":
+        return FusedLearner(self, stack)
 
-    def online_learner(self, proximal: bool) -> "FusedLearner":
-        return self.learner(Objective(anchors=[self.start], pulls=[0]) if proximal else Objective())
+    def online_learner(self, proximal: Proximal | None) -> "FusedLearner":
+        if proximal is None:
+            return self.learner(Objective())
+        learner = self.learner(Objective(anchors=[self.start], coefficients=[0]))
+        learner.constants = self.constants._replace(
+            barrier_t=float(proximal.barrier_t), online_distance=proximal.with_distance
+        )
+        return learner
 
 
 class FusedLearner:
-    def __init__(self, backend: FusedBackend, team: Sequence[Objective]) -> None:
-        members, K = len(team), len(team[0].pulls)
-        assert members == 1 or (members <= backend.team_size and not any(o.pulls for o in team))
+    def __init__(self, backend: FusedBackend, stack: Sequence[Objective]) -> None:
+        members, K = len(stack), len(stack[0].coefficients)
+        assert members == 1 or (
+            members <= backend.stack_size and not any(o.coefficients for o in stack)
+        )
         self.layout = layout = Layout(backend.model, members)
         self.constants, self.work = backend.constants, layout.work(2)
         w, s = layout.pack(backend.start), aligned(LANES)
         self.state = State(w, new_coin(w), s, new_coin(s), np.zeros(K))
         anchors = aligned(layout.size // CHUNK, K, CHUNK)
-        for k, anchor in zip(range(K), team[0].anchors, strict=True):
+        for k, anchor in zip(range(K), stack[0].anchors, strict=True):
             anchors[:, k] = layout.pack(anchor).reshape(-1, CHUNK)
             self.state.squares[k] = distance(backend.start, anchor) ** 2
-        pulls = np.array(team[0].pulls, np.float32)
-        self.pull = Pull(anchors, pulls, aligned(K), aligned(K), aligned(K, LANES))
-        blocks = np.array([(o.leave_out.start, o.leave_out.stop) for o in team], np.int64)
-        self.team = Team(
+        coefficients = np.array(stack[0].coefficients, np.float32)
+        self.reg = Regulariser(anchors, coefficients, aligned(K), aligned(K), aligned(K, LANES))
+        blocks = np.array([(o.leave_out.start, o.leave_out.stop) for o in stack], np.int64)
+        self.stack = Stack(
             blocks, aligned(members), aligned(members), aligned(members, LANES), aligned(LANES)
         )
 
     def _arguments(self, rows: Inputs) -> tuple[object, ...]:
         form = rows.for_layout(self.layout)
-        return self.work, form, self.state, self.pull, self.team, self.constants
+        return self.work, form, self.state, self.reg, self.stack, self.constants
 
     def descend(self, rows: Inputs, batches: np.ndarray) -> int:
         if len(self.work.batch) < batches.shape[1] + STRIP:
             self.work = self.layout.work(batches.shape[1])
         return kernels.descend(*self._arguments(rows), batches)
 
-    def stream(self, rows: Inputs, order: np.ndarray, probes: np.ndarray, steps: int) -> Trace:
+    def stream(
+        self, rows: Inputs, order: np.ndarray, probes: np.ndarray, steps: int
+    ) -> OnlineTrace:
         outputs = np.empty((3, len(order), self.layout.classes), np.float32)
-        trace = Trace(outputs[0], outputs[1], outputs[2], np.empty(len(order), np.float32))
+        trace = OnlineTrace(outputs[0], outputs[1], outputs[2], np.empty(len(order), np.float32))
         kernels.stream(*self._arguments(rows), order, probes, steps, trace)
         return trace
 

@@ -27,16 +27,16 @@ def tile_shape(width: int) -> tuple[int, int]:
     return (10, width) if avx512 else (5, LANES)
 
 
-class Vector(types.Type):
+class VectorType(types.Type):
     def __init__(self, width: int) -> None:
         self.width = width
         self.llvm = ir.VectorType(_FLOAT, width)
         super().__init__(f"float32x{width}")
 
 
-@register_model(Vector)
+@register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: Vector) -> None:
+    def __init__(self, manager: Any, vector: VectorType) -> None:
         super().__init__(manager, vector, vector.llvm)
 
 
@@ -62,7 +62,7 @@ class _Emitter:
 
     def vector(self, n: int, kind: Any) -> Any:
         """Argument n, spread over the lanes if it is a scalar."""
-        is_vector = isinstance(self.kinds[n], Vector)
+        is_vector = isinstance(self.kinds[n], VectorType)
         return self.values[n] if is_vector else self.splat(self.float(n), kind)
 
     def part(self, vector: Any, first: int, width: int) -> Any:
@@ -90,7 +90,7 @@ _instruction: Any = intrinsic(prefer_literal=True)
 
 @_instruction
 def load(_: Any, array: Any, at: Any, width: Any) -> Any:
-    out = Vector(width.literal_value)
+    out = VectorType(width.literal_value)
     return _emit(
         out(array, at, width), lambda e: e.ir.load(e.address(0, e.index(1), out.llvm), align=4)
     )
@@ -106,7 +106,7 @@ def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
 
 @_instruction
 def zeros(_: Any, width: Any) -> Any:
-    out = Vector(width.literal_value)
+    out = VectorType(width.literal_value)
     return _emit(out(width), lambda e: out.llvm(None))
 
 
@@ -175,7 +175,7 @@ def fold_squares(_: Any, vector: Any) -> Any:
             result = e.call("fmuladd", part, part, result)
         return result
 
-    return _emit(Vector(LANES)(vector), body)
+    return _emit(VectorType(LANES)(vector), body)
 
 
 @_instruction
@@ -201,7 +201,7 @@ def _arithmetic(function: Any, opcode: str) -> None:
         def implementation(a: Any, b: Any) -> Any:
             return apply(a, b)
 
-        return implementation if isinstance(a, Vector) else None
+        return implementation if isinstance(a, VectorType) else None
 
 
 _arithmetic(operator.add, "fadd")
@@ -215,7 +215,7 @@ _arithmetic(operator.truediv, "fdiv")
 
 @_instruction
 def zero_tile(_: Any, height: Any, width: Any) -> Any:
-    out = types.UniTuple(Vector(width.literal_value), height.literal_value)
+    out = types.UniTuple(VectorType(width.literal_value), height.literal_value)
     return _emit(out(height, width), lambda e: e.context.get_constant_null(out))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wasspac.learn.fused.jit import inline, inner
-from wasspac.learn.fused.layout import Constants, Pull, Rows, State, Work
+from wasspac.learn.fused.layout import Constants, Regulariser, Rows, State, Work
 from wasspac.learn.fused.simd import LANES, Vec, fma, item, load, prefetch, store, zeros
 from wasspac.learn.fused.update import collect_squares, update
 
@@ -40,7 +40,7 @@ def forward(work: Work, rows: Rows, n: int, w: np.ndarray) -> None:
 
 
 @inner
-def backward(work: Work, rows: Rows, n: int, state: State, pull: Pull, c: Constants) -> None:
+def backward(work: Work, rows: Rows, n: int, state: State, reg: Regulariser, c: Constants) -> None:
     """Step every weight, given `work.delta` for the n rows of `work.active`."""
     gradient, stride = work.gradient, rows.values.shape[1]
     for at in range(0, len(gradient), LANES):
@@ -53,5 +53,5 @@ def backward(work: Work, rows: Rows, n: int, state: State, pull: Pull, c: Consta
         for i in range(row * stride, row * stride + item(rows.counts, row)):
             at = item(rows.columns, i) * LANES
             store(gradient, at, fma(delta, item(rows.values, i), load(gradient, at, LANES)))
-    update(state, pull, gradient, 0, len(gradient), c.alpha)
-    collect_squares(state, pull)
+    update(state, reg, gradient, 0, len(gradient), c.alpha)
+    collect_squares(state, reg)

@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from wasspac.learn.backend import Trace
 from wasspac.learn.fused import dense, sparse
 from wasspac.learn.fused.jit import entry, inline, inner
-from wasspac.learn.fused.layout import Constants, Pull, Rows, State, Team, Work
+from wasspac.learn.fused.layout import Constants, Regulariser, Rows, Stack, State, Work
 from wasspac.learn.fused.simd import (
     LANES,
     count_positive,
@@ -20,6 +19,7 @@ from wasspac.learn.fused.simd import (
     zeros,
 )
 from wasspac.learn.fused.update import bet
+from wasspac.learn.interface import OnlineTrace
 
 
 @inner
@@ -31,13 +31,13 @@ def _forward(work: Work, rows: Rows, n: int, state: State, c: Constants) -> None
 
 
 @inline
-def _keeps(team: Team, member: int, row: int) -> bool:
-    first, end = item(team.leave_out, 2 * member), item(team.leave_out, 2 * member + 1)
+def _keeps(stack: Stack, member: int, row: int) -> bool:
+    first, end = item(stack.leave_out, 2 * member), item(stack.leave_out, 2 * member + 1)
     return (row < first) | (row >= end)
 
 
 @inner
-def _hinge(work: Work, rows: Rows, n: int, team: Team) -> int:
+def _hinge(work: Work, rows: Rows, n: int, stack: Stack) -> int:
     """Differentiate the loss: fill `work.active` and `work.delta` for the rows with a gradient.
 
     Returns how many those are. A member's vector runs over the next one's outputs, which `rivals`
@@ -48,11 +48,13 @@ def _hinge(work: Work, rows: Rows, n: int, team: Team) -> int:
     for place in range(n):
         row, hinges = item(work.batch, place), 0
         y = item(rows.y, row)
-        for member in range(len(team.scale)):
+        for member in range(len(stack.scale)):
             source, target = place * stride + member * classes, active * stride + member * classes
-            scale, unit = item(team.scale, member), item(team.unit, member)
+            scale, unit = item(stack.scale, member), item(stack.unit, member)
             f_y, count = item(f, source + y), 0
-            lead = np.float32(1) - scale * f_y if _keeps(team, member, row) else np.float32(-np.inf)
+            lead = (
+                np.float32(1) - scale * f_y if _keeps(stack, member, row) else np.float32(-np.inf)
+            )
             for lane in range(0, padded, LANES):
                 f_c, rivals = (
                     load(f, source + lane, LANES),
@@ -60,8 +62,8 @@ def _hinge(work: Work, rows: Rows, n: int, team: Team) -> int:
                 )
                 beaten = where_positive(f_c * scale + lead, rivals, 0)
                 store(work.delta, target + lane, beaten * unit)
-                gaps = load(team.gaps, member * LANES, LANES)
-                store(team.gaps, member * LANES, gaps + where_positive(beaten, f_c - f_y, 0))
+                gaps = load(stack.gaps, member * LANES, LANES)
+                store(stack.gaps, member * LANES, gaps + where_positive(beaten, f_c - f_y, 0))
                 count += count_positive(beaten)
             put(work.delta, target + y, -np.float32(count) * unit)
             hinges += count
@@ -74,36 +76,36 @@ def _hinge(work: Work, rows: Rows, n: int, team: Team) -> int:
 
 @inner
 def _step(
-    work: Work, rows: Rows, n: int, state: State, pull: Pull, team: Team, c: Constants
+    work: Work, rows: Rows, n: int, state: State, reg: Regulariser, stack: Stack, c: Constants
 ) -> bool:
     """Take a step from the outputs in `work`, unless it has no gradient and would move nothing."""
-    for member in range(len(team.scale)):
+    for member in range(len(stack.scale)):
         kept = 0
         for place in range(n):
-            kept += _keeps(team, member, item(work.batch, place))
-        team.scale[member] = c.eta * np.exp(state.s[member])
+            kept += _keeps(stack, member, item(work.batch, place))
+        stack.scale[member] = c.eta * np.exp(state.s[member])
         share = np.float32(1) / np.float32(max(kept, 1) * len(work.rivals))
-        team.unit[member] = team.scale[member] * share
-        store(team.gaps, member * LANES, zeros(LANES))
-    active = _hinge(work, rows, n, team)
-    pulled = False
-    for k in range(len(pull.factors)):
-        pull.distances[k] = math.sqrt(state.squares[k]) if state.squares[k] > 0 else math.inf
-        pull.factors[k] = pull.weights[k] / pull.distances[k]
-        pulled |= pull.factors[k] != 0
-    if active == 0 and not pulled:
+        stack.unit[member] = stack.scale[member] * share
+        store(stack.gaps, member * LANES, zeros(LANES))
+    active = _hinge(work, rows, n, stack)
+    regularised = False
+    for k in range(len(reg.factors)):
+        reg.distances[k] = math.sqrt(state.squares[k]) if state.squares[k] > 0 else math.inf
+        reg.factors[k] = reg.weights[k] / reg.distances[k]
+        regularised |= reg.factors[k] != 0
+    if active == 0 and not regularised:
         return False
-    for k in range(len(pull.factors)):
+    for k in range(len(reg.factors)):
         state.squares[k] = 0
     if len(rows.counts):
-        sparse.backward(work, rows, active, state, pull, c)
+        sparse.backward(work, rows, active, state, reg, c)
     else:
-        dense.backward(work, rows, active, state, pull, c)
+        dense.backward(work, rows, active, state, reg, c)
     if c.output_scale:
-        for member in range(len(team.scale)):
-            gaps = total(load(team.gaps, member * LANES, LANES))
-            team.s_gradient[member] = gaps * team.unit[member]
-        bet(state.s, state.s_coin, 0, load(team.s_gradient, 0, LANES), c.alpha)
+        for member in range(len(stack.scale)):
+            gaps = total(load(stack.gaps, member * LANES, LANES))
+            stack.s_gradient[member] = gaps * stack.unit[member]
+        bet(state.s, state.s_coin, 0, load(stack.s_gradient, 0, LANES), c.alpha)
     return True
 
 
@@ -117,14 +119,14 @@ def descend(
     work: Work,
     rows: Rows,
     state: State,
-    pull: Pull,
-    team: Team,
+    reg: Regulariser,
+    stack: Stack,
     c: Constants,
     batches: np.ndarray,
 ) -> int:
-    first, end = team.leave_out[0, 0], team.leave_out[0, 1]
-    for member in range(len(team.leave_out)):  # narrow it to the rows that every member leaves out
-        first, end = max(first, team.leave_out[member, 0]), min(end, team.leave_out[member, 1])
+    first, end = stack.leave_out[0, 0], stack.leave_out[0, 1]
+    for member in range(len(stack.leave_out)):  # narrow it to the rows that every member leaves out
+        first, end = max(first, stack.leave_out[member, 0]), min(end, stack.leave_out[member, 1])
     idle = 0
     for batch in range(len(batches)):
         n = 0
@@ -135,7 +137,7 @@ def descend(
         idle += 1
         if n > 0:
             _forward(work, rows, n, state, c)
-            if _step(work, rows, n, state, pull, team, c):
+            if _step(work, rows, n, state, reg, stack, c):
                 idle = 0
     return idle
 
@@ -145,20 +147,20 @@ def stream(
     work: Work,
     rows: Rows,
     state: State,
-    pull: Pull,
-    team: Team,
+    reg: Regulariser,
+    stack: Stack,
     c: Constants,
     order: np.ndarray,
     probes: np.ndarray,
     steps: int,
-    trace: Trace,
+    trace: OnlineTrace,
 ) -> None:
     """A proximal learner has one anchor, which is its weights before the row."""
-    proximal, f = len(pull.factors) > 0, work.outputs[-1]
+    proximal, f = len(reg.factors) > 0, work.outputs[-1]
     for i in range(len(order)):
         if proximal:
             for at in range(0, len(state.w), LANES):
-                store(pull.anchors, at, load(state.w, at, LANES))
+                store(reg.anchors, at, load(state.w, at, LANES))
             state.squares[0] = 0
         work.batch[0] = order[i]
         for step in range(steps):
@@ -168,8 +170,8 @@ def stream(
                     trace.before[i, unit] = f[0, unit]
             if proximal:  # the slope of D + B(D − 1)
                 slope = _barrier_slope(math.sqrt(state.squares[0]) - 1, c.barrier_t)
-                pull.weights[0] = slope + c.online_distance
-            if not _step(work, rows, np.int64(1), state, pull, team, c):
+                reg.weights[0] = slope + c.online_distance
+            if not _step(work, rows, np.int64(1), state, reg, stack, c):
                 break
         work.batch[1] = probes[i]
         _forward(work, rows, np.int64(2), state, c)

@@ -1,9 +1,9 @@
-"""Add the pull to a gradient and take COCOB's step, in one pass over the weights."""
+"""Add the regulariser to a gradient and take COCOB's step, in one pass over the weights."""
 
 import numpy as np
 
 from wasspac.learn.fused.jit import inline, inner
-from wasspac.learn.fused.layout import CHUNK, COIN, G_, L_, R_, START, THETA, Pull, State
+from wasspac.learn.fused.layout import CHUNK, COIN, G_, L_, R_, START, THETA, Regulariser, State
 from wasspac.learn.fused.simd import (
     LANES,
     Vec,
@@ -42,14 +42,14 @@ def bet(weights: np.ndarray, coin: np.ndarray, at: int, gradient: Vec, alpha: np
 
 @inline
 def update(
-    state: State, pull: Pull, gradient: np.ndarray, first: int, count: int, alpha: np.float32
+    state: State, reg: Regulariser, gradient: np.ndarray, first: int, count: int, alpha: np.float32
 ) -> None:
     """Step `count` weights from `first`, given the loss's gradient for them.
 
-    The pull needs each anchor twice: for its direction, and for its distance. The distances for
-    the *next* step are taken here, while the anchors are still in cache.
+    The regulariser needs each anchor twice: for its direction, and for its distance. The distances
+    for the *next* step are taken here, while the anchors are still in cache.
     """
-    K, anchors = len(pull.factors), pull.anchors
+    K, anchors = len(reg.factors), reg.anchors
     if K == 0:
         for at in range(0, count, LANES):
             bet(state.w, state.coin, first + at, load(gradient, at, LANES), alpha)
@@ -59,12 +59,12 @@ def update(
         later = here + K * CHUNK + AHEAD
         w, g = load(state.w, first + at, CHUNK), load(gradient, at, CHUNK)
         if K == 1:  # rounded as autograd does it: Algorithm 2 amplifies a last bit a thousandfold
-            direction = (w - load(anchors, here, CHUNK)) / item(pull.distances, 0)
-            g = g + direction * item(pull.weights, 0)
+            direction = (w - load(anchors, here, CHUNK)) / item(reg.distances, 0)
+            g = g + direction * item(reg.weights, 0)
         else:
             for k in range(K):
                 prefetch(anchors, later + k * LANES)
-                g = fma(w - load(anchors, here + k * CHUNK, CHUNK), item(pull.factors, k), g)
+                g = fma(w - load(anchors, here + k * CHUNK, CHUNK), item(reg.factors, k), g)
         store(gradient, at, g)
         for lane in range(at, at + CHUNK, LANES):
             bet(state.w, state.coin, first + lane, load(gradient, lane, LANES), alpha)
@@ -72,12 +72,12 @@ def update(
         for k in range(K):
             prefetch(anchors, later + (K + k) * LANES)
             squares = fold_squares(w - load(anchors, here + k * CHUNK, CHUNK))
-            store(pull.partial, k * LANES, load(pull.partial, k * LANES, LANES) + squares)
+            store(reg.partial, k * LANES, load(reg.partial, k * LANES, LANES) + squares)
 
 
 @inner
-def collect_squares(state: State, pull: Pull) -> None:
+def collect_squares(state: State, reg: Regulariser) -> None:
     """Move the float32 partial sums into float64, before they grow long enough to lose digits."""
-    for k in range(len(pull.factors)):
-        state.squares[k] += total(load(pull.partial, k * LANES, LANES))
-        store(pull.partial, k * LANES, zeros(LANES))
+    for k in range(len(reg.factors)):
+        state.squares[k] += total(load(reg.partial, k * LANES, LANES))
+        store(reg.partial, k * LANES, zeros(LANES))

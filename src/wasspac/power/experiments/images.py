@@ -12,7 +12,7 @@ from wasspac.power.experiments.cifar import Pool
 from wasspac.power.networks import SIDE
 
 
-class Split(NamedTuple):
+class Examples(NamedTuple):
     x: np.ndarray
     y: np.ndarray
 
@@ -53,23 +53,23 @@ class Images:
         x, y = _padded(self._pool, order[:training_rows])
         self._mean = x.mean(axis=(0, 2, 3), keepdims=True, dtype=np.float64).astype(np.float32)
         self._deviation = np.sqrt(np.mean((x - self._mean) ** 2, axis=(0, 2, 3), keepdims=True))
-        self.train = self._standardised(Split(x, y))
+        self.train = self._standardised(Examples(x, y))
         self.channels = x.shape[1]
 
-    def _standardised(self, split: Split) -> Split:
-        return Split((split.x - self._mean) / self._deviation, split.y)
+    def _standardised(self, split: Examples) -> Examples:
+        return Examples((split.x - self._mean) / self._deviation, split.y)
 
     @cached_property
-    def validation(self) -> Split:
+    def validation(self) -> Examples:
         """As many rows as the test set has, if so many are left."""
         return self._standardised(_padded(self._pool, self._spare[: len(self._test_pool.labels)]))
 
     @cached_property
-    def test(self) -> Split:
+    def test(self) -> Examples:
         return self._standardised(_padded(self._test_pool, np.arange(len(self._test_pool.labels))))
 
 
-def _padded(pool: Pool, rows: np.ndarray) -> Split:
+def _padded(pool: Pool, rows: np.ndarray) -> Examples:
     x = pool.pixels(rows).astype(np.float32)
     margin = (SIDE - x.shape[-1]) // 2
-    return Split(np.pad(x, [(0, 0)] * 2 + [(margin, margin)] * 2), pool.labels[rows].astype(int))
+    return Examples(np.pad(x, [(0, 0)] * 2 + [(margin, margin)] * 2), pool.labels[rows].astype(int))

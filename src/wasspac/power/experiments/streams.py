@@ -13,7 +13,7 @@ import numpy as np
 from wasspac.power import switching, transport
 from wasspac.power.batches import accuracy, correct
 from wasspac.power.experiments import training
-from wasspac.power.experiments.images import Images, Split
+from wasspac.power.experiments.images import Examples, Images
 from wasspac.power.experiments.training import Fit, Record
 from wasspac.power.switching import Plan, System
 
@@ -119,7 +119,7 @@ def switch(
     env = transport.relative([model["inference"]["macs"] for model in models])
     rng = np.random.default_rng([seed, 3])
 
-    def streams(split: Split) -> dict[str, np.ndarray]:
+    def streams(split: Examples) -> dict[str, np.ndarray]:
         wrong = ~np.transpose([correct(fit.model, *split).numpy() for fit in fits.values()])
         drifting = wrong[class_runs(split.y, run, rng)]
         return {

@@ -9,11 +9,12 @@ import numpy as np
 import torch
 from torch import nn
 
-from wasspac.power import cached, energy, mcmc, networks, operations, packed, sgd, xnor
+from wasspac.power import cached, mcmc, networks, operations, packed, sgd, xnor
 from wasspac.power.batches import accuracy
 from wasspac.power.experiments import PENALTY_TAU
 from wasspac.power.experiments.images import Images
 from wasspac.power.weights import Trace, flatten, prunable, prune
+from wasspac.runs import energy
 
 NETWORKS: dict[str, Callable[..., nn.Sequential]] = {
     "lenet": networks.lenet,

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from wasspac.report.table import DASH
+from wasspac.render.table import DASH
 
 Record = dict[str, Any]
 

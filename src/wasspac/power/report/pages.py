@@ -6,8 +6,9 @@ import pandas as pd
 
 from wasspac.power.report import streams, theory, training
 from wasspac.power.report.common import Record, Results
-from wasspac.report.style import Plot
-from wasspac.report.table import Table, write_csv, write_tables
+from wasspac.render.html import Shown
+from wasspac.render.style import Plot
+from wasspac.render.table import Table, write_csv, write_tables
 
 
 def _theory(record: Record, folder: Path) -> list[Plot]:
@@ -45,7 +46,7 @@ def _dataset(results: Results, folder: Path) -> list[Table | Plot]:
     return shown
 
 
-def publish(done: list[tuple[Record, Record]], folder: Path) -> list[Table | Plot]:
+def publish(done: list[tuple[Record, Record]], folder: Path) -> Shown:
     """`done` holds each finished task's options and record, in the order they were planned."""
     shown: list[Table | Plot] = []
     for data in dict.fromkeys(options["data"] for options, _ in done if "data" in options):
@@ -53,7 +54,4 @@ def publish(done: list[tuple[Record, Record]], folder: Path) -> list[Table | Plo
     for options, record in done:
         if options["experiment"] == "theory":
             shown += _theory(record, folder)
-    for item in shown:
-        if isinstance(item, Plot):
-            item.save(folder)
-    return shown
+    return [item.save(folder) if isinstance(item, Plot) else item for item in shown]

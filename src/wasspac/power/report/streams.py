@@ -3,8 +3,8 @@
 import pandas as pd
 
 from wasspac.power.report.common import Results, mean, spread
-from wasspac.report.style import COLOURS, GREY, MARKERS, Plot, panels
-from wasspac.report.table import Table
+from wasspac.render.style import COLOURS, GREY, MARKERS, Plot, panels
+from wasspac.render.table import Table
 
 STREAMS = {
     "file order": "in file order",

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from wasspac.report.style import COLOURS, Plot, panels
+from wasspac.render.style import COLOURS, Plot, panels
 
 
 def regrets(rows: pd.DataFrame) -> Plot:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from wasspac.power.experiments import PENALTY_TAU
 from wasspac.power.report.common import Record, Results, mean, spread
-from wasspac.report.style import COLOURS, MARKERS, Plot, panels
-from wasspac.report.table import Table
+from wasspac.render.style import COLOURS, MARKERS, Plot, panels
+from wasspac.render.table import Table
 
 NETWORKS = {"lenet": "LeNet", "shallow": "Shallow network"}
 

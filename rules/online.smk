@@ -1,0 +1,49 @@
+# Online learning: Algorithm 2, and its baseline.
+ONLINE = JOBS.cell("online")
+OGD = JOBS.cell("ogd")
+
+
+rule online:
+    """Algorithm 2: on each row, its loss plus the distance to the previous model."""
+    input:
+        "<cells>/{variant}/{dataset}/data.json",
+        recheck(ONLINE),
+    output:
+        "<cells>/{variant}/{dataset}/{model}/online.csv",
+    log:
+        "<logs>/{variant}/{dataset}/{model}/online.log",
+    benchmark:
+        "<benchmarks>/{variant}/{dataset}/{model}/online.tsv"
+    params:
+        job=ONLINE,
+    resources:
+        **request(ONLINE, SETTINGS, trains=True),
+    group:
+        if_short(ONLINE, "short_online")
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/train.py"
+
+
+rule ogd:
+    """Online gradient descent: one step on each row's loss."""
+    input:
+        "<cells>/{variant}/{dataset}/data.json",
+        recheck(OGD),
+    output:
+        "<cells>/{variant}/{dataset}/{model}/ogd.csv",
+    log:
+        "<logs>/{variant}/{dataset}/{model}/ogd.log",
+    benchmark:
+        "<benchmarks>/{variant}/{dataset}/{model}/ogd.tsv"
+    params:
+        job=OGD,
+    resources:
+        **request(OGD, SETTINGS, trains=True),
+    group:
+        if_short(OGD, "short_ogd")
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/train.py"

@@ -1,0 +1,9 @@
+"""Evaluate the paper's claims."""
+
+from pathlib import Path
+
+from wasspac.tables import claims, records
+from wasspac.workflow.script import running
+
+with running(snakemake) as job:
+    claims.write(records.read(Path(snakemake.input.runs)), job.output.parent)

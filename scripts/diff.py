@@ -1,0 +1,9 @@
+"""Compare each figure with the paper's."""
+
+from pathlib import Path
+
+from wasspac.tables import diff, records
+from wasspac.workflow.script import running
+
+with running(snakemake) as job:
+    diff.write(diff.compare(records.read(Path(snakemake.input.runs))), job.output.parent)

@@ -1,0 +1,8 @@
+"""Write the LaTeX document that includes the four tables."""
+
+from wasspac.files import write_text
+from wasspac.tables.page import TEMPLATES
+from wasspac.workflow.script import running
+
+with running(snakemake) as job:
+    write_text(job.output, (TEMPLATES / "tables.tex").read_text())

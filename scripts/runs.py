@@ -1,0 +1,9 @@
+"""Gather every cell into one long table."""
+
+from wasspac.files import write_text
+from wasspac.tables import records
+from wasspac.workflow.script import running
+
+with running(snakemake) as job:
+    runs = records.from_cells(job.cells, job.settings.results / "cells")
+    write_text(job.output, records.to_text(runs))

@@ -1,0 +1,39 @@
+"""A Snakemake logger, `--logger wasspac`: an estimate and progress in place of a screen a job.
+
+A dry run still lists every job, `--verbose` and `-p` show them in a real one, and the file under
+`.snakemake/log/` has everything.
+"""
+
+import sys
+from collections.abc import Callable
+from logging import LogRecord
+
+from snakemake_interface_logger_plugins.base import LogHandlerBase
+from snakemake_interface_logger_plugins.common import LogEvent
+
+CHATTER = {
+    *(LogEvent.WORKFLOW_STARTED, LogEvent.RESOURCES_INFO, LogEvent.PROGRESS),
+    *(LogEvent.JOB_INFO, LogEvent.GROUP_INFO, LogEvent.JOB_STARTED, LogEvent.JOB_FINISHED),
+}
+
+
+class LogHandler(LogHandlerBase):
+    writes_to_stream, writes_to_file = True, False
+    has_filter = has_formatter = needs_rulegraph = False
+    estimate: Callable[[], str] | None = None
+    """The Snakefile sends it, on a record."""
+
+    def emit(self, record: LogRecord) -> None:
+        self.estimate = getattr(record, "estimate", self.estimate)
+        event, text = getattr(record, "event", None), self.format(record)
+        if not text or text == "None" or self._is_chatter(event, text):
+            return
+        if self.estimate and (event == LogEvent.RUN_INFO or text.startswith("Nothing to be done")):
+            text = f"{text.rstrip()}\n{self.estimate()}\n"
+        print(text, file=sys.stdout if self.common_settings.stdout else sys.stderr, flush=True)
+
+    def _is_chatter(self, event: LogEvent | None, text: str) -> bool:
+        asked = self.common_settings
+        if asked.verbose or asked.printshellcmds or (asked.dryrun and event == LogEvent.JOB_INFO):
+            return False
+        return event in CHATTER or text.startswith("Select jobs")

@@ -1,0 +1,5 @@
+"""The `wasspac` command."""
+
+from wasspac.cli.parser import main
+
+__all__ = ["main"]

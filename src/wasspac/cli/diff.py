@@ -1,0 +1,27 @@
+"""`wasspac diff`: compare any runs.csv with the paper."""
+
+from pathlib import Path
+
+from wasspac.errors import warn
+from wasspac.runs.records import CELL
+from wasspac.tables import diff
+from wasspac.tables.reading import read_runs
+
+
+def main(runs: Path, strict: bool, out: Path | None) -> None:
+    records = read_runs(runs)
+    cells = diff.compare(records)
+    strangers = cells[cells.paper.isna()].merge(records[records.settings == ""][CELL])
+    for cell in strangers.head(1).itertuples():
+        warn(
+            f"the paper lacks some of these cells, such as {cell.model} {cell.dataset} "
+            f"({diff.name_of(cell)}): check the spelling if it should have them"
+        )
+    if out:
+        diff.write(cells, out)
+    differs = cells[cells.verdict == "differs"]
+    if len(differs):
+        print(diff.listing("Cells that differ", differs).plain())
+    print(f"{diff.summary(cells).plain()}(stable + unstable cells)\n\n{diff.headline(cells)}")
+    if strict and (len(differs) or not cells.verdict.isin(diff.COMPARED).any()):
+        raise SystemExit(1)

@@ -1,0 +1,110 @@
+"""The `wasspac` command: its arguments. Each command is the `main` of a module beside this."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from wasspac import __version__
+from wasspac.errors import plain_errors
+
+DESCRIPTION = """\
+Regenerate Tables 1-4 of "Learning via Wasserstein-Based High Probability
+Generalisation Bounds" (Viallard et al., NeurIPS 2023), compare them with the
+paper, and try its methods on your own data."""
+EXAMPLES = """\
+examples:
+  wasspac run                                     the demo, with no download
+  wasspac run --config preset=linear              the linear half of the paper
+  wasspac run --config data=wine.csv label=type   your own data
+  wasspac run certify                             certificates from the bounds
+  wasspac train dataset=yeast method=batch        one cell, epoch by epoch"""
+RUN = """\
+Run the workflow in this folder, on all cores unless --cores says otherwise.
+
+targets:
+  (none)    tables, the diff against the paper, claims and the report
+  certify   certificates from the paper's theorems
+  power     the experiments on power-efficient learning
+  FILE      any one output, such as results/demo/tables/table3.md
+
+`wasspac keys` lists the keys. Every option of Snakemake works too, such as
+-n (show the plan only), --keep-going and --profile slurm."""
+
+
+def parser() -> argparse.ArgumentParser:
+    raw = argparse.RawDescriptionHelpFormatter
+    top = argparse.ArgumentParser("wasspac", None, DESCRIPTION, EXAMPLES, formatter_class=raw)
+    top.add_argument("--version", action="version", version=f"wasspac {__version__}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+
+    commands.add_parser(
+        "run",
+        help="run the workflow",
+        usage="wasspac run [TARGET] [--config KEY=VALUE ...] [SNAKEMAKE OPTIONS]",
+        description=RUN,
+        formatter_class=raw,
+    )
+    keys = command("keys", "list the configuration keys")
+    keys.add_argument("--schema", action="store_true", help="print their JSON schema instead")
+
+    diff = command("diff", "compare a runs.csv with the paper")
+    diff.add_argument("runs", type=Path, help="a runs.csv, its folder, or a folder of cells")
+    diff.add_argument(
+        "--strict", action="store_true", help="exit with 1 if any cell differs, or none is compared"
+    )
+    diff.add_argument("--out", type=Path, metavar="FOLDER", help="write diff.csv and diff.md here")
+
+    merge = command("merge", "combine records, and rebuild tables and report from them")
+    merge.add_argument(
+        "runs", type=Path, nargs="+", help="runs.csv files, their folders, or folders of cells"
+    )
+    merge.add_argument("--out", type=Path, metavar="FOLDER", required=True, help="where to write")
+
+    train = command("train", "run one cell, and show its loss, scale and distances by epoch")
+    train.add_argument(
+        "settings",
+        nargs="*",
+        metavar="KEY=VALUE",
+        help="dataset (or data and label), model, method, alpha, epsilon, or any key of `run`",
+    )
+    train.add_argument("--lines", type=int, default=20, help="epochs to show (default: 20)")
+
+    predict = command("predict", "apply a model trained on your own data to a new file")
+    predict.add_argument("file", type=Path, help="rows with the training file's columns")
+    predict.add_argument(
+        "settings",
+        nargs="*",
+        metavar="KEY=VALUE",
+        help="which model: dataset, model, method, alpha, K, epsilon, seed (by default Algorithm "
+        "1's best on the validation rows); or how to read the file, such as delimiter",
+    )
+    predict.add_argument(
+        "--from",
+        dest="folder",
+        type=Path,
+        default=Path("results/own"),
+        help="the folder that holds runs.csv (default: results/own)",
+    )
+    predict.add_argument("--out", type=Path, metavar="FILE", help="write the CSV here")
+    return top
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    words = list(sys.argv[1:] if argv is None else argv)
+    with plain_errors():
+        if words[:1] == ["run"] and not {"-h", "--help"} & set(words):
+            import_module("wasspac.cli.run").main(words[1:])
+        top = parser()
+        known, extra = top.parse_known_args(words or ["--help"])
+        arguments = vars(known)
+        if "settings" in arguments:  # argparse stops collecting them at the first option
+            arguments["settings"] += [word for word in extra if not word.startswith("-")]
+            extra = [word for word in extra if word.startswith("-") and word != "--config"]
+        if extra:
+            top.error(f"unrecognized arguments: {' '.join(extra)}")
+        import_module(f"wasspac.cli.{arguments.pop('command')}").main(**arguments)

@@ -1,0 +1,83 @@
+"""`wasspac predict`: apply a trained model, with its preprocessing, to a new file."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from wasspac.config.keys import RELEASED
+from wasspac.config.training import Recipe, parse_epsilon
+from wasspac.config.validation import check
+from wasspac.data import own
+from wasspac.data.prepare import into_unit_ball
+from wasspac.errors import UserError, unknown
+from wasspac.learn.models import Network
+from wasspac.render.table import csv_text, write_csv
+from wasspac.runs.store import Store
+from wasspac.tables.diff import name_of
+from wasspac.tables.reading import read_runs
+from wasspac.tables.records import is_own
+
+CHOOSING = ("dataset", "model", "method", "epsilon", "alpha", "K", "seed")
+READING = ("label", "header", "delimiter", "decimal", "encoding", "missing", "max_cells")
+
+
+def _choose(runs: pd.DataFrame, wanted: dict[str, str], folder: Path) -> pd.Series:
+    runs = runs[is_own(runs) & (runs.status == "ok") & (runs.replica == 0)]
+    if runs.empty:
+        raise UserError(f"{folder} has no model of your own data: train one with data=FILE")
+    default = {"method": "batch"} if "batch" in set(runs.method) else {}
+    for key, text in (default | {"seed": "0"} | wanted).items():
+        value = check(key, text, float, ge=0) if key in ("alpha", "K", "seed") else text
+        found = runs[runs[key] == (parse_epsilon(text) if key == "epsilon" else value)]
+        if found.empty:
+            choices = ", ".join(sorted({str(v) for v in runs[key].dropna()} - {""})) or "none"
+            raise UserError(f"no trained model has {key}={text}; the choices are: {choices}")
+        runs = found
+    if runs.dataset.nunique() > 1:
+        raise UserError(f"add dataset=NAME, one of: {', '.join(runs.dataset.unique())}")
+    if len(runs) > 1 and runs.validation.isna().any():
+        key = next(key for key in CHOOSING if runs[key].nunique(dropna=False) > 1)
+        choices = ", ".join(map(str, runs[key].unique()))
+        raise UserError(f"several models fit and none was validated: add {key}=, one of {choices}")
+    return runs.sort_values("validation", kind="stable").iloc[0]
+
+
+def main(file: Path, settings: list[str], folder: Path, out: Path | None) -> None:
+    given = {key: value for key, _, value in (word.partition("=") for word in settings)}
+    for key in given:
+        if key not in CHOOSING + READING:
+            raise unknown("key", key, CHOOSING + READING)
+    if out and out.resolve() == file.resolve():
+        raise UserError(f"--out would overwrite {file}: choose another name")
+    run = _choose(read_runs(folder), {k: v for k, v in given.items() if k in CHOOSING}, folder)
+    store = Store.under(folder.resolve().parent)
+    try:
+        record, arrays = store.run(run.key).record(), store.run(run.key).arrays()
+        about = store.data(record["data"]).record()
+    except FileNotFoundError as error:
+        raise UserError(
+            f"{error.filename} is missing; run the workflow again to recompute it"
+        ) from None
+    if "w" not in arrays:
+        raise UserError(f"{run.method} is your own `fit`, whose model is not stored: pick another")
+
+    encoder = own.Encoder.from_json(about["encoder"])
+    reading = {key: value for key, value in given.items() if key in READING}
+    frame, labels, notes = own.load_features(str(file), encoder, about["schema"], **reading)
+    x = encoder.transform(frame)
+    into_unit_ball(x, about["radius"])
+    recipe = Recipe(slope=record["switches"].get("slope", RELEASED["slope"]))
+    outputs = Network(tuple(record["sizes"]), recipe).outputs(arrays["w"], x)
+    predicted = np.array(about["classes"])[outputs.argmax(axis=1)]
+
+    result = pd.DataFrame({"row": np.arange(1, len(x) + 1), "prediction": predicted})
+    if out:
+        write_csv(out, result)
+    else:
+        sys.stdout.write(csv_text(result))
+    note = f"{len(x):,} rows, by {name_of(run)} on {run.dataset} ({run.model})."
+    if labels is not None:
+        note += f" Error on the labelled rows: {np.mean((predicted != labels)[labels != '']):.4f}"
+    print(*notes, note, sep="\n", file=sys.stderr)

@@ -1,0 +1,74 @@
+"""`wasspac run`: start Snakemake on the packaged workflow, with its rough edges filed off."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from wasspac.config.file import read_config
+from wasspac.config.settings import KEYS, split_setting
+from wasspac.errors import unknown
+
+TARGETS = ("all", "tables", "certify", "power")
+_SETS_PARALLELISM = ("--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e")
+
+
+def workflow_folder() -> Path:
+    """A wheel carries the workflow inside the package; a checkout has it at the top."""
+    package = Path(__file__).parents[1]
+    return package / "snakemake" if (package / "snakemake").is_dir() else package.parents[1]
+
+
+def rules() -> list[str]:
+    files = [workflow_folder() / "Snakefile", *workflow_folder().glob("rules/*.smk")]
+    return [
+        name for file in files for name in re.findall(r"^rule (\w+)", file.read_text("utf-8"), re.M)
+    ]
+
+
+def snakemake_arguments(words: Sequence[str]) -> list[str]:
+    """Gather every `--config` into one, at the end, and keep its values as text.
+
+    Snakemake would keep only the last `--config`, take a target after it for a setting, and read
+    `label=01` as 1.
+    """
+    targets: list[str] = []
+    rest: list[str] = []
+    config: dict[str, str] = {}
+    option = ""
+    for word in words:
+        if word.startswith("--config="):
+            option, word = "--config", word.removeprefix("--config=")
+        if word.startswith("-"):
+            option = word
+            rest += [] if word in ("--config", "-C") else [word]
+        elif option in ("--config", "-C", "") and "=" in word:
+            config.update([split_setting(word)])
+        elif option in ("--config", "-C", ""):
+            if word not in rules() and os.sep not in word:
+                if config or word in KEYS:
+                    split_setting(word)
+                raise unknown("target", word, TARGETS)
+            targets.append(word)
+        elif option.startswith("--configfile"):
+            read_config(Path(word))  # Snakemake would not say where a broken file is wrong
+            rest.append(word)
+        elif option == "--profile" and not Path(word).exists():
+            shipped = workflow_folder() / "profiles" / Path(word).name
+            rest.append(str(shipped) if shipped.is_dir() else word)
+        else:
+            rest.append(word)
+    if not any(word.startswith(_SETS_PARALLELISM) for word in rest):
+        rest += ["--cores", "all"]
+    settings = [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in config.items()]
+    snakefile = ["--snakefile", str(workflow_folder() / "Snakefile")]
+    return [*targets, *snakefile, *rest, *(["--config", *settings] if settings else [])]
+
+
+def main(words: Sequence[str]) -> NoReturn:
+    """Become Snakemake, so that signals and the exit status are its own."""
+    os.environ.setdefault("WASSPAC_LAUNCHER", "wasspac run")
+    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *snakemake_arguments(words)])

@@ -1,0 +1,101 @@
+"""`wasspac train`: run one cell alone, and watch it learn."""
+
+from typing import Any
+
+import numpy as np
+
+from wasspac.config.file import read_config
+from wasspac.config.settings import Settings, split_setting
+from wasspac.errors import UserError
+from wasspac.learn.models import Weights, distance, errors, mean_loss
+from wasspac.runs.grid import Grid
+from wasspac.runs.run import Run
+from wasspac.runs.trainer import Trainer
+from wasspac.workflow.script import use_one_thread
+
+SINGULARS = {key: f"{key}s" for key in ("dataset", "model", "method", "alpha", "epsilon")}
+DEFAULTS = {"models": "linear", "methods": "batch", "alphas": "0.2", "epsilons": "1/sqrt(m)"}
+
+
+def _configuration(words: list[str]) -> dict[str, Any]:
+    """The words, over the defaults of one cell, over `config.yaml`."""
+    given: dict[str, str] = {}
+    for word in words:
+        key, equals, value = word.partition("=")
+        given.update([split_setting(f"{SINGULARS.get(key, key)}{equals}{value}")])
+    stored = read_config()
+    if "datasets" in given:
+        stored.pop("data", None)
+    config = stored | DEFAULTS | {"replicas": 0, "seeds": 1} | given
+    return config if "data" in config else {"preset": "paper", "datasets": "tictactoe"} | config
+
+
+def main(settings: list[str], lines: int) -> None:
+    use_one_thread()
+    chosen = Settings.from_config(_configuration(settings))
+    runs = [run for cell in Grid(chosen).cells for run in cell.runs()]
+    if len(runs) != 1:
+        raise UserError(f"these settings give {len(runs)} cells: give each key a single value")
+    run, trainer = runs[0], Trainer(chosen)
+    print(f"{run.label}: m = {run.data.m}", flush=True)
+    trainer.train(run.priors(), chosen.retrain)
+    (stored,) = trainer.train([run], again=True, watch=_Watcher(trainer, run, lines))
+    record = stored.record()
+    if record["status"] != "ok":
+        print("The run diverged.")
+        return
+    if run.is_online:
+        _show_stream(stored.arrays(), lines)
+    print(f"Train risk {record['train']:.4f}, test risk {record['test']:.4f}")
+
+
+def _line(*cells: object) -> None:
+    print("".join(f"{c:13.4g}" if isinstance(c, float) else f"{c:>13}" for c in cells), flush=True)
+
+
+class _Watcher:
+    """Prints a line on the model after some of its epochs or, online, of its rows."""
+
+    def __init__(self, trainer: Trainer, run: Run, lines: int) -> None:
+        self.trainer, self.run, self.began = trainer, run, False
+        self.rows = trainer.rows(run.data)
+        self.network = trainer.network(run, self.rows.x.shape[1])
+        last = (
+            run.recipe.stream_length(run.data.m)
+            if run.is_online
+            else run.recipe.epochs_on(run.data.m)
+        )
+        self.shown = set(_spread(last, lines))
+
+    def __call__(self, done: int, weights: Weights) -> None:
+        trainer, run, m = self.trainer, self.run, self.run.data.m
+        if not self.began:
+            unit = "rows" if run.is_online else "epoch"
+            names = [unit, "loss", "train risk", "exp(s)", "‖w − start‖"]
+            _line(*names, *(["nearest wᵢ", "mean to wᵢ"] if run.K else []))
+            self.began = True
+        if done in self.shown:
+            outputs, y = self.network.outputs(weights.w, self.rows.x[:m]), self.rows.y[:m]
+            apart = [distance(weights.w, trainer.weights(p).w) for p in run.priors()]
+            _line(
+                done,
+                mean_loss(outputs, y, weights.s, run.recipe.eta),
+                errors(outputs, y, run.recipe.ties).mean(),
+                np.exp(weights.s),
+                distance(weights.w, self.network.start()),
+                *([min(apart), np.mean(apart)] if apart else []),
+            )
+
+
+def _spread(last: int, count: int) -> list[int]:
+    return np.unique(np.ceil(np.linspace(0, last, max(count, 1) + 1)[1:])).astype(int).tolist()
+
+
+def _show_stream(curves: dict[str, np.ndarray], lines: int) -> None:
+    """The running means that an online run's risks are."""
+    print("Means over the rows so far:")
+    path = ["path length"] if curves["step"].any() else []
+    _line("rows", "error before", "error after", "test error", *path)
+    for end in _spread(len(curves["after"]), lines):
+        means = [curves[name][:end].mean() for name in ("before", "after", "probe")]
+        _line(end, *means, *([curves["step"][:end].sum(dtype=float)] if path else []))

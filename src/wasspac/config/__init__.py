@@ -1,0 +1,1 @@
+"""The configuration's keys, each declared once, and the presets and protocols that set them."""

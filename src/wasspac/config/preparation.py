@@ -1,0 +1,30 @@
+"""How rows are chosen, split and scaled. The defaults are the published runs', faults included."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from wasspac.config.keys import key
+
+
+@dataclass(frozen=True)
+class Preparation:
+    nursery_label: Literal["has_nurs", "class"] = key(
+        "has_nurs",
+        "What nursery predicts: has_nurs (an attribute), class (from one-hot attributes)",
+        "nursery",
+    )
+    yeast_names: bool = key(True, "The protein's name is a feature of yeast", "yeast")
+    shuffle: bool = key(
+        False, "Shuffle also the datasets that the paper splits in file order", "ordered"
+    )
+    train_half: Literal["second", "first"] = key("second", "Which part trains: second, first")
+    drop_first: bool = key(
+        True, "Drop the first training row of phishing, satimage and sensorless", "drops_first"
+    )
+    scale_on: Literal["all", "train"] = key(
+        "all", "Rows whose largest norm sets the scale: all, train"
+    )
+    test_share: float = key(0.5, "Share of the rows that tests", "one_file", ge=0.01, le=0.99)
+    validation: float = key(
+        0.0, "Share of the training rows set aside to choose ε and K", ge=0, le=0.9
+    )

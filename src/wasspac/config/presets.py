@@ -1,0 +1,40 @@
+"""Presets choose cells; protocols choose how they are trained. Both only set keys."""
+
+from typing import Any
+
+_TABLE_1 = {"alphas": (0.2,), "methods": ("batch", "erm", "online", "ogd")}
+PRESETS: dict[str, dict[str, Any]] = {
+    "demo": {
+        "datasets": ("tictactoe",),
+        "replicas": 16,
+        "width": 64,
+        "nn_steps": 8000,
+        "nn_replicas": 0,
+    },
+    "linear": {"models": ("linear",)},
+    "table1": _TABLE_1,
+    "paper": {},
+    "own": {**_TABLE_1, "protocol": "corrected"},
+}
+PROTOCOLS: dict[str, dict[str, Any]] = {
+    "published": {},
+    "text": {
+        "cocob_alpha": 1e4,
+        "output_scale": False,
+        "init_clip": 0.04,
+        "biased_layers": "hidden",
+        "train_half": "first",
+        "online_distance": False,
+        "ties": "error",
+    },
+    "corrected": {
+        "nursery_label": "class",
+        "yeast_names": False,
+        "shuffle": True,
+        "drop_first": False,
+        "shuffle_batches": True,
+        "scale_on": "train",
+        "full_blocks": True,
+        "validation": 0.2,
+    },
+}

@@ -1,0 +1,171 @@
+"""The whole configuration: flat keys, laid over a protocol, laid over a preset."""
+
+import dataclasses
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from wasspac.config.keys import key, keys_of, values_of
+from wasspac.config.preparation import Preparation
+from wasspac.config.presets import PRESETS, PROTOCOLS
+from wasspac.config.source import SOURCE_KEYS, Source, sources
+from wasspac.config.training import PAPER_ALPHAS, PAPER_EPSILONS, Recipe, parse_epsilon
+from wasspac.errors import UserError, unknown
+
+PAPER_METHODS = ("batch", "erm", "l2", "online", "ogd")
+
+
+def _name(value: Any) -> str:
+    return str(value).strip().lower()
+
+
+def _device(value: Any) -> str:
+    if not re.fullmatch(r"cpu|cuda(:\d+)?", _name(value)):
+        raise unknown("device", str(value), ("cpu", "cuda"))
+    return _name(value)
+
+
+def _word(value: Any) -> str:
+    if not re.fullmatch(r"[\w.,@+-]+", str(value)):
+        raise ValueError(f"cannot be {value!r}: give a name of letters, digits and . , @ + - _")
+    return str(value)
+
+
+@dataclass(frozen=True)
+class Settings:
+    preset: Literal["demo", "linear", "table1", "paper", "own"] = key(
+        "demo", "A named choice of the keys below"
+    )
+    protocol: Literal["published", "text", "corrected"] = key(
+        "published", "published, text or corrected"
+    )
+    datasets: tuple[str, ...] = key(("all",), "Built-in datasets", parse=_name)
+    models: tuple[Literal["linear", "nn"], ...] = key(("linear", "nn"), "linear, nn or both")
+    methods: tuple[str, ...] = key(
+        PAPER_METHODS, "Also the controls prior_mean and ogd10, and a plugin's", parse=_name
+    )
+    alphas: tuple[float, ...] = key(
+        PAPER_ALPHAS, "Values of α, for K = max(1, ⌊α√m⌋) priors", ge=0, le=1e6
+    )
+    priors: tuple[int, ...] | None = key(None, "Values of K, in place of `alphas`", ge=1)
+    epsilons: tuple[str, ...] = key(
+        PAPER_EPSILONS, "Values of ε: 1/m, 1/sqrt(m) or numbers", parse=parse_epsilon
+    )
+    replicas: int = key(0, "Reruns of each cell that differ by rounding alone", ge=0, le=1000)
+    seeds: int = key(1, "Number of splits and starts", ge=1, le=1000)
+    nn_steps: int | None = key(None, "`steps`, for the nn alone", ge=1)
+    nn_replicas: int | None = key(None, "`replicas`, for the nn alone", ge=0, le=1000)
+    backend: Literal["fused", "torch"] = key("fused", "fused or torch")
+    device: str = key("cpu", "cpu, or cuda (which selects the torch backend)", parse=_device)
+    plugin: str | None = key(None, "A Python file of your own methods")
+    delta: float = key(0.05, "Failure probability of a certificate", gt=0, le=0.5)
+    certify_features: tuple[str, ...] = key(
+        ("auto",), "auto, or some of plain, whitened, nonlinear, discriminant", parse=_name
+    )
+    certify_posterior: Literal["auto", "mean", "bound"] = key("auto", "auto, mean or bound")
+
+    # No result depends on the keys tagged "machine".
+    results: Path = key(Path("results"), "The folder for all output", "machine")
+    mirror: Path | None = key(
+        None, "A folder of raw files, as DATASET/FILE; also `WASSPAC_MIRROR`", "machine"
+    )
+    retrain: bool = key(False, "Ignore the store, and compute everything again", "machine")
+    account: str | None = key(None, "The cluster account to charge", "machine", parse=_word)
+    partition: str | None = key(None, "The cluster partition to submit to", "machine", parse=_word)
+    checkpoint_seconds: float = key(120.0, "Time between checkpoints of a run", "machine", ge=0)
+
+    recipe: Recipe = field(default_factory=Recipe)
+    preparation: Preparation = field(default_factory=Preparation)
+    data: tuple[Source, ...] = ()
+    """The user's own files."""
+    given: frozenset[str] = frozenset()
+    """The keys that the user set."""
+
+    @property
+    def output(self) -> Path:
+        return self.results / self.preset
+
+    def recipe_for(self, model: str) -> Recipe:
+        if model == "nn" and self.nn_steps:
+            return dataclasses.replace(self.recipe, steps=self.nn_steps)
+        return self.recipe
+
+    def replicas_for(self, model: str) -> int:
+        return self.nn_replicas if model == "nn" and self.nn_replicas is not None else self.replicas
+
+    def shown(self) -> dict[str, str]:
+        """Each key that a result may depend on, as a user would write it."""
+        names = (f.name for f in keys_of(self) if not f.metadata["only"])
+        values = {name: getattr(self, name) for name in names}
+        values |= values_of(self.recipe) | values_of(self.preparation)
+        return {name: show(value) for name, value in values.items()}
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> "Settings":
+        """Check flat keys. The names of datasets and methods are left to `wasspac.runs.grid`."""
+        from wasspac.config.validation import build
+
+        given = {check_key(str(name)): value for name, value in config.items()}
+        own = sources(given)
+        first = build(cls, {"preset": "own" if own else cls.preset} | given)
+        values = {"preset": first.preset, **PRESETS[first.preset]}
+        for name in {"steps", "replicas"} & set(given):
+            values.pop(f"nn_{name}", None)
+        if own:
+            values |= {"protocol": "corrected", "datasets": ()}
+        if first.device != "cpu":
+            values["backend"] = "torch"
+        if mirror := os.environ.get("WASSPAC_MIRROR"):
+            values["mirror"] = mirror
+        protocol = values.get("protocol", first.protocol)
+        values |= PROTOCOLS[first.protocol if "protocol" in given else protocol] | given
+        parts = {"recipe": build(Recipe, values), "preparation": build(Preparation, values)}
+        settings = build(cls, values, **parts, data=own, given=frozenset(given))
+        settings._check()
+        return settings
+
+    def _check(self) -> None:
+        if self.preset == "own" and not self.data:
+            raise UserError("preset=own needs a file: add data=FILE label=COLUMN")
+        if self.device != "cpu" and self.backend == "fused":
+            raise UserError(f"backend=fused runs on CPUs: use backend=torch with {self.device}")
+        if self.mirror and not self.mirror.is_dir():
+            raise UserError(f"mirror={self.mirror} is not a folder: correct it, or set mirror=none")
+        if self.results.exists() and not self.results.is_dir():
+            raise UserError(f"results={self.results} is a file: name a folder")
+        if re.search(r"[{}]|<\w+>", str(self.results)):
+            raise UserError(
+                f"results={self.results}: Snakemake reads {{…}} and <…> as variables; "
+                "choose another name"
+            )
+
+
+HOLDERS = {"What runs, and where": Settings, "Training": Recipe, "Data": Preparation}
+KEYS = (*(f.name for holder in HOLDERS.values() for f in keys_of(holder)), *SOURCE_KEYS)
+
+
+def check_key(name: str) -> str:
+    """The key's proper name. Snakemake's `--config` cannot take K, a key of one letter."""
+    if name in ("K", "k"):
+        return "priors"
+    if name not in KEYS:
+        raise unknown("config key", name, KEYS)
+    return name
+
+
+def split_setting(word: str) -> tuple[str, str]:
+    name, equals, value = word.partition("=")
+    if not equals:
+        raise UserError(f"{word!r} is not KEY=VALUE: write lists without spaces, as in a,b")
+    return check_key(name), value
+
+
+def show(value: object) -> str:
+    if isinstance(value, tuple):
+        return ",".join(map(show, value))
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)

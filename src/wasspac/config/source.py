@@ -1,0 +1,153 @@
+"""Which file to read and how. Imports nothing heavy."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import MISSING, dataclass, fields
+from pathlib import Path, PurePath
+from typing import Any
+
+from wasspac.config.keys import key
+from wasspac.errors import UserError, unknown
+
+MAX_CELLS = 500_000_000
+# In the order of preference when two split a file equally well.
+DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
+DECIMALS = {"point": ".", "comma": ","}
+_ANSWERS = {"yes": "yes", "true": "yes", "no": "no", "false": "no", "none": "no"}
+
+
+def _limit(text: str) -> int:
+    try:
+        limit = int(float(text.replace(",", "")))
+    except (ValueError, OverflowError):
+        limit = 0
+    if limit < 1:
+        raise UserError(f"max_cells={text} is not a positive number: try max_cells={MAX_CELLS}.")
+    return limit
+
+
+def _header(text: str) -> str:
+    if text.isdecimal() and int(text) > 0:
+        return text
+    if text.lower() not in _ANSWERS:
+        raise UserError(f"header={text}: use yes, no, or the header's line number, from 1.")
+    return _ANSWERS[text.lower()]
+
+
+def _delimiter(text: str) -> str:
+    character = (DELIMITERS | {"\\t": "\t", "whitespace": " "}).get(text.lower(), text)
+    if len(character) != 1 or character in '"\r\n':
+        raise unknown("delimiter", text, DELIMITERS)
+    return character
+
+
+def _decimal(text: str) -> str:
+    mark = (DECIMALS | {"dot": "."}).get(text.lower(), text)
+    if mark not in DECIMALS.values():
+        raise unknown("decimal mark", text, DECIMALS)
+    return mark
+
+
+def _encoding(text: str) -> str:
+    try:
+        "a".encode(text)
+    except (LookupError, UnicodeError):
+        raise unknown("encoding", text, ["utf-8", "utf-16", "cp1252", "latin-1"]) from None
+    return text
+
+
+@dataclass(frozen=True)
+class Source:
+    """A data file and the options that settle how it is read.
+
+    Each field is the config key of the same name, except `path` (`data`) and `test`
+    (`test_data`). Options are text, and are inferred from the file when None.
+    """
+
+    path: str = key(MISSING, "A file to train on, or several")
+    label: str | None = key(None, "The label column's name, or its number from 1; -1 is the last")
+    test: str | None = key(None, "A test file with the same columns")
+    max_cells: int = key(MAX_CELLS, "The limit on rows × encoded columns", parse=_limit)
+    header: str | None = key(None, "yes, no, or the header's line number", parse=_header)
+    delimiter: str | None = key(
+        None, "comma, semicolon, tab, pipe, space, or the character itself", parse=_delimiter
+    )
+    decimal: str | None = key(None, "point or comma", parse=_decimal)
+    encoding: str | None = key(None, "A text encoding, such as cp1250", parse=_encoding)
+    missing: str | None = key(None, "Further cell values that mean missing")
+    categorical: str | None = key(None, "Columns to read as categories even if they hold numbers")
+    ignore: str | None = key(None, "Columns to leave out")
+
+    def __post_init__(self) -> None:
+        """Check every option and store it in one spelling."""
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if value is None or value == "":
+                value = field.default
+            else:
+                text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+                value = field.metadata["limits"].get("parse", str)(text)
+            object.__setattr__(self, field.name, value)
+        if not isinstance(self.path, str):
+            raise UserError("no data file was named: set data=FILE.")
+
+    @property
+    def name(self) -> str:
+        """The dataset's name: the file's, less its extensions (`wine.csv.gz` gives `wine`)."""
+        return re.sub(r"(?<=.)(\.[A-Za-z][A-Za-z0-9]*)+$", "", PurePath(self.path).name)
+
+
+SOURCE_KEYS = {
+    {"path": "data", "test": "test_data"}.get(field.name, field.name): field
+    for field in fields(Source)
+}
+
+
+def sources(given: Mapping[str, Any]) -> tuple[Source, ...]:
+    """`data` is a file, several, or a list of mappings that may each set their own reading keys."""
+    shared = {name: given[name] for name in SOURCE_KEYS if name in given}
+    if (entries := shared.pop("data", None)) is None:
+        if shared:
+            raise UserError(f"{next(iter(shared))} describes a file of your own: add data=FILE")
+        return ()
+    if isinstance(entries, Mapping):
+        entries = [entries]
+    elif not isinstance(entries, list | tuple):
+        whole = str(entries)
+        entries = [whole] if Path(whole).expanduser().exists() else whole.strip("[]").split(",")
+    if len(entries) > 1 and "test_data" in shared:
+        raise UserError("with several files, give each its own test_data in config.yaml")
+    return tuple(
+        _source(shared | (dict(entry) if isinstance(entry, Mapping) else {"data": entry}))
+        for entry in entries
+    )
+
+
+def _source(keys: dict[str, Any]) -> Source:
+    for name in keys:
+        if name not in SOURCE_KEYS:
+            raise unknown("key for a data file", str(name), SOURCE_KEYS)
+    for name in ("data", "test_data") if keys.get("test_data") else ("data",):
+        path = str(keys.get(name, "")).strip()
+        if not Path(path).expanduser().is_file():
+            raise UserError(f"{name}={path} is not a file: check the path")
+        keys[name] = str(Path(path).expanduser())
+    return Source(**{SOURCE_KEYS[name].name: value for name, value in keys.items()})
+
+
+def items(option: str | None) -> list[str]:
+    """The entries of a list option, written `a,b` or `[a,b]`."""
+    text = re.sub(r"^\[(.*)\]$", r"\1", option or "")
+    return [item.strip(" '\"") for item in text.split(",") if item.strip()]
+
+
+def check_size(what: str, rows: int, columns: int, max_cells: int, fix: str = "") -> None:
+    """Refuse a table past the size limit; call it before taking the memory."""
+    # Each column also has a fixed cost in time and memory, so very wide tables pay for 5,000 rows.
+    needed = columns * (max(rows, 5_000) if columns > 100_000 else rows)
+    if needed > max_cells:
+        raise UserError(
+            f"{what}: {rows:,} rows of {columns:,} columns are past the size limit "
+            f"(max_cells={max_cells}). {fix or 'Use fewer rows or columns'}, or set "
+            f"max_cells={needed} or more if you have the memory (12 bytes a cell)."
+        )

@@ -1,0 +1,105 @@
+"""Check values against the keys' declarations, by pydantic.
+
+A value may be text from a command line, or whatever YAML made of it. Jobs get settings that have
+been checked, and so never wait for this module's imports.
+"""
+
+import dataclasses
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from types import GenericAlias, UnionType
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
+
+from wasspac.config.keys import keys_of
+from wasspac.errors import UserError, unknown
+
+Holder = TypeVar("Holder")
+LARGEST = {int: 2e9, float: 1e30}
+
+
+def annotation(kind: Any, parse: Any = None, **limits: Any) -> Any:
+    """The type that pydantic holds a value to, and describes in the JSON schema."""
+    if get_origin(kind) is UnionType:
+        optional = annotation(get_args(kind)[0], parse, **limits) | None
+        return Annotated[optional, BeforeValidator(_none, optional | Literal["none"])]
+    if get_origin(kind) is tuple:
+        item = annotation(get_args(kind)[0], parse, **limits)
+        one_or_more = GenericAlias(list, item) | item | str
+        return Annotated[GenericAlias(tuple, (item, ...)), BeforeValidator(_items, one_or_more)]
+    if parse:
+        return Annotated[kind, BeforeValidator(parse, str | float)]
+    limits = {"le": LARGEST[kind]} | limits if kind in LARGEST else limits
+    return Annotated[kind, Field(**limits), BeforeValidator(partial(_single, kind))]
+
+
+def _none(value: Any) -> Any:
+    return None if str(value).lower() in ("none", "null") else value
+
+
+def _items(value: Any) -> Any:
+    """A list, given as `a,b`, `[a,b]` or in YAML."""
+    if not isinstance(value, list | tuple):
+        value = re.findall(r"[^\s,\[\]'\"]+", "" if value is None else str(value))
+    if value == []:  # an empty tuple comes from Python, where it is meant
+        raise ValueError("is empty: give one or more values, as in a,b")
+    return value
+
+
+def _single(kind: Any, value: Any) -> Any:
+    if value is None or isinstance(value, list | tuple | dict) or not str(value).strip():
+        raise ValueError("needs one value")
+    if kind in LARGEST:
+        with suppress(ValueError):
+            return float(str(value))  # so that 1e4 is a whole number, and true is none
+    if kind is Path:
+        return Path(str(value)).expanduser()
+    return str(value) if kind is str else str(value).strip().lower()
+
+
+def check(name: str, value: Any, kind: Any, **limits: Any) -> Any:
+    """The value as a `kind`, or an error that says what would do. Repeats in a list are dropped.
+
+    >>> check("alphas", "0.2,1,1", tuple[float, ...], ge=0)
+    (0.2, 1.0)
+    """
+    try:
+        checked = _adapter(kind, **limits).validate_python(value)
+    except ValidationError as error:
+        raise _explain(name, error.errors()[0], kind, limits) from None
+    return tuple(dict.fromkeys(checked)) if isinstance(checked, tuple) else checked
+
+
+@cache
+def _adapter(kind: Any, **limits: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(annotation(kind, **limits))
+
+
+def _explain(name: str, error: Any, kind: Any, limits: Mapping[str, Any]) -> UserError:
+    while get_origin(kind) in (UnionType, tuple):
+        kind = get_args(kind)[0]
+    value, cause = error["input"], error.get("ctx", {}).get("error")
+    if cause:
+        return cause if isinstance(cause, UserError) else UserError(f"{name} {cause}")
+    if kind not in LARGEST:
+        return unknown(name, str(value), get_args(kind) or ("true", "false"))
+    limits = {**limits, **error.get("ctx", {})} if error["type"] == "less_than_equal" else limits
+    words = {"gt": "above", "ge": "at least", "le": "at most"}
+    wanted = " and ".join(f"{words[side]} {limit:g}" for side, limit in limits.items())
+    shown = f"{value:.12g}" if isinstance(value, float) else value
+    number = "a whole number" if kind is int else "a number"
+    return UserError(f"{name}={shown} is out of range: give {number} that is {wanted}")
+
+
+def check_field(field: dataclasses.Field[Any], value: Any) -> Any:
+    return check(field.name, value, field.type, **field.metadata["limits"])
+
+
+def build(holder: type[Holder], values: Mapping[str, Any], **others: Any) -> Holder:
+    """A dataclass of keys, from those of the values that are its own."""
+    fields = (field for field in keys_of(holder) if field.name in values)
+    return holder(**{f.name: check_field(f, values[f.name]) for f in fields}, **others)

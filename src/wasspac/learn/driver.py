@@ -1,0 +1,127 @@
+"""The loops beneath every algorithm: epochs, row order, checkpoints and curves."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from wasspac.config.training import Recipe
+from wasspac.files import Arrays
+from wasspac.learn.interface import Backend, Learner, Objective, OnlineTrace
+from wasspac.learn.models import Weights, errors, margins
+
+
+class Checkpoint(Protocol):
+    """Where one run can be put down and picked up."""
+
+    def load(self) -> Arrays | None: ...
+
+    def offer(self, snapshot: Callable[[], Arrays]) -> None:
+        """Save `snapshot()` if it is time to."""
+
+
+Watch = Callable[[int, Weights], None]
+"""Called with the weights after every epoch or, online, every row."""
+
+
+@dataclass
+class TrainingSet:
+    """The sample S, and the means of learning from it."""
+
+    backend: Backend
+    x: np.ndarray
+    y: np.ndarray
+    seed: int = 0
+    """Of the order of the rows, where batches are shuffled."""
+    checkpoint: Checkpoint | None = None
+    watch: Watch | None = None
+
+    @property
+    def m(self) -> int:
+        return len(self.y)
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.backend.recipe
+
+    @cached_property
+    def rows(self) -> Any:
+        return self.backend.load(self.x, self.y)
+
+    def resume(self, learner: Learner) -> Arrays:
+        """Put the learner where the checkpoint left it. Returns all that was saved."""
+        saved = self.checkpoint and self.checkpoint.load()
+        if saved:
+            learner.restore(saved)
+        return saved or {"done": np.array(0)}
+
+    def reached(self, done: int, learner: Learner, **extras: np.ndarray) -> None:
+        if self.checkpoint:
+            self.checkpoint.offer(lambda: learner.snapshot() | extras | {"done": np.array(done)})
+        if self.watch:
+            self.watch(done, learner.weights())
+
+
+def batches_of(recipe: Recipe, m: int, epochs: range, seed: int) -> np.ndarray:
+    """The batches of these epochs, one a line, padded with −1. No earlier epoch affects them."""
+    size = min(recipe.batch_size, m)
+    order = np.full((len(epochs), recipe.batches_in(m) * size), -1, np.int64)
+    order[:, :m] = np.arange(m)
+    if recipe.shuffle_batches:
+        for line, epoch in zip(order, epochs, strict=True):
+            np.random.default_rng([seed, epoch]).shuffle(line[:m])
+    return order.reshape(-1, size)
+
+
+def minimise(S: TrainingSet, *objectives: Objective) -> list[Weights]:
+    """Minimise one objective by COCOB, or as many priors' as the backend's `stack_size`."""
+    epochs, per_epoch = S.recipe.epochs_on(S.m), S.recipe.batches_in(S.m)
+    learner = S.backend.learner(*objectives)
+    done = int(S.resume(learner)["done"])
+    stretch = 1 if S.watch else max(1, 500 // per_epoch)
+    while done < epochs:
+        these = range(done, min(done + stretch, epochs))
+        idle = learner.descend(S.rows, batches_of(S.recipe, S.m, these, S.seed))
+        # After a whole epoch with no gradient, no later step can move the weights.
+        done = epochs if idle >= per_epoch else these.stop
+        S.reached(done, learner)
+    return [learner.weights(member) for member in range(len(objectives))]
+
+
+class Stream:
+    """One pass over the first len(probes) rows of S, in order; row probes[i] is scored after row i.
+
+    `curves` has an entry for each row: the errors `before` and `after` learning it, the error on
+    its `probe`, its `margin` under f_w after learning it, and the `step` ‖w − w_prev‖₂.
+    `state` carries a learner on from an earlier stream.
+    """
+
+    def __init__(self, S: TrainingSet, probes: np.ndarray, state: Arrays | None = None) -> None:
+        self.S, self.probes, self.state = S, probes, state
+        self.curves: Arrays = {k: np.zeros(len(probes), bool) for k in ("before", "after", "probe")}
+        self.curves |= {k: np.zeros(len(probes), np.float32) for k in ("margin", "step")}
+
+    def rows_for(self, learner: Learner) -> Iterator[np.ndarray]:
+        """The rows that the learner has yet to see, some at a time."""
+        if self.state:
+            learner.restore(self.state)
+        saved = self.S.resume(learner)
+        self.curves = {name: saved.get(name, curve) for name, curve in self.curves.items()}
+        n, stretch = len(self.probes), 1 if self.S.watch else 250
+        for first in range(int(saved["done"]), n, stretch):
+            yield np.arange(first, end := min(first + stretch, n))
+            self.S.reached(end, learner, **self.curves)
+
+    def learn(self, learner: Learner, rows: np.ndarray, steps: int) -> None:
+        """Take `steps` steps on each of the rows in turn."""
+        self._note(rows, learner.stream(self.S.rows, rows, self.probes[rows], steps))
+
+    def _note(self, rows: np.ndarray, trace: OnlineTrace) -> None:
+        y, ties = self.S.y, self.S.recipe.ties
+        self.curves["before"][rows] = errors(trace.before, y[rows], ties)
+        self.curves["after"][rows] = errors(trace.after, y[rows], ties)
+        self.curves["probe"][rows] = errors(trace.probe, y[self.probes[rows]], ties)
+        self.curves["margin"][rows] = margins(trace.after, y[rows])
+        self.curves["step"][rows] = trace.step

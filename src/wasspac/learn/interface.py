@@ -1,0 +1,85 @@
+"""What the algorithms ask of a backend: to advance a state over the rows that it is given."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from wasspac.config.training import Recipe
+from wasspac.files import Arrays
+from wasspac.learn.models import Model, Weights
+
+
+@dataclass(frozen=True)
+class Objective:
+    """loss(the rows outside `leave_out`) + Σᵢ coefficients[i] · ‖w − anchors[i]‖₂.
+
+    `anchors` is read once, so that priors can come from disk one at a time.
+    """
+
+    leave_out: range = range(0)
+    anchors: Iterable[np.ndarray] = ()
+    coefficients: Sequence[float] = ()
+
+
+@dataclass(frozen=True)
+class Proximal:
+    """The term D + B(D − 1) of Algorithm 2: D = ‖w − w_prev‖₂, and B is the log barrier."""
+
+    barrier_t: float
+    with_distance: bool = True
+    """Without it, the term is the barrier alone."""
+
+
+class OnlineTrace(NamedTuple):
+    """What an online learner saw, one entry a row."""
+
+    before: np.ndarray
+    """f_w on the row, before learning it."""
+    after: np.ndarray
+    """f_w on the row, after learning it."""
+    probe: np.ndarray
+    """f_w on the row's probe, after learning the row."""
+    step: np.ndarray
+    """‖w − w_prev‖₂; zero for a learner with no proximal term."""
+
+
+class Learner(Protocol):
+    """Weights and their COCOB state."""
+
+    def descend(self, rows: Any, batches: np.ndarray) -> int:
+        """Take a step on each line of `batches`, row numbers padded with −1.
+
+        Returns how many steps at the end are known to have had no gradient.
+        """
+
+    def stream(self, rows: Any, order: np.ndarray, probes: np.ndarray, steps: int) -> OnlineTrace:
+        """Take `steps` steps on each row of `order`, then score the matching row of `probes`."""
+
+    def weights(self, member: int = 0) -> Weights: ...
+
+    def snapshot(self) -> Arrays: ...
+
+    def restore(self, snapshot: Arrays) -> None: ...
+
+
+class Backend(Protocol):
+    @property
+    def model(self) -> Model: ...
+
+    @property
+    def recipe(self) -> Recipe: ...
+
+    @property
+    def stack_size(self) -> int:
+        """How many priors one learner can train at once. A stack changes no member's bits."""
+
+    def load(self, x: np.ndarray, y: np.ndarray) -> Any:
+        """The rows, in the form that this backend's learners take."""
+
+    def learner(self, *stack: Objective) -> Learner:
+        """A batch learner at the start: for one objective, or for a stack that has no anchors."""
+
+    def online_learner(self, proximal: Proximal | None) -> Learner:
+        """An online learner at the start, for each row's loss plus the proximal term."""

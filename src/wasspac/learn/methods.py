@@ -1,0 +1,119 @@
+"""The methods that a table can show. An entry has one's training, its cost and its names."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from wasspac.config.training import Recipe
+from wasspac.learn.algorithm_1 import learn_posterior, learn_priors
+from wasspac.learn.algorithm_2 import algorithm_2
+from wasspac.learn.baselines import erm, mean_of, ogd, weight_decay
+from wasspac.learn.driver import Stream, TrainingSet
+from wasspac.learn.models import Weights
+
+
+@dataclass(frozen=True)
+class Problem:
+    """All that a method may learn from."""
+
+    S: TrainingSet
+    stream: Stream
+    """S in order, with a test row to score after each."""
+    blocks: Sequence[range]
+    priors: Iterable[Weights]
+    epsilon: float
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    label: str
+    """Its heading in the tables."""
+    stem: str
+    """The name of its cells' files."""
+    tags: set[str]
+    """A key affects it if the key's tags are among these. `blocks` gives it a cell for each K,
+    `epsilon` one for each ε, and `online` an online learner's risks.
+    """
+    train: Callable[[Problem], list[Weights]]
+    """Gives one model; for priors, one for each block."""
+    steps: Callable[[Recipe, int], int]
+    """Its cost on m rows, in steps of the optimiser."""
+    anchors: Callable[[int], int] = lambda K: 0
+    """How many points its regulariser measures a distance to."""
+    control: str | None = None
+    """The method that `protocol=corrected` runs beside it."""
+
+
+def _epochs(recipe: Recipe, m: int) -> int:
+    return recipe.epochs_on(m) * recipe.batches_in(m)
+
+
+def _inner_steps(recipe: Recipe, m: int) -> int:
+    return recipe.stream_length(m) * recipe.inner_steps
+
+
+METHODS = {
+    "batch": Algorithm(
+        label="Alg. 1",
+        stem="posterior",
+        tags={"batch", "blocks", "epsilon"},
+        train=lambda p: [learn_posterior(p.S, p.blocks, p.priors, p.epsilon)],
+        steps=_epochs,
+        anchors=lambda K: K,
+        control="prior_mean",
+    ),
+    "erm": Algorithm(
+        label="ERM", stem="erm", tags={"batch"}, train=lambda p: [erm(p.S)], steps=_epochs
+    ),
+    "l2": Algorithm(
+        label="L2",
+        stem="weight_decay",
+        tags={"batch", "epsilon"},
+        train=lambda p: [weight_decay(p.S, p.epsilon)],
+        steps=_epochs,
+        anchors=lambda K: 1,
+    ),
+    "online": Algorithm(
+        label="Alg. 2",
+        stem="online",
+        tags={"online", "inner_steps", "barrier"},
+        train=lambda p: [algorithm_2(p.stream).weights()],
+        steps=_inner_steps,
+        anchors=lambda K: 1,
+        control="ogd10",
+    ),
+    "ogd": Algorithm(
+        label="OGD",
+        stem="ogd",
+        tags={"online"},
+        train=lambda p: [ogd(p.stream).weights()],
+        steps=Recipe.stream_length,
+    ),
+    "prior_mean": Algorithm(
+        label="Mean of priors",
+        stem="prior_mean",
+        tags={"batch", "blocks"},
+        train=lambda p: [mean_of(p.priors)],
+        steps=lambda recipe, m: 0,
+    ),
+    "ogd10": Algorithm(
+        label="OGD, multi-step",
+        stem="ogd10",
+        tags={"online", "inner_steps"},
+        train=lambda p: [ogd(p.stream, p.S.recipe.inner_steps).weights()],
+        steps=_inner_steps,
+    ),
+}
+PRIOR = Algorithm(
+    label="Prior",
+    stem="priors",
+    tags={"batch", "blocks"},
+    train=lambda p: learn_priors(p.S, p.blocks),
+    steps=_epochs,
+)
+FIT = Algorithm(label="", stem="", tags=set(), train=lambda p: [], steps=lambda recipe, m: 0)
+"""Stands for a plugin's own `fit`, which no key affects and which leaves no weights."""
+ALGORITHMS = METHODS | {"prior": PRIOR, "fit": FIT}
+
+
+def label_of(method: str) -> str:
+    return METHODS[method].label if method in METHODS else method

@@ -1,0 +1,1 @@
+"""Markdown, LaTeX, HTML and the figures' style. Knows nothing of the paper."""

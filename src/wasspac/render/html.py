@@ -1,0 +1,29 @@
+"""Tables and saved figures, as the parts of a self-contained page."""
+
+import base64
+import html
+from collections.abc import Iterable
+from pathlib import Path
+
+from PIL import Image
+
+from wasspac.render.table import Table
+
+Shown = list[Table | Path]
+"""Tables, and the PNG files of figures."""
+
+
+def figure_html(png: Path) -> str:
+    with Image.open(png) as image:
+        caption = html.escape(image.info["Description"])
+        width = round(100 * image.width / image.info["dpi"][0])
+    source = base64.b64encode(png.read_bytes()).decode()
+    return (
+        f'<figure><div class="scroll"><img alt="{caption}" width="{width}" '
+        f'style="min-width:{round(0.65 * width)}px" src="data:image/png;base64,{source}"></div>'
+        f"<figcaption>{caption}</figcaption></figure>"
+    )
+
+
+def as_html(items: Iterable[Table | Path]) -> str:
+    return "\n".join(i.html() if isinstance(i, Table) else figure_html(i) for i in items)

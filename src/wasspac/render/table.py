@@ -1,0 +1,146 @@
+"""One table, written as Markdown, LaTeX, HTML or CSV. It escapes its text."""
+
+import html
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from tabulate import tabulate
+
+from wasspac.files import write_text
+from wasspac.render.escape import csv_guard, latex_text, markdown_text
+
+DASH = "–"
+
+
+@dataclass(frozen=True)
+class Entry:
+    text: str
+    bold: bool = False
+    underline: bool = False
+    verdict: str = ""
+    """Shown in HTML only, as a colour and a sign."""
+    hint: str = ""
+    """Shown in HTML only, on hovering."""
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Entry | str]]
+    note: str = ""
+    groups: Sequence[tuple[str, int]] = ()
+    """An upper header row, as (heading, columns spanned); it must span every column."""
+    text_columns: int = 1
+    """How many leading columns are aligned left."""
+
+    def cells(self) -> list[list[Entry]]:
+        return [[Entry(c) if isinstance(c, str) else c for c in row] for row in self.rows]
+
+    def _headings(self) -> list[str]:
+        above = [name for name, span in self.groups for _ in range(span)]
+        above = above or [""] * len(self.columns)
+        return [f"{a} {b}".strip() for a, b in zip(above, self.columns, strict=True)]
+
+    def _grid(self, headings: list[str], rows: list[list[str]], style: str) -> str:
+        align = ["left" if i < self.text_columns else "right" for i in range(len(headings))]
+        return tabulate(
+            rows, headings, style, disable_numparse=True, colalign=align if rows else None
+        )
+
+    def plain(self) -> str:
+        """For a terminal."""
+        headings = [re.sub(r" (?=\S+$)", "\n", h) if self.groups else h for h in self._headings()]
+        rows = [[cell.text for cell in row] for row in self.cells()]
+        return f"{self.title}\n{self._grid(headings, rows, 'simple')}\n"
+
+    def markdown(self) -> str:
+        def show(cell: Entry) -> str:
+            text = markdown_text(cell.text)
+            text = f"<u>{text}</u>" if cell.underline else text
+            return f"**{text}**" if cell.bold else text
+
+        headings = [markdown_text(h) for h in self._headings()]
+        grid = self._grid(headings, [[show(c) for c in row] for row in self.cells()], "pipe")
+        note = f"\n{markdown_text(self.note)}\n" if self.note else ""
+        return f"### {markdown_text(self.title)}\n\n{grid}\n{note}"
+
+    def latex(self) -> str:
+        """A float that needs the packages booktabs and graphicx."""
+
+        def show(cell: Entry) -> str:
+            text = latex_text(cell.text)
+            text = rf"\underline{{{text}}}" if cell.underline else text
+            return rf"\textbf{{{text}}}" if cell.bold else text
+
+        align = "l" * self.text_columns + "c" * (len(self.columns) - self.text_columns)
+        lines = [rf"\begin{{tabular}}{{{align}}}", r"\toprule"]
+        if self.groups:
+            spans = [rf"\multicolumn{{{n}}}{{c}}{{{latex_text(g)}}}" for g, n in self.groups]
+            rules, first = "", 1
+            for name, span in self.groups:
+                rules += rf"\cmidrule(lr){{{first}-{first + span - 1}}}" if name else ""
+                first += span
+            lines += [" & ".join(spans) + r" \\", rules]
+        lines += [" & ".join(map(latex_text, self.columns)) + r" \\", r"\midrule"]
+        lines += [" & ".join(map(show, row)) + r" \\" for row in self.cells()]
+        lines += [r"\bottomrule", r"\end{tabular}}"]
+        return "\n".join(
+            [
+                r"\begin{table}[!htbp]\centering\small",
+                rf"\textbf{{{latex_text(self.title)}}}\par\smallskip",
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+                *lines,
+                rf"\par\smallskip{{\footnotesize {latex_text(self.note)}}}",
+                "\\end{table}\n",
+            ]
+        )
+
+    def html(self) -> str:
+        def show(index: int, cell: Entry) -> str:
+            text = html.escape(cell.text)
+            text = f"<u>{text}</u>" if cell.underline else text
+            text = f"<b>{text}</b>" if cell.bold else text
+            classes = " ".join(filter(None, [side(index), cell.verdict.replace(" ", "-")]))
+            hint = f' title="{html.escape(cell.hint)}"' if cell.hint else ""
+            return f'<td class="{classes}"{hint}>{text}</td>'
+
+        def side(index: int) -> str:
+            return "text" if index < self.text_columns else "number"
+
+        groups = "".join(f'<th colspan="{n}">{html.escape(g)}</th>' for g, n in self.groups)
+        heads = "".join(
+            f'<th class="{side(i)}">{html.escape(name)}</th>' for i, name in enumerate(self.columns)
+        )
+        head = (f"<tr>{groups}</tr>" if groups else "") + f"<tr>{heads}</tr>"
+        body = "\n".join(
+            f"<tr>{''.join(show(i, c) for i, c in enumerate(row))}</tr>" for row in self.cells()
+        )
+        note = f'<p class="note">{html.escape(self.note)}</p>' if self.note else ""
+        return (
+            f'<h3>{html.escape(self.title)}</h3>\n<div class="scroll"><table>'
+            f"<thead>{head}</thead>\n<tbody>{body}</tbody></table></div>\n{note}"
+        )
+
+
+def write_tables(stem: Path, tables: Sequence[Table]) -> None:
+    """Write `stem`.md and `stem`.tex."""
+    write_text(stem.with_name(f"{stem.name}.md"), "\n".join(t.markdown() for t in tables))
+    write_text(stem.with_name(f"{stem.name}.tex"), "\n".join(t.latex() for t in tables))
+
+
+def write_csv(path: Path, frame: pd.DataFrame) -> None:
+    write_text(path, csv_text(frame))
+
+
+def csv_text(frame: pd.DataFrame) -> str:
+    def guard(value: object) -> object:
+        return csv_guard(value) if isinstance(value, str) else value
+
+    safe = frame.copy()
+    for name in frame.select_dtypes(exclude=["number", "bool"]):
+        safe[name] = frame[name].astype(object).map(guard)
+    return safe.to_csv(index=False, lineterminator="\n")

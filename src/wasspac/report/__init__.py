@@ -1,1 +1,0 @@
-"""Tables, the diff, claims and figures. Reads records and never trains."""

@@ -1,0 +1,165 @@
+"""A cell of the paper's grid, and the variant that it belongs to. Its path says what it holds."""
+
+import dataclasses
+import re
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from wasspac.config.keys import RELEASED, keys_of, values_of
+from wasspac.config.preparation import Preparation
+from wasspac.config.presets import PROTOCOLS
+from wasspac.config.settings import Settings
+from wasspac.config.training import Recipe
+from wasspac.data.dataset import PREPARATION_VERSION, Data
+from wasspac.files import digest
+from wasspac.learn.methods import ALGORITHMS, PRIOR
+from wasspac.learn.plugins import Plugin
+from wasspac.runs.run import NUMERICS_VERSION, Run
+
+SHARD_WEIGHTS = 2_000_000
+"""A shard holds as many priors as have this many weights in all: minutes of work, at most."""
+TORCH_OVERHEAD = 100_000
+"""On the torch backend, even the smallest model costs as much as one with this many weights."""
+
+
+@dataclass(frozen=True)
+class Variant:
+    """All that shapes a cell, but for its coordinates."""
+
+    protocol: str
+    recipe: Recipe
+    preparation: Preparation
+    seeds: int = 1
+    replicas: int = 0
+    backend: str = "fused"
+    device: str = "cpu"
+    file: Data | None = None
+    """A user's own data."""
+    plugin: Plugin | None = None
+
+    @classmethod
+    def plain(cls, protocol: str) -> "Variant":
+        """The variant whose name has no digest."""
+        values = RELEASED | PROTOCOLS[protocol]
+        recipe = Recipe(**{f.name: values[f.name] for f in keys_of(Recipe)})
+        preparation = Preparation(**{f.name: values[f.name] for f in keys_of(Preparation)})
+        return cls(protocol, recipe, preparation)
+
+    @classmethod
+    def of(cls, settings: Settings, model: str, file: Data | None = None) -> "Variant":
+        plain = cls.plain(settings.protocol).recipe
+        unused = [f.name for f in keys_of(Recipe) if "nn" in f.metadata["only"] and model != "nn"]
+        recipe = dataclasses.replace(
+            settings.recipe_for(model), **{name: getattr(plain, name) for name in unused}
+        )
+        runs = (settings.seeds, settings.replicas_for(model), settings.backend, settings.device)
+        return cls(settings.protocol, recipe, settings.preparation, *runs, file)
+
+    @property
+    def first_draw(self) -> "Variant":
+        """Seed 0 and replica 0 alone."""
+        return dataclasses.replace(self, seeds=1, replicas=0)
+
+    def settings(self) -> dict[str, Any]:
+        """What `settings.json` spells out."""
+        found = {"protocol": self.protocol, **values_of(self.recipe), **values_of(self.preparation)}
+        found |= {"seeds": self.seeds, "replicas": self.replicas, "backend": self.backend}
+        found |= {"device": self.device.partition(":")[0]}
+        if self.file:
+            found |= {"data": self.file.name, "data_fingerprint": self.file.fingerprint}
+        if self.plugin:
+            found |= {"method": self.plugin.name, "plugin_fingerprint": self.plugin.fingerprint}
+        return found | {"versions": [NUMERICS_VERSION, PREPARATION_VERSION]}
+
+    def changes(self) -> dict[str, Any]:
+        """What sets it apart from its protocol."""
+        plain = Variant.plain(self.protocol).settings() | {"versions": [1, 1]}
+        return {key: value for key, value in self.settings().items() if plain.get(key) != value}
+
+    @property
+    def name(self) -> str:
+        return _name_of(self)
+
+    def data(self, dataset: str) -> list[Data]:
+        """The dataset under each seed."""
+        return [_data(self.file, dataset, self.preparation, seed) for seed in range(self.seeds)]
+
+
+@cache
+def _name_of(variant: Variant) -> str:
+    changes = variant.changes()
+    return f"{variant.protocol}-{digest(changes)[:8]}" if changes else variant.protocol
+
+
+@cache
+def _data(file: Data | None, dataset: str, preparation: Preparation, seed: int) -> Data:
+    if file:
+        return dataclasses.replace(file, seed=seed)
+    return Data.built_in(dataset, preparation, seed)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A job's runs: one for each seed and replica and, in a shard of priors, each block."""
+
+    variant: Variant
+    dataset: str
+    model: str
+    kind: str
+    K: int | None = None
+    epsilon: str | None = None
+    shard: int | None = None
+    alpha: float | None = None
+    """How a table labels it. Two values of α that give the same K share a file."""
+
+    @property
+    def method(self) -> str:
+        return self.variant.plugin.name if self.variant.plugin else self.kind
+
+    @property
+    def path(self) -> Path:
+        """Under `<results>/cells/`."""
+        stem = self.method if self.variant.plugin else ALGORITHMS[self.kind].stem
+        name = stem if self.shard is None else f"{PRIOR.stem}.{self.shard}"
+        K = f"K{self.K}" if self.K else ""
+        epsilon = f"eps_{in_path(self.epsilon)}" if self.epsilon else ""
+        model = f"{self.model}/plugin" if self.variant.plugin and self.shard is None else self.model
+        return Path(self.variant.name, in_path(self.dataset), model, K, epsilon, f"{name}.csv")
+
+    def run(self, data: Data | None = None, replica: int = 0, block: int | None = None) -> Run:
+        """By default the first, which stands for all in cost."""
+        v = self.variant
+        data = data or _data(v.file, self.dataset, v.preparation, 0)
+        where = (self.K, block, self.epsilon, replica, v.backend, v.device, v.plugin)
+        return Run(data, self.model, self.kind, v.recipe, *where)
+
+    def runs(self) -> list[Run]:
+        blocks: Any = [None] if self.shard is None else self._shards()[self.shard]
+        draws = product(self.variant.data(self.dataset), range(1 + self.variant.replicas), blocks)
+        return [self.run(*draw) for draw in draws]
+
+    def priors(self) -> list["Cell"]:
+        if self.K is None:
+            return []
+        plugin = self.variant.plugin and self.variant.plugin.for_priors
+        variant = dataclasses.replace(self.variant, plugin=plugin)
+        whole = Cell(variant, self.dataset, self.model, "prior", self.K)
+        return [dataclasses.replace(whole, shard=i) for i in range(len(whole._shards()))]
+
+    def _shards(self) -> list[range]:
+        run, blocks = self.run(), range(self.K or 0)
+        weights = max(run.network().size, TORCH_OVERHEAD * (run.engine == "torch"))
+        size = max(1, SHARD_WEIGHTS // weights)
+        return [blocks[first : first + size] for first in blocks[::size]]
+
+
+def in_path(name: str) -> str:
+    """A dataset's name, or an ε, as a folder's.
+
+    >>> in_path("1/sqrt(m)"), in_path("1e-05"), in_path("my data")
+    ('1_sqrt_m', '1e-05', 'my_data')
+    """
+    return re.sub(r"[^A-Za-z0-9.+-]+", "_", name)[:60].strip("_").lstrip(".") or "data"

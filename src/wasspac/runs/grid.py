@@ -1,0 +1,140 @@
+"""The cells that a configuration asks for."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from itertools import islice, product
+
+from wasspac.config.presets import PROTOCOLS
+from wasspac.config.settings import Settings
+from wasspac.config.source import Source
+from wasspac.config.training import PAPER_EPSILONS, number_of_priors, parse_epsilon
+from wasspac.data.catalogue import DATASETS
+from wasspac.data.dataset import Data
+from wasspac.errors import UserError, unknown
+from wasspac.learn.methods import ALGORITHMS, METHODS
+from wasspac.learn.plugins import plugins_in
+from wasspac.runs.cells import Cell, Variant, in_path
+from wasspac.runs.store import Store
+
+MOST_CELLS = 20_000
+MOST_RUNS = 1_000_000
+"""Priors count. The whole paper has 442 cells and 7,780 runs."""
+
+
+class Grid:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.notes: list[str] = []
+        """How the user's files were read."""
+        self.datasets = self._datasets()
+        self.plugins = plugins_in(settings.plugin) if settings.plugin else {}
+        self.methods = self._methods()
+        self.cells = list(islice(self._cells(), MOST_CELLS + 1))
+        self._check_size()
+        self.variants = {name: Variant.plain(name) for name in PROTOCOLS}
+        for variant in {cell.variant for cell in self.cells}:
+            for one in (variant, dataclasses.replace(variant, plugin=None)):  # a plugin's priors
+                self.variants |= {one.name: one, one.first_draw.name: one.first_draw}
+
+    def _datasets(self) -> list[Data]:
+        """Each under seed 0."""
+        asked = self.settings.datasets
+        names = dict.fromkeys(n for name in asked for n in (DATASETS if name == "all" else [name]))
+        found = [Data.built_in(_known(name), self.settings.preparation) for name in names]
+        for source in self.settings.data:
+            if source.name in (data.name for data in found):
+                raise UserError(f"two datasets are named {source.name!r}: rename one of the files")
+            found.append(self._survey(source))
+        return found
+
+    def _survey(self, source: Source) -> Data:
+        fingerprint, shape, notes = Store.under(self.settings.results).survey(source)
+        self.notes += notes
+        return Data(source.name, shape, fingerprint, self.settings.preparation, 0, source)
+
+    def _methods(self) -> list[str]:
+        methods = list(self.settings.methods)
+        for name in methods:
+            if name not in METHODS | self.plugins:
+                raise unknown("method", name, METHODS | self.plugins)
+        if "methods" in self.settings.given:
+            return methods
+        if self.settings.protocol == "corrected":
+            methods += [control for name in methods if (control := METHODS[name].control)]
+        return methods + list(self.plugins)
+
+    def _cells(self) -> Iterator[Cell]:
+        for data, model, method in product(self.datasets, self.settings.models, self.methods):
+            plugin = self.plugins.get(method)
+            variant = Variant.of(self.settings, model, data if data.source else None)
+            variant = dataclasses.replace(variant, plugin=plugin)
+            kind = plugin.base if plugin else method
+            tags = ALGORITHMS[kind].tags
+            levels = self._levels(data) if "blocks" in tags else [(None, None)]
+            epsilons = self.settings.epsilons if "epsilon" in tags else [None]
+            for (alpha, K), epsilon in product(levels, epsilons):
+                yield Cell(variant, data.name, model, kind, K, epsilon, alpha=alpha)
+
+    def _levels(self, data: Data) -> list[tuple[float | None, int]]:
+        """Each (α, K)."""
+        chosen: list[tuple[float | None, int]] = [(None, K) for K in self.settings.priors or ()]
+        levels = chosen or [(a, number_of_priors(a, data.m)) for a in self.settings.alphas]
+        _check_priors(data, max(K for _, K in levels), "priors" if chosen else "alphas")
+        return levels
+
+    def _check_size(self) -> None:
+        priors = {(c.dataset, c.model, c.K): c for c in self.cells if c.K}.values()
+        runs = sum(
+            cell.variant.seeds * (1 + cell.variant.replicas) * count
+            for cell, count in [*((c, 1) for c in self.cells), *((c, c.K or 0) for c in priors)]
+        )
+        if len(self.cells) > MOST_CELLS or runs > MOST_RUNS:
+            size = (
+                f"over {MOST_CELLS:,} cells" if len(self.cells) > MOST_CELLS else f"{runs:,} runs"
+            )
+            raise UserError(
+                f"these settings ask for {size}; the limits are {MOST_CELLS:,} cells and "
+                f"{MOST_RUNS:,} runs, priors included. Lower replicas or seeds, or split the "
+                "grid over several commands and merge their records"
+            )
+
+    def variant(self, name: str) -> Variant:
+        if name not in self.variants:
+            raise unknown("variant under this configuration", name, self.variants)
+        return self.variants[name]
+
+    def dataset(self, variant: Variant, folder: str) -> str:
+        """The name of the dataset that has this folder."""
+        if variant.file and folder != in_path(variant.file.name):
+            raise unknown("dataset of this variant", folder, [in_path(variant.file.name)])
+        return variant.file.name if variant.file else _known(folder)
+
+    def cell(self, kind: str, parts: Mapping[str, str]) -> Cell:
+        """The cell whose path has these parts. It need not be one of this grid's."""
+        variant = self.variant(parts["variant"])
+        K, shard = (int(parts[name]) if name in parts else None for name in ("K", "shard"))
+        epsilon = parts.get("eps")
+        spellings = {in_path(name): name for name in PAPER_EPSILONS}
+        epsilon = epsilon and parse_epsilon(spellings.get(epsilon, epsilon))
+        dataset = self.dataset(variant, parts["dataset"])
+        cell = Cell(variant, dataset, parts["model"], kind, K, epsilon, shard)
+        _check_priors(cell.run().data, K or 1, "K")
+        tags = ALGORITHMS[kind].tags
+        fits = ("blocks" in tags, "epsilon" in tags) == (K is not None, epsilon is not None)
+        fits &= parts.get("eps") == (epsilon and in_path(epsilon))
+        if not fits or (shard is not None and cell not in cell.priors()):
+            raise UserError("there is no cell with that path: `-n` lists those of a configuration")
+        return cell
+
+
+def _known(dataset: str) -> str:
+    if dataset not in DATASETS:
+        raise unknown("dataset", dataset, DATASETS)
+    return dataset
+
+
+def _check_priors(data: Data, K: int, key: str) -> None:
+    if data.m < K:
+        raise UserError(
+            f"{data.name} has {data.m} training rows, too few for K={K} priors: lower {key}"
+        )

@@ -1,0 +1,87 @@
+"""A run's row in a cell's file and in `runs.csv`. Jobs write it without waiting for pandas."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from wasspac.config.training import PAPER_ALPHAS, number_of_priors
+from wasspac.files import write_text
+from wasspac.render.escape import csv_guard
+from wasspac.runs.cells import Cell
+from wasspac.runs.run import Run
+from wasspac.runs.trainer import Trainer
+
+CELL = ["model", "dataset", "method", "alpha", "epsilon"]
+"""What names a cell of the paper's tables."""
+IDENTITY = [*CELL, "K", "seed", "replica"]
+COLUMNS = [
+    *CELL,
+    *["train", "test", "m", "K", "replica", "seed", "status", "moved", "log_scale", "loss"],
+    *["validation", "before", "test_rows", "majority", "curve"],
+    *["seconds", "prior_seconds", "source", "joules", "cpu_seconds", "wall_seconds", "macs"],
+    *["prior_macs", "protocol", "settings", "backend", "versions", "processor", "key"],
+]
+TEXT = {"model", "dataset", "method", "epsilon", "status", "curve", "source", "protocol"}
+TEXT |= {"settings", "backend", "versions", "processor", "key"}
+PRIOR_COLUMNS = ["seed", "replica", "block", "status", "moved", "log_scale", "seconds", "key"]
+
+Row = dict[str, Any]
+
+
+def describe(run: Run, protocol: str) -> Row:
+    """What is known of a run before it is trained."""
+    test = run.data.parts["test"]
+    return {
+        "model": run.model,
+        "dataset": run.data.name,
+        "method": run.method,
+        "epsilon": run.epsilon,
+        "m": run.data.m,
+        "K": run.K,
+        "block": None if run.block is None else run.block + 1,
+        "replica": run.replica,
+        "seed": run.data.seed,
+        "test_rows": test.stop - test.start,
+        "protocol": protocol,
+        "settings": json.dumps(run.switches, sort_keys=True) if run.switches else "",
+        "backend": run.engine if run.device == "cpu" else f"torch on {run.device}",
+        "key": run.key,
+    }
+
+
+def write_cell(path: Path, cell: Cell, trainer: Trainer) -> None:
+    """Get the cell's runs, and write their rows, once for each of the paper's α that gives K."""
+    runs, rows = cell.runs(), list[Row]()
+    for run, stored in zip(runs, trainer.train(runs, trainer.settings.retrain), strict=True):
+        row = stored.record() | describe(run, cell.variant.protocol)
+        row["seconds"] = row["cpu_seconds"]
+        row["curve"] = " ".join(f"{value:.3f}" for value in row.get("curve", []) if not run.replica)
+        if priors := [prior.record() for prior in trainer.priors(run)]:
+            row["prior_seconds"] = sum(prior["cpu_seconds"] for prior in priors)
+            row["prior_macs"] = sum(prior["macs"] for prior in priors)
+        alphas = [a for a in PAPER_ALPHAS if number_of_priors(a, run.data.m) == run.K]
+        rows += [row | {"alpha": a} for a in alphas] if alphas and not run.is_prior else [row]
+    write_text(path, to_text(rows, COLUMNS if cell.shard is None else PRIOR_COLUMNS))
+
+
+def to_text(rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows([_show(name, row.get(name)) for name in columns] for row in rows)
+    return text.getvalue()
+
+
+def _show(name: str, value: Any) -> Any:
+    """Numbers have at most nine digits, which holds a float32."""
+    if isinstance(value, str):
+        return csv_guard(value)
+    if value is None or value != value:
+        return ""
+    if isinstance(value, bool):
+        return value
+    rounded = float(f"{value:.4g}") if "seconds" in name else value
+    return f"{rounded:.9g}"

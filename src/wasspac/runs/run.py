@@ -1,0 +1,102 @@
+"""A run: one model trained once, and the key that says when it must be trained again."""
+
+import dataclasses
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from wasspac.config.keys import switches
+from wasspac.config.training import Recipe
+from wasspac.data.dataset import Data
+from wasspac.files import digest
+from wasspac.learn.methods import ALGORITHMS, PRIOR, Algorithm
+from wasspac.learn.models import Network
+from wasspac.learn.plugins import Plugin
+
+NUMERICS_VERSION = 1
+"""Raise it when the same settings give other bits. The golden tests say when they do."""
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    data: Data
+    model: str
+    kind: str
+    """Its entry in `wasspac.learn.methods.ALGORITHMS`."""
+    recipe: Recipe
+    K: int | None = None
+    block: int | None = None
+    """Which prior this is, from 0."""
+    epsilon: str | None = None
+    replica: int = 0
+    backend: str = "fused"
+    device: str = "cpu"
+    plugin: Plugin | None = None
+
+    @property
+    def algorithm(self) -> Algorithm:
+        return ALGORITHMS[self.kind]
+
+    @property
+    def is_prior(self) -> bool:
+        return self.algorithm is PRIOR
+
+    @property
+    def is_online(self) -> bool:
+        return "online" in self.algorithm.tags
+
+    @property
+    def method(self) -> str:
+        return self.plugin.name if self.plugin and not self.is_prior else self.kind
+
+    @cached_property
+    def switches(self) -> dict[str, Any]:
+        """The settings that affect this run and differ from the paper's."""
+        tags = self.algorithm.tags
+        changed = switches(self.recipe, tags | {self.model}) if tags else {}
+        if "epochs" in changed:
+            changed.pop("steps", None)
+        if changed.get("online_rows") and changed["online_rows"] >= self.data.m:
+            del changed["online_rows"]
+        origin = {"plugin": self.plugin.fingerprint} if self.plugin else {}
+        return self.data.switches | changed | origin
+
+    @cached_property
+    def key(self) -> str:
+        cell = [self.model, self.kind, self.K, self.block, self.epsilon, self.replica]
+        engine = [NUMERICS_VERSION, self.backend, self.device.partition(":")[0]]
+        return digest(
+            [self.data.key, cell, engine, self.switches, self.plugin and self.plugin.name]
+        )
+
+    @property
+    def label(self) -> str:
+        words = [self.data.name, self.model, self.method]
+        words += [f"{self.block + 1} of"] if self.block is not None else []
+        words += [f"K={self.K}"] if self.K else []
+        words += [f"ε={self.epsilon}"] if self.epsilon else []
+        words += [f"seed {self.data.seed}"] if self.data.seed else []
+        return " ".join(words + ([f"replica {self.replica}"] if self.replica else []))
+
+    @property
+    def blocks(self) -> list[range]:
+        return self.recipe.blocks(self.data.m, self.K or 1)
+
+    def priors(self) -> list["Run"]:
+        """The runs that this one is made from. They do not depend on ε or on the distance."""
+        if self.K is None or self.is_prior:
+            return []
+        plugin = self.plugin and self.plugin.for_priors
+        first = dataclasses.replace(self, kind="prior", epsilon=None, plugin=plugin)
+        return [dataclasses.replace(first, block=block) for block in range(self.K)]
+
+    @property
+    def engine(self) -> str:
+        """The backend that does the work."""
+        return "torch" if self.plugin else self.backend
+
+    def network(self, features: int | None = None) -> Network:
+        """`features` is needed for a user's data, whose encoding depends on the split."""
+        shape = self.data.shape
+        d = features or shape.features
+        return Network.named(self.model, d, shape.classes, self.recipe, self.data.seed)

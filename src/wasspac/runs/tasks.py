@@ -1,0 +1,49 @@
+"""A task: one job of a study, such as a certificate or an experiment on power."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from wasspac.data.catalogue import files_of
+from wasspac.files import digest, is_readable, read_json, write_json
+from wasspac.runs.cells import Cell
+from wasspac.runs.trainer import Trainer
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """Its result must follow from its name, options, dataset and cell."""
+
+    name: str
+    stem: Path
+    """Its file under `<results>/cells/`, less the digest and the suffix."""
+    perform: Callable[["Task", Trainer], dict[str, Any]]
+    dataset: str | None = None
+    """The catalogue's entry to download first."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """JSON values. For a user's file, include its fingerprint."""
+    seconds: float = 10.0
+    mem_mb: int = 1000
+    version: int = 1
+    """Raise it when the same options give another result."""
+    cell: Cell | None = None
+    """The cell whose first run it is about."""
+
+    @cached_property
+    def key(self) -> str:
+        files = [file.sha256 for file in files_of(self.dataset or "")]
+        runs = [self.cell.run().key] if self.cell else []
+        return digest([self.name, self.dataset, files, dict(self.options), self.version, runs])
+
+    @property
+    def path(self) -> Path:
+        return Path(f"{self.stem}.{self.key[:8]}.json")
+
+    def result(self, trainer: Trainer) -> dict[str, Any]:
+        """From the store, or computed and stored."""
+        path = trainer.store.task(self.key)
+        if trainer.settings.retrain or not is_readable(path):
+            write_json(path, self.perform(self, trainer))
+        return read_json(path)

@@ -1,0 +1,1 @@
+"""Tables 1–4, the diff, the claims, the figures and the report: all from records alone."""

@@ -1,0 +1,130 @@
+"""`runs.csv`: the one long table from which everything else is made."""
+
+import csv
+import json
+from collections.abc import Collection, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wasspac.config.keys import keys_of
+from wasspac.config.preparation import Preparation
+from wasspac.config.training import Recipe
+from wasspac.errors import UserError, warn
+from wasspac.render.escape import csv_unguard
+from wasspac.runs import records
+from wasspac.runs.cells import Cell
+from wasspac.runs.records import COLUMNS, IDENTITY, TEXT, Row
+
+
+def complete(frame: pd.DataFrame) -> pd.DataFrame:
+    """Give a table every column, of its proper type, and a fixed order of rows."""
+    frame = frame.reindex(columns=COLUMNS)
+    for name in COLUMNS:
+        column = frame[name].astype(object)
+        frame[name] = column.fillna("").astype(str) if name in TEXT else column.astype(float)
+    frame[["seed", "replica"]] = frame[["seed", "replica"]].fillna(0).astype(int)
+    unstated = frame.status == ""
+    frame.loc[unstated, "status"] = np.where(frame.test[unstated].isna(), "unfinished", "ok")
+    return frame.sort_values(IDENTITY, kind="stable", ignore_index=True)
+
+
+def to_text(frame: pd.DataFrame) -> str:
+    return records.to_text(frame.to_dict("records"), list(frame))
+
+
+def _rows(path: Path) -> list[Row]:
+    with path.open(encoding="utf-8", errors="replace", newline="") as file:
+        rows = list(csv.DictReader(file))
+    return [
+        {name: csv_unguard(text) for name, text in row.items() if name and text} for row in rows
+    ]
+
+
+def read(path: Path) -> pd.DataFrame:
+    """A file just as wasspac wrote it. `wasspac.tables.reading` takes anyone's."""
+    rows = _rows(path)
+    if not rows or not path.read_bytes().endswith(b"\n"):
+        raise UserError(f"{path} is cut short: run the workflow again to mend it")
+    return complete(pd.DataFrame(rows))
+
+
+def from_cells(
+    cells: Sequence[Cell], folder: Path, finished: Collection[Cell] | None = None
+) -> pd.DataFrame:
+    """A row for each run. Those of cells that are not among `finished` are `unfinished`."""
+    rows = []
+    for cell in cells:
+        found = _rows(folder / cell.path) if finished is None or cell in finished else []
+        by_key = {row["key"]: row for row in found}
+        for run in cell.runs():
+            row = by_key[run.key] if found else records.describe(run, cell.variant.protocol)
+            rows.append(row | {"alpha": cell.alpha, "dataset": cell.dataset})
+    return complete(pd.DataFrame(rows))
+
+
+@cache
+def published() -> pd.DataFrame:
+    """The authors' 988 runs. Those with no `printed_in` repeat a printed cell."""
+    return pd.read_csv(Path(__file__).with_name("published.csv")).fillna(
+        {"epsilon": "", "printed_in": ""}
+    )
+
+
+def printed() -> pd.DataFrame:
+    """The paper's tables, as records."""
+    return complete(published()[published().printed_in != ""])
+
+
+def settings_of(text: str) -> dict[str, Any]:
+    return json.loads(text) if text else {}
+
+
+def is_own(runs: pd.DataFrame) -> pd.Series:
+    """Which rows are of a user's own data."""
+    return runs.settings.str.contains('"data":')
+
+
+def fingerprints(runs: pd.DataFrame) -> list[str]:
+    """Of the user's own data."""
+    return sorted({settings_of(text)["data"] for text in runs.settings[is_own(runs)]})
+
+
+def describe_settings(texts: Sequence[str]) -> str:
+    merged = {key: value for text in texts for key, value in settings_of(text).items()}
+    shown = {"data": "your own data", "plugin": "your own method"}
+    return ", ".join(
+        shown.get(key) or f"{key}={json.dumps(value).strip(chr(34))}"
+        for key, value in sorted(merged.items())
+    )
+
+
+def merge(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Combine records. Of two finished copies of a run, the earlier is kept."""
+    runs = pd.concat(frames, ignore_index=True)
+    if len(protocols := sorted(set(runs.protocol) - {""})) > 1:
+        raise UserError(f"the files mix protocols ({', '.join(protocols)}): merge each apart")
+    recipe_keys = {field.name for field in keys_of(Recipe)} | {"plugin"}
+    data_keys = {field.name for field in keys_of(Preparation)} | {"data"}
+    for by, keys in ((["model", "method"], recipe_keys), (["dataset"], data_keys)):
+        for names, group in runs.groupby(by):
+            found = [settings_of(text) for text in group.settings.unique()]
+            for key in sorted(keys):
+                if len(values := {str(one.get(key, "the default")) for one in found}) > 1:
+                    raise UserError(
+                        f"the files conflict on {' '.join(map(str, names))}: {key} is "
+                        f"{' and '.join(sorted(values))}. Rerun one with the other's settings, "
+                        "or name only the files, or the variants' folders, that agree"
+                    )
+    runs = runs.sort_values("status", key=lambda status: status == "unfinished", kind="stable")
+    finished = runs[runs.status != "unfinished"].round({"train": 6, "test": 6})
+    disagree = finished.drop_duplicates([*IDENTITY, "train", "test"]).duplicated(IDENTITY).sum()
+    if disagree:
+        warn(
+            f"{disagree} runs appear twice with different risks, as they may across processors "
+            "or backends; the copy in the earlier file was kept"
+        )
+    return complete(runs.drop_duplicates(IDENTITY))

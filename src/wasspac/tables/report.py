@@ -1,0 +1,80 @@
+"""The report's section on the tables, and its summary for a terminal."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from wasspac.render.html import figure_html
+from wasspac.render.table import Table
+from wasspac.tables import claims, diff, page, records
+from wasspac.tables.layout import PaperTables
+
+
+def write(
+    runs: pd.DataFrame,
+    figures: Sequence[Path],
+    folder: Path,
+    origin: page.Origin,
+    notes: Sequence[str] = (),
+) -> str:
+    """Write `report.html`, and remove figures of earlier records. Returns the summary."""
+    for pattern in ("paper_against_ours.*", "risk_against_alpha_*", "online_error_*"):
+        for path in (folder / "figures").glob(pattern):
+            if path.stem not in (figure.stem for figure in figures):
+                path.unlink()
+    cells = diff.compare(runs)
+    compared = cells.verdict.isin(diff.COMPARED).any()
+    section = page.render(
+        "tables.html",
+        headline=diff.headline(cells),
+        notes=notes,
+        compared=compared,
+        summary=diff.summary(cells),
+        tables=PaperTables(runs, diff.marks(cells)).tables(),
+        differs=diff.listing("Cells that differ", cells[cells.verdict == "differs"]),
+        figures=[figure_html(png) for png in figures],
+        overview=claims.overview(runs),
+        baseline=claims.baseline(runs),
+        details=claims.details(runs),
+        provenance=[provenance(runs), spending(runs)],
+    )
+    page.write_section(folder, "tables", section, origin)
+
+    first = [panel for panel in PaperTables(runs, only_run=True).table(1) if panel.rows]
+    shown = [panel.plain() + (f"{panel.note}\n" if panel.note else "") for panel in first]
+    shown += [diff.summary(cells).plain() + "(stable + unstable cells)\n"] if compared else []
+    return "\n".join([*shown, diff.headline(cells)])
+
+
+def provenance(runs: pd.DataFrame) -> Table:
+    by = ["model", "protocol", "backend", "processor", "versions"]
+    rows = [
+        [
+            *names,
+            records.describe_settings(group.settings.unique()) or "the paper's",
+            str(len(group)),
+        ]
+        for names, group in runs[runs.status != "unfinished"].groupby(by)
+    ]
+    names = [*(name.capitalize() for name in by), "Settings", "Runs"]
+    return Table("Where the numbers come from", names, rows, text_columns=6)
+
+
+def spending(runs: pd.DataFrame) -> Table:
+    """What the runs cost. A prior that serves several posteriors is counted once."""
+    rows = []
+    for model, group in runs.dropna(subset="seconds").groupby("model"):
+        own = group.drop_duplicates("key")
+        priors = group.drop_duplicates(["dataset", "K", "seed", "replica", "prior_seconds"])
+        seconds = own.seconds.sum() + priors.prior_seconds.sum()
+        macs = own.macs.sum() + priors.prior_macs.sum()
+        joules = own.joules.dropna()
+        energy = f"{joules.median():,.1f}, in {len(joules)} runs" if len(joules) else "not measured"
+        rows.append([str(model), f"{seconds:,.0f}", f"{macs:.3g}", energy])
+    note = (
+        "MACs are those of plain dense training, some of which the fused backend skips. An energy "
+        "counter covers the whole processor, so the joules of runs that overlapped cannot be added."
+    )
+    names = ["Model", "CPU seconds (proxy)", "MACs (proxy)", "Median joules a run"]
+    return Table("What it cost", names, rows, note)

@@ -1,0 +1,194 @@
+"""Each kind of job: what it writes, what it keeps in the store, and what it costs.
+
+A rule hands its job to its script as a parameter.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from wasspac.config.settings import Settings
+from wasspac.data.catalogue import RemoteFile
+from wasspac.data.fetch import is_intact
+from wasspac.files import digest, is_readable, sha256
+from wasspac.runs import cost
+from wasspac.runs.cells import Cell, Variant, in_path
+from wasspac.runs.store import Store
+from wasspac.runs.tasks import Task
+from wasspac.workflow import checksums
+
+START_SECONDS = 1.0
+"""To start Python and load the kernels."""
+
+
+class Piece(NamedTuple):
+    """A run, a prepared dataset or a task's result, in the store."""
+
+    files: Sequence[Path]
+    """Those worth checking. The first is written last."""
+    seconds: float
+    disk_bytes: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    settings: Settings = field(repr=False)
+    output: Path
+    """The first, if it has several."""
+
+    @property
+    def store(self) -> Store:
+        return Store.under(self.settings.results)
+
+    def pieces(self) -> Iterator[Piece]:
+        yield from ()
+
+    def made_from(self) -> str:
+        """Changes whenever the outputs would."""
+        return digest([piece.files[0].name for piece in self.pieces()])
+
+    @property
+    def lock(self) -> Path:
+        """Shared with any job that begins with the same work."""
+        first = next((piece.files[0] for piece in self.pieces()), self.output)
+        return self.store.lock(digest(str(first.absolute())))
+
+    def needs_store(self) -> bool:
+        """Whether its pieces must stay in the store once its outputs are written."""
+        return False
+
+    def is_whole(self) -> bool:
+        return checksums.match(self.output, self.made_from())
+
+    def finish(self, outputs: Sequence[Path]) -> None:
+        checksums.write(outputs, self.made_from())
+
+    def review(self) -> tuple[bool, list[Piece]]:
+        """Whether it must run, whatever the times of its files say, and what it would compute."""
+        if self.settings.retrain:
+            return True, list(self.pieces())
+        absent, damaged = [], []
+        for piece in self.pieces():
+            if not all(path.exists() for path in piece.files):
+                absent.append(piece)
+            elif not all(map(is_readable, piece.files)):
+                damaged.append(piece)
+        due = bool(damaged or (absent and self.needs_store())) or not self.is_whole()
+        return due, absent + damaged if due else []
+
+    @cached_property
+    def seconds(self) -> float:
+        return START_SECONDS + sum(piece.seconds for piece in self.pieces())
+
+    @property
+    def mem_mb(self) -> int:
+        return 1000
+
+
+@dataclass(frozen=True, eq=False)
+class DownloadJob(Job):
+    file: RemoteFile
+
+    def review(self) -> tuple[bool, list[Piece]]:
+        """An absent file is fetched only if a job that runs needs it."""
+        return self.output.exists() and not is_intact(self.file, self.output), []
+
+    def finish(self, outputs: Sequence[Path]) -> None:
+        """The catalogue has its checksum."""
+
+
+@dataclass(frozen=True, eq=False)
+class VariantJob(Job):
+    variant: Variant = field(repr=False)
+
+    def made_from(self) -> str:
+        return digest(self.variant.settings())
+
+
+@dataclass(frozen=True, eq=False)
+class DataJob(Job):
+    variant: Variant = field(repr=False)
+    dataset: str
+
+    def pieces(self) -> Iterator[Piece]:
+        for data in self.variant.data(self.dataset):
+            record, arrays = self.store.data(data.key).files
+            size = cost.data_bytes(data.shape)
+            # Arrays can take gigabytes, and the job that next reads a damaged one mends it.
+            files = [record, arrays] if data.source and not data.seed else [record]
+            yield Piece(files, size / (2e7 if data.source else 12e7), size)
+
+    def needs_store(self) -> bool:
+        return self.variant.file is not None  # for `predict`
+
+    @property
+    def mem_mb(self) -> int:
+        size = cost.data_bytes(self.variant.data(self.dataset)[0].shape)
+        return 600 + math.ceil((7 if self.variant.file else 3.5) * size / 1e6)
+
+
+@dataclass(frozen=True, eq=False)
+class CellJob(Job):
+    cell: Cell = field(repr=False)
+
+    def pieces(self) -> Iterator[Piece]:
+        first = self.cell.run()
+        seconds, size = cost.seconds(first), cost.disk_bytes(first)
+        for run in self.cell.runs():
+            files = self.store.run(run.key).files
+            # Priors can take gigabytes, and the job that next reads a damaged one mends it.
+            yield Piece(files[:1] if run.is_prior else files, seconds, size)
+
+    def needs_store(self) -> bool:
+        return self.cell.variant.file is not None and self.cell.shard is None  # for `predict`
+
+    @property
+    def mem_mb(self) -> int:
+        return cost.memory_mb(self.cell.run())
+
+
+@dataclass(frozen=True, eq=False)
+class TaskJob(Job):
+    task: Task = field(repr=False)
+
+    def pieces(self) -> Iterator[Piece]:
+        yield Piece([self.store.task(self.task.key)], self.task.seconds)
+
+    @property
+    def mem_mb(self) -> int:
+        return self.task.mem_mb
+
+
+@dataclass(frozen=True, eq=False)
+class SummaryJob(Job):
+    """Writes under `<results>/<preset>/`, where a path does not say what it holds."""
+
+    cells: Sequence[Cell] = field(default=(), repr=False)
+    tasks: Sequence[Task] = field(default=(), repr=False)
+    publish: Callable[..., Any] | None = field(default=None, repr=False)
+    """A study's way from its tasks' results to its files."""
+
+    def made_from(self) -> str:
+        cells = [(cell.path.as_posix(), cell.alpha, cell.run().key) for cell in self.cells]
+        return digest([cells, [task.key for task in self.tasks], self.settings.shown(), _code()])
+
+    def finish(self, outputs: Sequence[Path]) -> None:
+        """A study shares `report.html` with the tables, and so cannot name it as an output."""
+        super().finish(
+            [*outputs, self.settings.output / "report.html"] if self.publish else outputs
+        )
+
+
+@cache
+def _code() -> str:
+    """Summaries take seconds, so any change to wasspac may rewrite them."""
+    paths = sorted(Path(__file__).parents[1].rglob("*.*"))
+    return digest([sha256(p) for p in paths if p.suffix in (".py", ".html", ".tex", ".csv")])
+
+
+def data_file(variant: Variant, dataset: str) -> Path:
+    """Under `<results>/cells/`."""
+    return Path(variant.name, in_path(dataset), "data.json")

@@ -1,0 +1,128 @@
+"""The run as a whole: which outputs are out of date, its lock, its progress, and how it ends."""
+
+import os
+import uuid
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from wasspac.errors import UserError, plain_errors, warn
+from wasspac.files import locked, sweep, write_text
+from wasspac.workflow.jobs import START_SECONDS, CellJob, Job, Piece, SummaryJob, TaskJob
+from wasspac.workflow.progress import Progress, duration, size, written
+from wasspac.workflow.script import FAILED
+from wasspac.workflow.wildcards import Jobs
+
+NOW = Path(".snakemake/now")
+"""Written afresh by each command, and so newer than every output."""
+
+
+class Review(NamedTuple):
+    job: Job
+    due: bool
+    pieces: list[Piece]
+
+
+class Overseer:
+    def __init__(self, jobs: Jobs, say: Callable[[str], None]) -> None:
+        self.jobs, self.settings, self.say = jobs, jobs.settings, say
+        self.reviews: dict[Path, Review] = {}
+        """Of every job that the targets need, by its output."""
+        self._held = ExitStack()
+        self._logs: dict[Path, int] = {}
+
+    def introduce(self) -> None:
+        """Check the grid, and say how the user's files and methods were taken."""
+        if not self.jobs.has_grid:
+            return
+        grid = self.jobs.grid
+        for note in grid.notes:
+            self.say(note)
+        if unused := [name for name in grid.plugins if name not in grid.methods]:
+            warn(
+                f"methods={','.join(grid.methods)} leaves out the plugin's {', '.join(unused)}: "
+                "list them there to run them"
+            )
+
+    @cached_property
+    def now(self) -> str:
+        write_text(NOW, uuid.uuid4().hex)  # Snakemake ignores a newer file with the same content
+        return str(NOW)
+
+    @plain_errors()
+    def is_due(self, job: Job) -> bool:
+        if job.output not in self.reviews:
+            self.reviews[job.output] = Review(job, *job.review())
+        return self.reviews[job.output].due
+
+    def _work(self, kind: type[Job] = Job) -> list[Piece]:
+        pieces = (p for r in self.reviews.values() if isinstance(r.job, kind) for p in r.pieces)
+        return list({piece.files[0]: piece for piece in pieces}.values())
+
+    def _all_work(self) -> list[Piece]:
+        starts = [Piece([path], START_SECONDS) for path, r in self.reviews.items() if r.due]
+        return starts + self._work()
+
+    def estimate(self) -> str:
+        counts = {"run": len(self._work(CellJob)), "task": len(self._work(TaskJob))}
+        named = [f"{n:,} {name}{'s' * (n > 1)}" for name, n in counts.items() if n]
+        if not named:
+            return f"Nothing to train. The results are in {self.settings.results}{os.sep}"
+        work = self._all_work()
+        time, disk = duration(sum(p.seconds for p in work)), size(sum(p.disk_bytes for p in work))
+        return f"To do: {' and '.join(named)}. Roughly {time} on one core, and {disk} of disk."
+
+    @plain_errors()
+    def start(self) -> None:
+        if not self._held.enter_context(locked(self.jobs.store.root / "run.lock", wait=False)):
+            raise UserError(
+                f"another run is using {self.settings.results}: wait for it, stop it, "
+                "or set results=FOLDER"
+            )
+        sweep(self.settings.results)
+        self._logs = self._log_times()
+        progress = Progress(self._all_work(), self.say)
+        progress.start()
+        self._held.callback(progress.finished.set)
+
+    def _log_times(self) -> dict[Path, int]:
+        return {path: written(path) for path in (self.settings.results / "logs").rglob("*.log")}
+
+    def _new_logs(self) -> dict[Path, str]:
+        paths = [path for path, time in self._log_times().items() if time != self._logs.get(path)]
+        return {path: path.read_text(encoding="utf-8", errors="replace") for path in sorted(paths)}
+
+    def succeed(self) -> None:
+        """The jobs that write the report leave its summary in their logs."""
+        with self._held:
+            for path, text in self._new_logs().items():
+                if path.parent == self.settings.results / "logs" / self.settings.preset and text:
+                    self.say(text.rstrip())
+
+    @plain_errors()
+    def fail(self) -> None:
+        """Repeat what went wrong, and write the tables of whatever did finish."""
+        with self._held:
+            logs = self._new_logs()
+            errors = {
+                path: text[text.rindex(FAILED) :] for path, text in logs.items() if FAILED in text
+            }
+            for path, error in errors.items():
+                self.say(f"{error}Its log is {path}")
+            if not errors:
+                self.say("No job left a message. On a cluster, see the logs under .snakemake/")
+            elif any(isinstance(r.job, SummaryJob) and r.job.cells for r in self.reviews.values()):
+                self._write_unfinished()
+                self.say(f"The tables so far are in {self.settings.output}{os.sep}")
+            self.say("Finished runs are kept: the same command carries on from here.")
+
+    def _write_unfinished(self) -> None:
+        from wasspac.tables import build, records
+        from wasspac.workflow.summaries import origin_of
+
+        cells, folder = self.jobs.grid.cells, self.jobs.folder
+        finished = {c for c in cells if CellJob(self.settings, folder / c.path, c).is_whole()}
+        runs = records.from_cells(cells, folder, finished)
+        build.build(runs, self.settings.output, origin_of(self.settings))

@@ -1,0 +1,62 @@
+"""The work of the rules `html`, `certify` and `power`: a section of the report, and a few lines."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from wasspac.config.settings import Settings
+from wasspac.data.dataset import fingerprint_of
+from wasspac.files import sha256
+from wasspac.render.html import as_html
+from wasspac.render.table import Table
+from wasspac.runs.trainer import Trainer
+from wasspac.tables import page, records, report
+from wasspac.workflow.jobs import SummaryJob
+
+
+def origin_of(settings: Settings) -> page.Origin:
+    shown = settings.shown() | {"data": ",".join(s.name for s in settings.data) or "none"}
+    if settings.plugin:
+        shown["plugin"] += f" (version {sha256(Path(settings.plugin))[:8]})"
+    return page.Origin([fingerprint_of(source) for source in settings.data], shown)
+
+
+def write_report(job: SummaryJob, runs: Path, figures: Sequence[Path]) -> str:
+    settings, (reading, encoding) = job.settings, _notes(job)
+    origin, notes = origin_of(settings), [*reading, *encoding]
+    summary = report.write(records.read(runs), figures, settings.output, origin, notes)
+    lines = [*encoding, "", summary, "", _where(settings)]
+    if settings.preset == "demo":
+        launcher = os.environ.get("WASSPAC_LAUNCHER", "snakemake --cores all")
+        lines.append(f"For the whole paper: {launcher} --config preset=paper")
+    return "\n".join(lines)
+
+
+def write_study(job: SummaryJob, name: str) -> str:
+    assert job.publish
+    settings = job.settings
+    files = (settings.results / "cells" / task.path for task in job.tasks)
+    results = (json.loads(file.read_bytes())["result"] for file in files)
+    shown = job.publish(list(zip(job.tasks, results, strict=True)), settings.output)
+    page.write_section(settings.output, name, as_html(shown), origin_of(settings))
+    tables = [item.plain() for item in shown if isinstance(item, Table)]
+    return "\n".join(["", *tables[:2], _where(settings)])
+
+
+def _where(settings: Settings) -> str:
+    return (
+        f"The files are in {settings.output}{os.sep}: start with {settings.output / 'report.html'}"
+    )
+
+
+def _notes(job: SummaryJob) -> tuple[list[str], list[str]]:
+    """How each of the user's files was read, and how it was encoded for the first seed."""
+    reading, encoding, trainer = [], [], Trainer(job.settings)
+    for data in dict.fromkeys(cell.variant.file for cell in job.cells):
+        if data and data.source:
+            about = trainer.prepare(data).record()
+            reading += trainer.store.survey(data.source)[2]
+            encoding += [f"{data.name}: {note}" for note in about["notes"]]
+            encoding += [f"{data.name}: warning: {note}" for note in about["warnings"]]
+    return reading, encoding

@@ -1,0 +1,91 @@
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from sklearn.datasets import load_breast_cancer, load_digits, load_wine
+from sklearn.decomposition import PCA
+from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from wasspac import OnlineWassersteinClassifier, WassersteinClassifier
+from wasspac.config.training import Recipe
+from wasspac.errors import UserError
+from wasspac.learn.backend import open_backend
+from wasspac.learn.interface import Objective, Proximal
+from wasspac.learn.models import Network
+
+WINE = train_test_split(*load_wine(return_X_y=True), random_state=0)
+
+
+@parametrize_with_checks([WassersteinClassifier(steps=500), OnlineWassersteinClassifier()])
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("load", [load_wine, load_breast_cancer, load_digits])
+@pytest.mark.parametrize("kind", [WassersteinClassifier, OnlineWassersteinClassifier])
+def test_the_defaults_learn(kind, load):
+    x, new_x, y, new_y = train_test_split(*load(return_X_y=True), random_state=0)
+    assert kind().fit(x, y).score(new_x, new_y) > 0.88
+
+
+def test_a_network_in_a_pipeline_and_a_grid_search():
+    x, y = load_digits(return_X_y=True)
+    pipeline = make_pipeline(PCA(20), WassersteinClassifier("nn", K=2, width=32))
+    search = GridSearchCV(pipeline, {"wassersteinclassifier__steps": [1, 600]}, cv=2).fit(x, y)
+    assert search.best_params_ == {"wassersteinclassifier__steps": 600} and search.best_score_ > 0.8
+
+
+def test_a_users_own_module_is_trained_as_a_copy():
+    x, new_x, y, new_y = WINE
+    torch.manual_seed(0)
+    module = torch.nn.Sequential(torch.nn.Linear(13, 8), torch.nn.Tanh(), torch.nn.Linear(8, 3))
+    before = module[0].weight.clone()
+    fitted = WassersteinClassifier(module, K=2, steps=150).fit(x, y)
+    assert fitted.score(new_x, new_y) > 0.9 and torch.equal(module[0].weight, before)
+
+
+@pytest.mark.parametrize("backend", ["fused", "torch"])
+def test_partial_fit_carries_on_across_a_pickle(backend):
+    x, _, y, _ = WINE
+    whole, pieces = (OnlineWassersteinClassifier(backend=backend) for _ in range(2))
+    whole.partial_fit(x[:20], y[:20], [0, 1, 2]).partial_fit(x[20:40], y[20:40])
+    pieces = pickle.loads(pickle.dumps(pieces.partial_fit(x[:20], y[:20], [0, 1, 2])))
+    for i in range(20, 40):
+        pieces.partial_fit(x[i : i + 1], y[i : i + 1])
+    assert np.array_equal(whole.weights_.w, pieces.weights_.w)
+    with pytest.raises(UserError, match="outside classes_"):
+        pieces.partial_fit(x[:1], [7])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"K": 1000}, "lower K"),
+        ({"model": "liner"}, "did you mean 'linear'"),
+        ({"epsilon": -1}, "out of range"),
+        ({"model": torch.nn.Linear(13, 5)}, "3 scores each"),
+        ({"model": torch.nn.Linear(13, 3), "backend": "fused"}, "needs backend=torch"),
+    ],
+)
+def test_bad_parameters(options, message):
+    with pytest.raises(UserError, match=message):
+        WassersteinClassifier(**options).fit(WINE[0], WINE[2])
+
+
+def test_a_step_reads_nothing_back_from_the_device():
+    """Tensors on the `meta` device have no values, so any wait for one would raise."""
+    network = Network((4, 5, 3), Recipe())
+    loss = torch.nn.functional.cross_entropy  # the margin loss has no kernel for `meta`
+    backend = open_backend("torch", network, network.recipe, "meta", loss)
+    rows = backend.load(np.ones((9, 4), np.float32), np.zeros(9, int))
+    batch, online = (
+        backend.learner(Objective(anchors=[network.start()], coefficients=[0.1])),
+        backend.online_learner(Proximal(100)),
+    )
+    batch.descend(rows, np.arange(8).reshape(2, 4))
+    online._learn_row(rows, 0, 1, steps=2)
+    for learner in (batch, online):
+        assert all(p.grad.device.type == "meta" for p in learner.parameters)

@@ -1,0 +1,108 @@
+"""What Snakemake plans, and what it shows of the workflow. Little is trained here."""
+
+import re
+import sys
+
+import pandas as pd
+import pytest
+
+from support import ROOT, SNAKEMAKE, jobs_by_rule, shell, snakemake, wasspac
+
+ERM = "results/cells/published/tictactoe/linear/erm.csv"
+
+
+def test_a_dry_run_of_the_demo_lists_its_jobs_and_writes_no_result(tmp_path):
+    (tmp_path / "config.yaml").write_text("# nothing is set here\n")
+    text = snakemake(tmp_path, "-n")
+    jobs = jobs_by_rule(text)
+    assert (jobs["priors"], jobs["posterior"], jobs["table"], jobs["figure"]) == (12, 24, 4, 5)
+    assert "tictactoe/linear/K4/eps_1_m/posterior.csv" in text
+    assert re.search(r"total +\d+\nTo do: 1,458 runs\. Roughly", text[-1000:])
+    assert not (tmp_path / "results").exists()
+
+
+def test_table_3_needs_its_linear_cells_and_nothing_else(tmp_path):
+    text = snakemake(tmp_path, "-n", "results/paper/tables/table3.md", "--config", "preset=paper")
+    cells = {"prepare": 13, "priors": 65, "posterior": 130, "erm": 13}
+    assert jobs_by_rule(text) == {"download": 23, "variant": 1, **cells, "table": 1}
+    assert "/nn/" not in text and "yeast/linear/K5/" not in text  # α = 0.2 is Table 1's
+
+
+def test_one_cell_with_no_config_and_merging_the_folder(tmp_path):
+    text = snakemake(tmp_path, ERM)
+    assert jobs_by_rule(text) == {"download": 1, "variant": 1, "prepare": 1, "erm": 1}
+    (row,) = pd.read_csv(tmp_path / ERM).itertuples()
+    assert (row.method, row.m, row.status) == ("erm", 479, "ok")
+    assert pd.read_csv(tmp_path / ERM.replace("cells", "benchmarks").replace("csv", "tsv")).size
+    assert (
+        '"cocob_alpha": 100000' in (tmp_path / "results/cells/published/settings.json").read_text()
+    )
+
+    snakemake(tmp_path, ERM.replace("erm", "K4/eps_1_m/posterior"))
+    assert "4 of the paper's" in wasspac(tmp_path, "merge", "results/cells", "--out", "all")
+    merged = pd.read_csv(tmp_path / "all/runs.csv").set_index("method")
+    assert merged.alpha["batch"] == 0.2 and merged.test["erm"] == row.test
+
+
+def test_the_graphs_and_the_list_of_rules_read_like_the_paper(tmp_path):
+    described = dict(re.findall(r"^(\w+) +\((.+)\)$", snakemake(tmp_path, "--list-rules"), re.M))
+    assert "Algorithm 1" in described["posterior"] and "Algorithm 2" in described["online"]
+    assert len(set(described.values())) == len(described) == 24
+    graph = snakemake(tmp_path, "--dag")
+    assert "K: 21" in graph and "eps: 1_sqrt_m" in graph and not re.search("[0-9a-f]{20}", graph)
+    assert "in a good condition" in snakemake(tmp_path, "--lint")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--config", "datasets=yeest"], "did you mean 'yeast'"),
+        (["--config", "replicas=1000", "seeds=1000"], "the limits are"),
+        (["--config", "datasets=digits"], "unknown dataset 'digits'"),
+        (["power", "--config", "datasets=yeast"], "unknown dataset for the power"),
+        ([ERM.replace("tictactoe", "yeest")], "did you mean 'yeast'"),
+    ],
+)
+def test_bad_input_stops_plain_snakemake_before_any_job(words, message, tmp_path):
+    text = snakemake(tmp_path, *words, status=2)
+    assert re.search(f"^wasspac: error: .*{message}", text, re.M) and 'File "' not in text
+    assert not (tmp_path / "results").exists()
+
+
+def test_a_plugin_that_is_left_out_is_named(tmp_path):
+    plugin = f"plugin={ROOT / 'examples/my_methods.py'}"
+    text = wasspac(tmp_path, "run", "-n", "--config", plugin, "methods=erm,knn")
+    assert "leaves out the plugin's batch_l1, ogd_logistic" in text
+
+
+IMPORTER = """
+configfile: "config.yaml"
+
+module wasspac:
+    snakefile: {snakefile!r}
+    config: {{"results": "theirs", "preset": "linear", "datasets": "tictactoe", "epochs": 2}}
+
+use rule * from wasspac as wasspac_*
+
+rule mine:
+    default_target: True
+    input: "theirs/linear/tables/table4.md"
+    output: "<results>/copy.md"
+    log: "<logs>/mine.log"
+    shell: "cp {{input}} {{output}} 2> {{log}}"
+"""
+
+
+def test_another_workflow_imports_ours_and_asks_for_a_table(tmp_path):
+    (tmp_path / "Snakefile").write_text(IMPORTER.format(snakefile=str(ROOT / "Snakefile")))
+    (tmp_path / "config.yaml").write_text("a_key_of_theirs: 1\n")
+    text = shell([sys.executable, "-m", "snakemake", "--cores", "2"], tmp_path)
+    assert jobs_by_rule(text)["wasspac_weight_decay"] == 2 and (tmp_path / "logs/mine.log").exists()
+    assert re.search(r"tictactoe +\| +0\.392", (tmp_path / "results/copy.md").read_text())
+
+
+def test_an_environment_whose_path_has_spaces(tmp_path):
+    (tmp_path / "my env").symlink_to(sys.prefix)
+    target = "results/cells/text/settings.json"
+    shell([tmp_path / "my env/bin/python", *SNAKEMAKE[1:], "--cores", "1", target], tmp_path)
+    assert '"ties": "error"' in (tmp_path / target).read_text()
