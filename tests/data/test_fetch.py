@@ -1,5 +1,7 @@
 """Fetching, against a server on loopback that misbehaves as real ones do."""
 
+import dataclasses
+import gzip
 import hashlib
 import io
 import threading
@@ -14,6 +16,7 @@ from wasspac.data.catalogue import DATASETS, RemoteFile, files_of
 from wasspac.errors import UserError
 
 CONTENT = b"1,2,3\n" * 30_000
+PACKED = gzip.compress(CONTENT)
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -30,6 +33,9 @@ class Handler(BaseHTTPRequestHandler):
                 archive.writestr("folder/rows.data", CONTENT)
             body = buffer.getvalue()
         self.send_response(200)
+        if name == "encoded":
+            body = PACKED
+            self.send_header("Content-Encoding", "gzip")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         cut = name == "cut" or (name == "flaky" and len(self.server.seen) == 1)
@@ -87,6 +93,23 @@ def test_silence_times_out(server, tmp_path, monkeypatch):
 def test_a_retry_or_an_archive_gives_the_file(server, name, tmp_path):
     fetch.fetch_file(remote(server, name), tmp_path)
     assert (tmp_path / "rows.data").read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("rows.data", CONTENT), ("rows.gz", PACKED)], ids=[0, 1]
+)
+def test_an_encoding_is_undone_unless_it_is_the_files_own(server, name, content, tmp_path):
+    checksum = hashlib.sha256(content).hexdigest()
+    file = dataclasses.replace(remote(server, "encoded"), name=name, sha256=checksum)
+    fetch.fetch_file(file, tmp_path)
+    assert (tmp_path / name).read_bytes() == content
+
+
+def test_a_tls_failure_is_named(server, tmp_path):
+    file = remote(server, "good")
+    file = dataclasses.replace(file, urls=(file.urls[0].replace("http", "https"),))
+    with pytest.raises(UserError, match=r"TLS failed.*REQUESTS_CA_BUNDLE"):
+        fetch.fetch_file(file, tmp_path)
 
 
 def test_a_damaged_copy_is_replaced_and_a_whole_one_kept(server, tmp_path, capsys):

@@ -76,10 +76,8 @@ _UCI_ZIPS = {
     "yeast": "110/yeast",
 }
 _MIRRORS = {
-    "mnist": (
-        "https://storage.googleapis.com/cvdf-datasets/mnist/",
-        "http://yann.lecun.com/exdb/mnist/",
-    ),
+    "cifar10": ("https://www.cs.toronto.edu/~kriz/",),  # the publisher's, which is slow
+    "mnist": ("https://storage.googleapis.com/cvdf-datasets/mnist/",),
     "fashionmnist": (
         "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion/",
         "https://storage.googleapis.com/tensorflow/tf-keras-datasets/",

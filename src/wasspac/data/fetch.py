@@ -15,6 +15,7 @@ from wasspac.files import atomic, sha256
 
 TIMEOUT = (10, 60)
 """Seconds to connect, and seconds of silence."""
+AS_STORED = {"Accept-Encoding": "identity"}
 PAUSES = (0.0, 1.0, 4.0)
 """Seconds before each attempt at one address."""
 PHISHING_CONTENT = "35191bbb54f4722cdfe13c85889414c5abc6ee19eeb68fcd2a8627688986fdec"
@@ -101,12 +102,14 @@ def _download(url: str, file: RemoteFile, part: Path) -> None:
     for pause in PAUSES:
         time.sleep(pause)
         try:
-            with requests.get(url, stream=True, timeout=TIMEOUT) as response:
+            with requests.get(url, headers=AS_STORED, stream=True, timeout=TIMEOUT) as response:
                 problem = f"HTTP {response.status_code} {response.reason}"
                 if response.status_code >= 500 or response.status_code in (408, 429):
                     continue
                 if not response.ok:
                     break
+                if file.name.endswith(".gz"):  # some servers call that an encoding, to be undone
+                    response.raw.headers.pop("Content-Encoding", None)
                 size = response.headers.get("Content-Length", "")
                 total = int(size) if size.isdigit() else None
                 bar = tqdm(desc=file.name, total=total, unit="B", unit_scale=True, disable=None)
@@ -114,6 +117,9 @@ def _download(url: str, file: RemoteFile, part: Path) -> None:
                     for chunk in response.iter_content(1 << 16):
                         bar.update(out.write(chunk))
                 return
+        except requests.exceptions.SSLError as error:
+            fix = "If a proxy has its own certificate, name that in REQUESTS_CA_BUNDLE"
+            raise _SourceError(f"TLS failed: {error}. {fix}") from None
         except requests.Timeout:
             problem = "timed out"
         except requests.exceptions.ChunkedEncodingError:
