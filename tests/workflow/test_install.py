@@ -9,6 +9,7 @@ import zipfile
 from importlib import metadata
 
 import pandas as pd
+import pytest
 import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -58,14 +59,18 @@ def test_help_and_version(tmp_path):
 FAKE_PYTHON = """#!/bin/sh
 case "$*" in
 *_base_executable*) echo "$0" ;;
+*"<= (3, 13)"*) [ -z "$TOO_NEW" ] ;;
 "-m venv "*) mkdir -p "$3/bin" "$3/lib" && cp "$0" "$3/bin/python" ;;
-"-m pip "*) if [ -n "$INTERRUPT" ]; then touch "${0%/*}/../lib/half"; exit 1; fi ;;
+"-m pip config list") echo "$PIP_SAYS" ;;
+"-m pip "*) echo "pip $*"; if [ -n "$INTERRUPT" ]; then touch "${0%/*}/../lib/half"; exit 1; fi ;;
 "-m wasspac "*) echo "ran $*" ;;
 esac
 """
 
 
-def test_an_interrupted_set_up_is_repaired(tmp_path):
+@pytest.fixture
+def checkout(tmp_path):
+    """Its folder, and a way to call its `run` with a Python that installs nothing."""
     shutil.copytree(ROOT / "envs", (root := tmp_path / "my checkout") / "envs")
     for name in ("run", "pyproject.toml"):
         shutil.copy(ROOT / name, root)
@@ -76,9 +81,30 @@ def test_an_interrupted_set_up_is_repaired(tmp_path):
         environment = os.environ | {"PYTHON": str(python)} | environment
         return shell(["./run", "-n"], root, status, env=environment)
 
+    return root, run
+
+
+def test_an_interrupted_set_up_is_repaired(checkout):
+    root, run = checkout
     assert "pip failed" in run(2, INTERRUPT="1") and (root / ".venv/lib/half").exists()
     assert "Installing" in run() and not (root / ".venv/lib/half").exists()
     assert run() == "ran -m wasspac run -n\n"
+
+
+@pytest.mark.parametrize(
+    ("gpu", "pip_says", "light"),
+    [(False, "", True), (True, "", False), (False, "global.index-url='x'", False)],
+)
+def test_torch_is_the_cpu_build_unless_there_is_a_gpu_or_an_index(gpu, pip_says, light, checkout):
+    root, run = checkout
+    (root / "nvidia-smi").write_text(f"#!/bin/sh\nexit {int(not gpu)}\n")
+    (root / "nvidia-smi").chmod(0o755)
+    assert "wheels for" not in run(PIP_SAYS=pip_says, PATH=f"{root}:{os.environ['PATH']}")
+    assert ("whl/cpu torch==2" in (root / ".venv/install.log").read_text()) == light
+
+
+def test_a_python_past_the_pins_is_named(checkout):
+    assert "wheels for Python 3.11 to 3.13 only" in checkout[1](TOO_NEW="1")
 
 
 def test_results_stored_by_release_0_1_still_open(tmp_path):
