@@ -44,7 +44,7 @@ def main() -> None:
     work, median = sum(jobs.values()), statistics.median(jobs.values())
     print(
         f"{len(jobs):,} jobs, with a median of {duration(median)}. "
-        f"Longest chain: {duration(chain)}.\n"
+        f"Total work: {duration(work)}. Longest chain: {duration(chain)}.\n"
     )
     rows = []
     for cores in (16, 128, 512):

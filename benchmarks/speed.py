@@ -26,6 +26,7 @@ from wasspac.learn.models import Network, margins
 from wasspac.render.table import DASH, Table
 from wasspac.runs import cost, provenance
 from wasspac.runs.grid import Grid
+from wasspac.runs.machine import Machine, measure
 from wasspac.runs.trainer import Trainer
 from wasspac.workflow.script import use_one_thread
 
@@ -44,20 +45,12 @@ def least(call: Callable[[], object], repeats: int = 3) -> float:
     return min(times)
 
 
-def measure_machine() -> cost.Machine:
-    a = np.ones((1500, 1500), np.float32)
-    sgemm = min(least(lambda: a @ a, 5), least(partial(torch.mm, *[torch.tensor(a)] * 2), 5))
-    near, far = torch.ones(2_000_000), torch.ones(100_000_000)
-    rates = (block.nbytes / least(block.sum, 10) for block in (near, far))
-    return cost.Machine(2 * 1500**3 / sgemm, *rates)
-
-
 def show(seconds: float) -> str:
     return f"{seconds * 1e3:.3g} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.3g} µs"
 
 
 class Bench:
-    def __init__(self, data: Data, model: str, trainer: Trainer, machine: cost.Machine) -> None:
+    def __init__(self, data: Data, model: str, trainer: Trainer, machine: Machine) -> None:
         self.data, self.model, self.machine, self.m = data, model, machine, data.m
         x, y = (part[: self.m] for part in trainer.rows(data))
         self.network = Network.named(model, x.shape[1], data.shape.classes, RECIPE)
@@ -160,7 +153,7 @@ def main() -> None:
     torch.set_num_threads(1)
     defaults = {"preset": "paper", "datasets": "pendigits,adult,mnist,fashionmnist"}
     settings = Settings.from_config(defaults | dict(map(split_setting, sys.argv[1:])))
-    machine = measure_machine()
+    machine = measure()
     print(
         f"{provenance.processor()}, one thread: SGEMM {machine.flops / 1e9:.0f} GFLOP/s, "
         f"last-level cache {machine.cache_bytes / 1e9:.0f} GB/s, "

@@ -6,7 +6,7 @@ from wasspac.config.file import read_config
 from wasspac.config.settings import Settings
 from wasspac.errors import plain_errors
 from wasspac.workflow.overseer import NOW, Overseer
-from wasspac.workflow.resources import if_short, request
+from wasspac.workflow.resources import if_short, on_node, request
 from wasspac.workflow.wildcards import Jobs
 
 with plain_errors():
@@ -15,6 +15,9 @@ with plain_errors():
         configfile: "config.yaml"
 
     SETTINGS = Settings.from_config(config)
+
+if not workflow.is_main_process:
+    SETTINGS = on_node(SETTINGS)
 
 JOBS = Jobs(SETTINGS)
 OVERSEER = Overseer(JOBS, say=logger.info)
@@ -63,7 +66,7 @@ def recheck(job):
 
 
 onstart:
-    OVERSEER.start()
+    OVERSEER.start(is_local=workflow.local_exec)
 
 
 onsuccess:

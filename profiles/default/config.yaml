@@ -4,3 +4,6 @@ nolock: true
 rerun-incomplete: true
 logger: [wasspac]
 scheduler: greedy
+# On this machine, jobs take turns on the GPU. On a cluster, each gets its own.
+resources: [gpu=1]
+set-resource-scopes: [gpu=local]

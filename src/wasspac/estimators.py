@@ -60,10 +60,10 @@ class _Classifier(ClassifierMixin, BaseEstimator):
             self.model_ = Module(self.model, X.shape[1], len(classes))
 
     def _backend(self, recipe: Recipe) -> Backend:
-        name = check("backend", self.backend, Literal["auto", "fused", "torch"])
+        name = check("backend", self.backend, Literal["auto", "fused", "torch", "stacked"])
         if name == "auto":
             plain = isinstance(self.model, str) and not self.loss and not self.distance
-            name = "fused" if plain and self.device == "cpu" else "torch"
+            name = "stacked" if self.device != "cpu" else "fused" if plain else "torch"
         return open_backend(name, self.model_, recipe, self.device, self.loss, self.distance)
 
     def _rows(self, X: np.ndarray) -> np.ndarray:
@@ -120,7 +120,8 @@ class WassersteinClassifier(_Classifier):
     cocob_alpha, output_scale : COCOB's α, and whether the output scale exp(s) is learned
     standardise : whether to centre and scale each column
     loss, distance : torch functions `loss(scores, labels)` and `distance(w, anchor)`
-    backend : "auto" takes "fused" unless a module, loss, distance or GPU needs "torch"
+    backend : "fused", "torch", or "stacked", which trains 32 priors at once. "auto" takes "stacked"
+        on a GPU, and otherwise "fused" unless a module, loss or distance needs "torch"
     random_state : seeds the blocks, the batches and the start
 
     Attributes

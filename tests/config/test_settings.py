@@ -64,7 +64,7 @@ def test_spellings():
     for alphas in ("0.2,1", "[0.2, 1]", ["0.2", 1], [0.2, 1.0, 0.2]):
         assert Settings.from_config({"alphas": alphas}).alphas == (0.2, 1.0)
     assert Settings.from_config({"epsilons": ["1e-5", "1/√m"]}).epsilons == ("1e-05", "1/sqrt(m)")
-    assert Settings.from_config({"device": "cuda"}).backend == "torch"
+    assert Settings.from_config({"device": "cuda"}).backend == "stacked"
 
 
 def test_a_key_overrides_its_protocol_and_its_preset():
@@ -101,7 +101,10 @@ def test_the_papers_grid_trains_each_prior_and_erm_once():
         ({"shuffle": True}, lambda run: run.data.name == "satimage"),
         ({"online_rows": 1000}, lambda run: run.is_online and run.data.name == "satimage"),
         ({"backend": "torch"}, lambda run: True),
-        ({"cocob_alpha": "1e5", "checkpoint_seconds": 1, "account": "x"}, lambda run: False),
+        (
+            {"cocob_alpha": "1e5", "checkpoint_seconds": 1, "account": "x", "tf32": True},
+            lambda run: False,
+        ),
     ],
 )
 def test_a_setting_changes_the_keys_of_exactly_the_runs_it_affects(change, affected):

@@ -22,6 +22,7 @@ class KilledError(Exception):
         {"methods": "online", "models": "nn", "width": 8},
         {"methods": "l2", "epsilons": "1/m", "epochs": 120, "backend": "torch"},
         {"methods": "ogd", "backend": "torch"},
+        {"methods": "batch", "epsilons": "1/m", "epochs": 120, "backend": "stacked"},
     ],
 )
 def test_a_run_resumes_from_its_checkpoint_to_the_same_bits(config, tmp_path, monkeypatch):

@@ -69,10 +69,17 @@ def test_bad_input_stops_plain_snakemake_before_any_job(words, message, tmp_path
     assert not (tmp_path / "results").exists()
 
 
+def test_a_run_that_cannot_fit_is_refused_before_any_job(tmp_path):
+    text = snakemake(tmp_path, "--config", "width=100000", "models=nn", status=2)
+    assert re.search(r"[\d,.]+ GB of memory for the largest job", text)
+    assert re.search(r"error: .* needs about [\d,]+ GB of memory", text)
+    assert not (tmp_path / "results").exists()
+
+
 def test_a_plugin_that_is_left_out_is_named(tmp_path):
     plugin = f"plugin={ROOT / 'examples/my_methods.py'}"
     text = wasspac(tmp_path, "run", "-n", "--config", plugin, "methods=erm,knn")
-    assert "leaves out the plugin's batch_l1, ogd_logistic" in text
+    assert "leaves out the plugin's batch_l1, ogd_logistic" in text and "your own `fit`" in text
 
 
 IMPORTER = """

@@ -8,7 +8,9 @@ from wasspac.config.file import read_config
 from wasspac.config.settings import Settings, split_setting
 from wasspac.errors import UserError
 from wasspac.learn.models import Weights, distance, errors, mean_loss
+from wasspac.runs.cost import memory_mb
 from wasspac.runs.grid import Grid
+from wasspac.runs.machine import check_memory
 from wasspac.runs.run import Run
 from wasspac.runs.trainer import Trainer
 from wasspac.workflow.script import use_one_thread
@@ -37,6 +39,7 @@ def main(settings: list[str], lines: int) -> None:
     if len(runs) != 1:
         raise UserError(f"these settings give {len(runs)} cells: give each key a single value")
     run, trainer = runs[0], Trainer(chosen)
+    check_memory(memory_mb(run), run.label)
     print(f"{run.label}: m = {run.data.m}", flush=True)
     trainer.train(run.priors(), chosen.retrain)
     (stored,) = trainer.train([run], again=True, watch=_Watcher(trainer, run, lines))

@@ -58,8 +58,8 @@ class Settings:
     seeds: int = key(1, "Number of splits and starts", ge=1, le=1000)
     nn_steps: int | None = key(None, "`steps`, for the nn alone", ge=1)
     nn_replicas: int | None = key(None, "`replicas`, for the nn alone", ge=0, le=1000)
-    backend: Literal["fused", "torch"] = key("fused", "fused or torch")
-    device: str = key("cpu", "cpu, or cuda (which selects the torch backend)", parse=_device)
+    backend: Literal["fused", "torch", "stacked"] = key("fused", "fused, torch or stacked")
+    device: str = key("cpu", "cpu, or cuda (which selects the stacked backend)", parse=_device)
     plugin: str | None = key(None, "A Python file of your own methods")
     delta: float = key(0.05, "Failure probability of a certificate", gt=0, le=0.5)
     certify_features: tuple[str, ...] = key(
@@ -117,7 +117,7 @@ class Settings:
         if own:
             values |= {"protocol": "corrected", "datasets": ()}
         if first.device != "cpu":
-            values["backend"] = "torch"
+            values["backend"] = "stacked"
         if mirror := os.environ.get("WASSPAC_MIRROR"):
             values["mirror"] = mirror
         protocol = values.get("protocol", first.protocol)
@@ -131,7 +131,9 @@ class Settings:
         if self.preset == "own" and not self.data:
             raise UserError("preset=own needs a file: add data=FILE label=COLUMN")
         if self.device != "cpu" and self.backend == "fused":
-            raise UserError(f"backend=fused runs on CPUs: use backend=torch with {self.device}")
+            raise UserError(
+                f"backend=fused runs on CPUs: use backend=torch or stacked with {self.device}"
+            )
         if self.mirror and not self.mirror.is_dir():
             raise UserError(f"mirror={self.mirror} is not a folder: correct it, or set mirror=none")
         if self.results.exists() and not self.results.is_dir():

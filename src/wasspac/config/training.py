@@ -28,6 +28,7 @@ class Recipe:
         "argmax", "A tie for the top score: argmax (first wins), error"
     )
     cocob_alpha: float = key(1e5, "COCOB's α", gt=0)
+    tf32: bool = key(False, "Let a GPU multiply in TF32, with 10 bits in place of 23", "gpu")
 
     steps: int = key(20_000, "Steps of a batch run, rounded up to epochs", "batch", ge=1)
     epochs: int | None = key(None, "Epochs of a batch run, in place of `steps`", "batch", ge=1)

@@ -14,7 +14,7 @@ from wasspac.config.training import Recipe
 from wasspac.errors import UserError
 from wasspac.files import Arrays
 from wasspac.learn.cocob import COCOB
-from wasspac.learn.interface import Objective, OnlineTrace, Proximal
+from wasspac.learn.interface import Learner, Objective, OnlineTrace, Proximal
 from wasspac.learn.models import Model, Network, Weights
 
 Rows = tuple[Tensor, Tensor]
@@ -45,7 +45,7 @@ class Module:
             raise UserError(
                 "model must be 'linear', 'nn' or a torch module with parameters to train"
             )
-        self.module = copy.deepcopy(module).cpu().float().eval()
+        self.module, self.classes = copy.deepcopy(module).cpu().float().eval(), classes
         wanted = f"the module must map rows of {features} numbers to {classes} scores each"
         try:
             shape = tuple(self.module(torch.zeros(2, features)).shape)
@@ -58,7 +58,7 @@ class Module:
         return parameters_to_vector(_trainable(self.module)).detach().numpy()
 
     def outputs(self, w: np.ndarray, x: np.ndarray) -> np.ndarray:
-        module = _module_at(self, w)
+        module = module_at(self, w)
         with torch.no_grad():
             return torch.cat([module(part) for part in torch.tensor(x).float().split(4096)]).numpy()
 
@@ -67,7 +67,7 @@ def _trainable(module: nn.Module) -> list[Tensor]:
     return [parameter for parameter in module.parameters() if parameter.requires_grad]
 
 
-def _module_at(model: Model, w: np.ndarray) -> nn.Module:
+def module_at(model: Model, w: np.ndarray) -> nn.Module:
     if isinstance(model, Module):
         module = copy.deepcopy(model.module)
     else:
@@ -96,11 +96,14 @@ class TorchBackend:
         loss: Binary | None = None,
         distance: Binary | None = None,
     ) -> None:
-        if device.startswith("cuda") and not torch.cuda.is_available():
+        number = int(device.partition(":")[2] or 0)
+        if device.startswith("cuda") and number >= torch.cuda.device_count():
             raise UserError(
-                f"device={device}, but torch {torch.__version__} finds no GPU: "
+                f"device={device}, but torch {torch.__version__} finds no such GPU: "
                 "install a CUDA build of torch on a machine that has one, or set device=cpu"
             )
+        if device.startswith("cuda"):
+            torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = recipe.tf32
         self.model, self.recipe, self.device = model, recipe, device
         self.loss = loss or nn.functional.multi_margin_loss
         self.distance = distance or euclidean
@@ -111,7 +114,7 @@ class TorchBackend:
     def load(self, x: np.ndarray, y: np.ndarray) -> Rows:
         return self.tensor(x).float(), self.tensor(y).long()
 
-    def learner(self, *stack: Objective) -> "TorchLearner":
+    def learner(self, *stack: Objective) -> Learner:
         (objective,) = stack
         return TorchLearner(self, objective, proximal=None)
 
@@ -128,7 +131,7 @@ class TorchLearner:
         self.backend, self.recipe, self.proximal = backend, backend.recipe, proximal
         self.leave_out, self.coefficients = objective.leave_out, objective.coefficients
         self.anchors = [backend.tensor(anchor) for anchor in objective.anchors]
-        self.f = _module_at(backend.model, backend.model.start()).to(backend.device)
+        self.f = module_at(backend.model, backend.model.start()).to(backend.device)
         self.s = torch.zeros((), device=backend.device, requires_grad=self.recipe.output_scale)
         self.parameters = [*_trainable(self.f), self.s]
         self.optimiser = COCOB(self.parameters, self.recipe.cocob_alpha)

@@ -21,8 +21,14 @@ def open_backend(
         from wasspac.learn.autograd import TorchBackend
 
         return TorchBackend(model, recipe, device, loss, distance)
+    if name == "stacked":
+        from wasspac.learn.stacked import StackedBackend
+
+        return StackedBackend(model, recipe, device, loss, distance)
     if not isinstance(model, Network) or device != "cpu" or loss or distance:
-        raise UserError("a GPU, or your own module, loss or distance, needs backend=torch")
+        raise UserError(
+            "a GPU, or your own module, loss or distance, needs backend=torch or stacked"
+        )
     from wasspac.learn.fused.learner import FusedBackend
 
     return FusedBackend(model, recipe)

@@ -9,7 +9,7 @@ import numpy as np
 
 from wasspac.config.training import Recipe
 from wasspac.files import Arrays
-from wasspac.learn.interface import Backend, Learner, Objective, OnlineTrace
+from wasspac.learn.interface import Backend, Learner, Objective, OnlineLearner, OnlineTrace
 from wasspac.learn.models import Weights, errors, margins
 
 
@@ -114,7 +114,7 @@ class Stream:
             yield np.arange(first, end := min(first + stretch, n))
             self.S.reached(end, learner, **self.curves)
 
-    def learn(self, learner: Learner, rows: np.ndarray, steps: int) -> None:
+    def learn(self, learner: OnlineLearner, rows: np.ndarray, steps: int) -> None:
         """Take `steps` steps on each of the rows in turn."""
         self._note(rows, learner.stream(self.S.rows, rows, self.probes[rows], steps))
 

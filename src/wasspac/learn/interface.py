@@ -10,6 +10,9 @@ from wasspac.config.training import Recipe
 from wasspac.files import Arrays
 from wasspac.learn.models import Model, Weights
 
+STACK_SIZE = 32
+"""Of the `stacked` backend."""
+
 
 @dataclass(frozen=True)
 class Objective:
@@ -54,14 +57,16 @@ class Learner(Protocol):
         Returns how many steps at the end are known to have had no gradient.
         """
 
-    def stream(self, rows: Any, order: np.ndarray, probes: np.ndarray, steps: int) -> OnlineTrace:
-        """Take `steps` steps on each row of `order`, then score the matching row of `probes`."""
-
     def weights(self, member: int = 0) -> Weights: ...
 
     def snapshot(self) -> Arrays: ...
 
     def restore(self, snapshot: Arrays) -> None: ...
+
+
+class OnlineLearner(Learner, Protocol):
+    def stream(self, rows: Any, order: np.ndarray, probes: np.ndarray, steps: int) -> OnlineTrace:
+        """Take `steps` steps on each row of `order`, then score the matching row of `probes`."""
 
 
 class Backend(Protocol):
@@ -73,7 +78,7 @@ class Backend(Protocol):
 
     @property
     def stack_size(self) -> int:
-        """How many priors one learner can train at once. A stack changes no member's bits."""
+        """How many priors one learner can train at once."""
 
     def load(self, x: np.ndarray, y: np.ndarray) -> Any:
         """The rows, in the form that this backend's learners take."""
@@ -81,5 +86,5 @@ class Backend(Protocol):
     def learner(self, *stack: Objective) -> Learner:
         """A batch learner at the start: for one objective, or for a stack that has no anchors."""
 
-    def online_learner(self, proximal: Proximal | None) -> Learner:
+    def online_learner(self, proximal: Proximal | None) -> OnlineLearner:
         """An online learner at the start, for each row's loss plus the proximal term."""

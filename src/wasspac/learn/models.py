@@ -22,6 +22,9 @@ class Weights(NamedTuple):
 
 
 class Model(Protocol):
+    @property
+    def classes(self) -> int: ...
+
     def start(self) -> np.ndarray:
         """The w from which priors, posteriors and baselines all start."""
 
@@ -48,13 +51,17 @@ class Network:
         return cls((d, *hidden, classes), recipe, seed)
 
     @property
+    def classes(self) -> int:
+        return self.sizes[-1]
+
+    @property
     def size(self) -> int:
         return sum((fan_in + 1) * fan_out for fan_in, fan_out in pairwise(self.sizes))
 
     @property
     def stack_size(self) -> int:
         """How many linear models fit side by side in one or two vectors of 16 outputs."""
-        classes = self.sizes[-1]
+        classes = self.classes
         if len(self.sizes) > 2 or classes > 16:
             return 1
         return (16 if classes <= 8 else 32) // classes

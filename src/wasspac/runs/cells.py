@@ -15,6 +15,7 @@ from wasspac.config.settings import Settings
 from wasspac.config.training import Recipe
 from wasspac.data.dataset import PREPARATION_VERSION, Data
 from wasspac.files import digest
+from wasspac.learn.interface import STACK_SIZE
 from wasspac.learn.methods import ALGORITHMS, PRIOR
 from wasspac.learn.plugins import Plugin
 from wasspac.runs.run import NUMERICS_VERSION, Run
@@ -152,7 +153,7 @@ class Cell:
     def _shards(self) -> list[range]:
         run, blocks = self.run(), range(self.K or 0)
         weights = max(run.network().size, TORCH_OVERHEAD * (run.engine == "torch"))
-        size = max(1, SHARD_WEIGHTS // weights)
+        size = STACK_SIZE if run.engine == "stacked" else max(1, SHARD_WEIGHTS // weights)
         return [blocks[first : first + size] for first in blocks[::size]]
 
 

@@ -3,28 +3,20 @@
 `benchmarks/speed.py` holds it against measurements.
 """
 
-from dataclasses import dataclass
 from itertools import pairwise
 
 from wasspac.data.dataset import Shape
+from wasspac.learn.interface import STACK_SIZE
 from wasspac.learn.models import Network
+from wasspac.runs.machine import TYPICAL, Machine
 from wasspac.runs.run import Run
 
 ACTIVE = 0.4
 """The share of rows with an active hinge, averaged over a typical run."""
-
-
-@dataclass(frozen=True)
-class Machine:
-    """The rates of one core. The defaults are a Xeon's with AVX-512."""
-
-    flops: float = 150e9
-    cache_bytes: float = 24e9
-    """Bytes a second from the last level of cache."""
-    memory_bytes: float = 11e9
-
-
-TYPICAL = Machine()
+ACTIVE_IF_REGULARISED = 0.9
+"""A regulariser keeps the margins small."""
+GPU = Machine(flops=10e12, cache_bytes=0.7e12, memory_bytes=0.7e12)
+"""Not measured: a modest card, so that a cluster's job asks for time enough."""
 
 
 def _stored(network: Network) -> int:
@@ -72,14 +64,31 @@ def _anchors(run: Run) -> int:
     return run.algorithm.anchors(run.K or 0)
 
 
-def seconds(run: Run, machine: Machine = TYPICAL) -> float:
-    (steps, rows), network, shape = _work(run), run.network(), run.data.shape
-    stack = network.stack_size if run.is_prior else 1
-    step = step_seconds(network, rows, _anchors(run), shape.density, ACTIVE, stack, machine)
+def _step_of(run: Run, rows: int, machine: Machine) -> float:
+    network, anchors, pace = run.network(), _anchors(run), machine.import_seconds
+    if run.engine == "fused":
+        stack = network.stack_size if run.is_prior else 1
+        active = ACTIVE_IF_REGULARISED if anchors else ACTIVE
+        return step_seconds(network, rows, anchors, run.data.shape.density, active, stack, machine)
+    # Torch skips no row, and each of its operations has a fixed cost.
+    operations = pace * 600e-6 * len(network.sizes)
     if run.engine == "torch":
-        step = 4 * step + 500e-6 + 70e-6 * _anchors(run)
-    scoring = 0 if run.is_prior else 4 * shape.rows * network.size / machine.flops
-    return steps * step + scoring + 0.005
+        operations += pace * 175e-6 * anchors
+    if run.device != "cpu" and run.engine == "stacked":
+        operations /= 10
+    arithmetic = step_seconds(
+        network, rows, anchors, 1, 1, 1, machine if run.device == "cpu" else GPU
+    )
+    members = min(run.K or 1, STACK_SIZE) if run.is_prior and run.engine == "stacked" else 1
+    return operations / members + (3 if network.size > 10_000 else 6) * arithmetic
+
+
+def seconds(run: Run, machine: Machine = TYPICAL) -> float:
+    """Its steps, its scoring, and reading and writing its files."""
+    steps, rows = _work(run)
+    scoring = 0 if run.is_prior else 4 * run.data.shape.rows * run.network().size / machine.flops
+    files = machine.import_seconds * (0.01 if run.is_prior else 0.02 + 0.003 * (run.K or 0))
+    return steps * _step_of(run, rows, machine) + scoring + files
 
 
 def macs_per_row(network: Network) -> int:
@@ -105,7 +114,9 @@ def disk_bytes(run: Run) -> int:
 def memory_mb(run: Run) -> int:
     """Python and its libraries, the rows twice over, and the weights with their anchors."""
     libraries = 350 if run.model == "linear" and run.engine == "fused" else 600
-    copies = 30 + _anchors(run) * (3 if run.engine == "torch" else 1)
+    libraries += 2500 * (run.device != "cpu")  # CUDA's
+    members = len(run.stack())
+    copies = 30 + 14 * (members - 1) + _anchors(run) * (1 if run.engine == "fused" else 3)
     return (
         libraries
         + int(2.2 * data_bytes(run.data.shape) + 4.2 * _stored(run.network()) * copies) // 10**6

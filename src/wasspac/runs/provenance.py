@@ -9,7 +9,11 @@ from wasspac import __version__
 
 
 @cache
-def processor() -> str:
+def processor(device: str = "cpu") -> str:
+    if device != "cpu":
+        import torch
+
+        return torch.cuda.get_device_name(device)
     info = Path("/proc/cpuinfo")
     for line in info.read_text().splitlines() if info.exists() else []:
         if line.startswith("model name"):

@@ -47,7 +47,7 @@ def describe(run: Run, protocol: str) -> Row:
         "test_rows": test.stop - test.start,
         "protocol": protocol,
         "settings": json.dumps(run.switches, sort_keys=True) if run.switches else "",
-        "backend": run.engine if run.device == "cpu" else f"torch on {run.device}",
+        "backend": run.engine if run.device == "cpu" else f"{run.engine} on {run.device}",
         "key": run.key,
     }
 

@@ -9,6 +9,7 @@ from wasspac.config.keys import switches
 from wasspac.config.training import Recipe
 from wasspac.data.dataset import Data
 from wasspac.files import digest
+from wasspac.learn.interface import STACK_SIZE
 from wasspac.learn.methods import ALGORITHMS, PRIOR, Algorithm
 from wasspac.learn.models import Network
 from wasspac.learn.plugins import Plugin
@@ -52,8 +53,8 @@ class Run:
     @cached_property
     def switches(self) -> dict[str, Any]:
         """The settings that affect this run and differ from the paper's."""
-        tags = self.algorithm.tags
-        changed = switches(self.recipe, tags | {self.model}) if tags else {}
+        tags, gpu = self.algorithm.tags, ["gpu"] * (self.device != "cpu")
+        changed = switches(self.recipe, tags | {self.model, *gpu}) if tags else {}
         if "epochs" in changed:
             changed.pop("steps", None)
         if changed.get("online_rows") and changed["online_rows"] >= self.data.m:
@@ -64,7 +65,8 @@ class Run:
     @cached_property
     def key(self) -> str:
         cell = [self.model, self.kind, self.K, self.block, self.epsilon, self.replica]
-        engine = [NUMERICS_VERSION, self.backend, self.device.partition(":")[0]]
+        backend = "stacked" if self.engine == "stacked" else self.backend
+        engine = [NUMERICS_VERSION, backend, self.device.partition(":")[0]]
         return digest(
             [self.data.key, cell, engine, self.switches, self.plugin and self.plugin.name]
         )
@@ -93,7 +95,17 @@ class Run:
     @property
     def engine(self) -> str:
         """The backend that does the work."""
-        return "torch" if self.plugin else self.backend
+        if self.plugin and self.backend == "fused":
+            return "stacked" if self.plugin.has_loss and self.K else "torch"
+        return self.backend
+
+    def stack(self) -> list["Run"]:
+        """The runs that it is always trained with, since its bits may depend on them."""
+        if self.block is None or self.engine != "stacked":
+            return [self]
+        first = self.block - self.block % STACK_SIZE
+        blocks = range(self.K or 0)[first : first + STACK_SIZE]
+        return [dataclasses.replace(self, block=block) for block in blocks]
 
     def network(self, features: int | None = None) -> Network:
         """`features` is needed for a user's data, whose encoding depends on the split."""

@@ -74,7 +74,8 @@ class Trainer:
         """Train those of a cell's runs that are not whole in the store or, `again`, all of them."""
         missing = [run for run in runs if again or not self.store.run(run.key).is_whole()]
         for _, group in groupby(missing, lambda run: (run.data.key, run.replica)):
-            alike = list(group)
+            stacks = {run.stack()[0].key: run for run in group}.values()
+            alike = [member for run in stacks for member in run.stack()]
             self.priors(alike[0])
             setup = _Setup(self, alike[0])
             for first in range(0, len(alike), setup.stack_size):
@@ -94,7 +95,7 @@ class Trainer:
         checkpoint = self.store.checkpoint(runs, self.settings.checkpoint_seconds)
         if again:
             checkpoint.path.unlink(missing_ok=True)
-        with measure(runs[0].device) as reading, np.errstate(all="ignore"):
+        with measure(setup.device) as reading, np.errstate(all="ignore"):
             outcomes = setup.learn(runs, checkpoint, watch)
         joules = None if checkpoint.earlier_seconds else reading.joules  # a part is not the whole
         spent = {
@@ -126,7 +127,7 @@ class _Setup:
         self.trainer, self.rows = trainer, trainer.rows(run.data, run.replica)
         self.network = trainer.network(run, self.rows.x.shape[1])
         self.method = run.plugin.load() if run.plugin else None
-        self.stack_size = 1
+        self.stack_size, self.device = 1, "cpu" if run.algorithm is FIT else run.device
         if run.algorithm is not FIT:
             hooks = (self.method.loss, self.method.distance) if self.method else ()
             backend = open_backend(run.engine, self.network, run.recipe, run.device, *hooks)
@@ -178,5 +179,5 @@ class _Setup:
             "majority": scores.majority(run, self.rows.y),
             "macs": cost.macs(run, self.network),
             "versions": provenance.versions(),
-            "processor": provenance.processor(),
+            "processor": provenance.processor(self.device),
         }

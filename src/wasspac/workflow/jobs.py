@@ -16,12 +16,10 @@ from wasspac.data.fetch import is_intact
 from wasspac.files import digest, is_readable, sha256
 from wasspac.runs import cost
 from wasspac.runs.cells import Cell, Variant, in_path
+from wasspac.runs.machine import TYPICAL, Machine
 from wasspac.runs.store import Store
 from wasspac.runs.tasks import Task
 from wasspac.workflow import checksums
-
-START_SECONDS = 1.0
-"""To start Python and load the kernels."""
 
 
 class Piece(NamedTuple):
@@ -43,7 +41,7 @@ class Job:
     def store(self) -> Store:
         return Store.under(self.settings.results)
 
-    def pieces(self) -> Iterator[Piece]:
+    def pieces(self, machine: Machine = TYPICAL) -> Iterator[Piece]:
         yield from ()
 
     def made_from(self) -> str:
@@ -66,12 +64,12 @@ class Job:
     def finish(self, outputs: Sequence[Path]) -> None:
         checksums.write(outputs, self.made_from())
 
-    def review(self) -> tuple[bool, list[Piece]]:
+    def review(self, machine: Machine) -> tuple[bool, list[Piece]]:
         """Whether it must run, whatever the times of its files say, and what it would compute."""
         if self.settings.retrain:
-            return True, list(self.pieces())
+            return True, list(self.pieces(machine))
         absent, damaged = [], []
-        for piece in self.pieces():
+        for piece in self.pieces(machine):
             if not all(path.exists() for path in piece.files):
                 absent.append(piece)
             elif not all(map(is_readable, piece.files)):
@@ -79,9 +77,15 @@ class Job:
         due = bool(damaged or (absent and self.needs_store())) or not self.is_whole()
         return due, absent + damaged if due else []
 
+    @property
+    def imports(self) -> float:
+        """The time to start it, in units of `Machine.import_seconds`."""
+        return 1
+
     @cached_property
     def seconds(self) -> float:
-        return START_SECONDS + sum(piece.seconds for piece in self.pieces())
+        """On a typical core, with nothing in the store."""
+        return self.imports * TYPICAL.import_seconds + sum(piece.seconds for piece in self.pieces())
 
     @property
     def mem_mb(self) -> int:
@@ -92,7 +96,7 @@ class Job:
 class DownloadJob(Job):
     file: RemoteFile
 
-    def review(self) -> tuple[bool, list[Piece]]:
+    def review(self, machine: Machine) -> tuple[bool, list[Piece]]:
         """An absent file is fetched only if a job that runs needs it."""
         return self.output.exists() and not is_intact(self.file, self.output), []
 
@@ -113,7 +117,7 @@ class DataJob(Job):
     variant: Variant = field(repr=False)
     dataset: str
 
-    def pieces(self) -> Iterator[Piece]:
+    def pieces(self, machine: Machine = TYPICAL) -> Iterator[Piece]:
         for data in self.variant.data(self.dataset):
             record, arrays = self.store.data(data.key).files
             size = cost.data_bytes(data.shape)
@@ -134,9 +138,9 @@ class DataJob(Job):
 class CellJob(Job):
     cell: Cell = field(repr=False)
 
-    def pieces(self) -> Iterator[Piece]:
+    def pieces(self, machine: Machine = TYPICAL) -> Iterator[Piece]:
         first = self.cell.run()
-        seconds, size = cost.seconds(first), cost.disk_bytes(first)
+        seconds, size = cost.seconds(first, machine), cost.disk_bytes(first)
         for run in self.cell.runs():
             files = self.store.run(run.key).files
             # Priors can take gigabytes, and the job that next reads a damaged one mends it.
@@ -144,6 +148,10 @@ class CellJob(Job):
 
     def needs_store(self) -> bool:
         return self.cell.variant.file is not None and self.cell.shard is None  # for `predict`
+
+    @property
+    def imports(self) -> float:
+        return 2 if self.cell.run().engine == "fused" else 8
 
     @property
     def mem_mb(self) -> int:
@@ -154,8 +162,9 @@ class CellJob(Job):
 class TaskJob(Job):
     task: Task = field(repr=False)
 
-    def pieces(self) -> Iterator[Piece]:
-        yield Piece([self.store.task(self.task.key)], self.task.seconds)
+    def pieces(self, machine: Machine = TYPICAL) -> Iterator[Piece]:
+        pace = machine.import_seconds / TYPICAL.import_seconds
+        yield Piece([self.store.task(self.task.key)], self.task.seconds * pace)
 
     @property
     def mem_mb(self) -> int:
@@ -170,6 +179,10 @@ class SummaryJob(Job):
     tasks: Sequence[Task] = field(default=(), repr=False)
     publish: Callable[..., Any] | None = field(default=None, repr=False)
     """A study's way from its tasks' results to its files."""
+
+    @property
+    def imports(self) -> float:
+        return 3
 
     def made_from(self) -> str:
         cells = [(cell.path.as_posix(), cell.alpha, cell.run().key) for cell in self.cells]

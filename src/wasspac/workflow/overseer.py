@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 from wasspac.errors import UserError, plain_errors, warn
 from wasspac.files import locked, sweep, write_text
-from wasspac.workflow.jobs import START_SECONDS, CellJob, Job, Piece, SummaryJob, TaskJob
+from wasspac.learn.methods import FIT
+from wasspac.runs.machine import check_memory, this_machine
+from wasspac.workflow.jobs import CellJob, Job, Piece, SummaryJob, TaskJob
 from wasspac.workflow.progress import Progress, duration, size, written
 from wasspac.workflow.script import FAILED
 from wasspac.workflow.wildcards import Jobs
@@ -54,16 +56,19 @@ class Overseer:
     @plain_errors()
     def is_due(self, job: Job) -> bool:
         if job.output not in self.reviews:
-            self.reviews[job.output] = Review(job, *job.review())
+            self.reviews[job.output] = Review(job, *job.review(this_machine()))
         return self.reviews[job.output].due
+
+    def _due(self) -> list[Job]:
+        return [review.job for review in self.reviews.values() if review.due]
 
     def _work(self, kind: type[Job] = Job) -> list[Piece]:
         pieces = (p for r in self.reviews.values() if isinstance(r.job, kind) for p in r.pieces)
         return list({piece.files[0]: piece for piece in pieces}.values())
 
     def _all_work(self) -> list[Piece]:
-        starts = [Piece([path], START_SECONDS) for path, r in self.reviews.items() if r.due]
-        return starts + self._work()
+        unit = this_machine().import_seconds
+        return [Piece([job.output], job.imports * unit) for job in self._due()] + self._work()
 
     def estimate(self) -> str:
         counts = {"run": len(self._work(CellJob)), "task": len(self._work(TaskJob))}
@@ -72,10 +77,20 @@ class Overseer:
             return f"Nothing to train. The results are in {self.settings.results}{os.sep}"
         work = self._all_work()
         time, disk = duration(sum(p.seconds for p in work)), size(sum(p.disk_bytes for p in work))
-        return f"To do: {' and '.join(named)}. Roughly {time} on one core, and {disk} of disk."
+        memory = size(1e6 * max(job.mem_mb for job in self._due()))
+        runs = (job.cell.run() for job in self._due() if isinstance(job, CellJob))
+        fits = " plus your own `fit`" * any(run.algorithm is FIT for run in runs)
+        where = "one core" if self.settings.device == "cpu" else "a modest GPU"
+        return (
+            f"To do: {' and '.join(named)}. Roughly {time} on {where}{fits}, {disk} of disk, "
+            f"and {memory} of memory for the largest job."
+        )
 
     @plain_errors()
-    def start(self) -> None:
+    def start(self, is_local: bool) -> None:
+        for review in self.reviews.values():
+            if is_local and review.pieces:
+                check_memory(review.job.mem_mb, str(review.job.output))
         if not self._held.enter_context(locked(self.jobs.store.root / "run.lock", wait=False)):
             raise UserError(
                 f"another run is using {self.settings.results}: wait for it, stop it, "

@@ -15,7 +15,7 @@ def duration(seconds: float) -> str:
 
 
 def size(count: float) -> str:
-    return f"{count / 1e9:.1f} GB" if count > 1e9 else f"{max(1, count / 1e6):.0f} MB"
+    return f"{count / 1e9:,.1f} GB" if count > 1e9 else f"{max(1, count / 1e6):.0f} MB"
 
 
 def time_left(history: list[tuple[float, float]]) -> float | None:

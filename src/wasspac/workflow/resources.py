@@ -1,5 +1,6 @@
 """What a job asks of a cluster."""
 
+import dataclasses
 import math
 from collections.abc import Callable
 from typing import Any
@@ -32,6 +33,11 @@ def request(job: Lookup, settings: Settings, trains: bool = False) -> dict[str, 
         **{f"slurm_{key}": value for key, value in named.items()},
         **({"gpu": 1} if gpu else {}),
     }
+
+
+def on_node(settings: Settings) -> Settings:
+    """A cluster gives a job one GPU, and numbers it 0 whichever it is."""
+    return dataclasses.replace(settings, device=settings.device.partition(":")[0])
 
 
 def if_short(job: Lookup, group: str) -> Callable[[Wildcards], str | None]:

@@ -1,0 +1,170 @@
+"""The `stacked` backend: the steps of `wasspac.learn.autograd`, for many models at once.
+
+A stack's weights are the rows of one matrix. Every member sees the whole batch, and the gradient
+from the rows of its own block is set to zero. It is the default on a GPU.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call, vmap
+
+from wasspac.files import Arrays
+from wasspac.learn import cocob
+from wasspac.learn.anchors import Anchors, MeasuredAnchors
+from wasspac.learn.autograd import Rows, TorchBackend, TorchLearner, euclidean, module_at
+from wasspac.learn.interface import STACK_SIZE, Objective, Proximal
+from wasspac.learn.models import Network, Weights
+from wasspac.learn.replay import Replay, Result, fused
+
+
+class StackedBackend(TorchBackend):
+    stack_size = STACK_SIZE
+
+    def learner(self, *stack: Objective) -> "StackedLearner":
+        """Members with anchors share the first one's."""
+        return StackedLearner(self, stack)
+
+    def online_learner(self, proximal: Proximal | None) -> TorchLearner:
+        return ReplayedLearner(self, Objective(), proximal)
+
+    def replay(
+        self, function: Callable[[], Result], state: Sequence[Tensor]
+    ) -> Callable[[], Result]:
+        """A user's code may wait for values, which a recording cannot."""
+        is_ours = self.loss is nn.functional.multi_margin_loss and self.distance is euclidean
+        return Replay(function, state) if is_ours and isinstance(self.model, Network) else function
+
+
+def _slopes(loss: Callable[..., Tensor], scores: Tensor, y: Tensor) -> Tensor:
+    """The loss's gradient for the scores."""
+    scores = scores.detach().requires_grad_()
+    return torch.autograd.grad(loss(scores, y), scores)[0]
+
+
+def is_mean_over_rows(loss: Callable[..., Tensor], classes: int, device: str) -> bool:
+    """A sum is not, nor is a loss that weighs classes by their shares of the batch."""
+    n = 2 * classes + 1
+    scores = torch.randn(n, classes, generator=torch.Generator().manual_seed(0)).to(device)
+    y = torch.arange(n, device=device) % classes
+    halves = [
+        _slopes(loss, scores[rows], y[rows]) * len(y[rows]) for rows in (slice(2), slice(2, n))
+    ]
+    return torch.allclose(n * _slopes(loss, scores, y), torch.cat(halves), rtol=1e-4, atol=1e-6)
+
+
+def _update(W: Tensor, gradients: list[Tensor], alpha: float, coin: dict[str, Tensor]) -> None:
+    cocob.bet(W, -torch.cat(gradients, dim=1), alpha, **coin)
+
+
+class StackedLearner:
+    """Row i of `W` is member i's w, its s, and zeros that keep the next row aligned in memory."""
+
+    def __init__(self, backend: StackedBackend, stack: Sequence[Objective]) -> None:
+        self.backend, self.recipe, start = backend, backend.recipe, backend.model.start()
+        self.size, members = len(start), len(stack)
+        self.W = backend.tensor(np.pad(start, (0, 64 - self.size % 64))).repeat(members, 1)
+        self.coin = cocob.new_state(self.W)
+        self.padding = torch.zeros_like(self.W[:, self.size + 1 :])
+        self.f = module_at(backend.model, start).to(backend.device)
+        shapes = {name: p.shape for name, p in self.f.named_parameters() if p.requires_grad}
+        *parts, s = self.W[:, : self.size + 1].split([*(s.numel() for s in shapes.values()), 1], 1)
+        self.s = s.detach().requires_grad_()
+        self.parameters = {
+            name: part.view(members, *shape).detach().requires_grad_()
+            for (name, shape), part in zip(shapes.items(), parts, strict=True)
+        }
+        blocks = backend.tensor(np.array([(o.leave_out.start, o.leave_out.stop) for o in stack]))
+        self.first, self.end = blocks.split(1, dim=1)
+        self.anchors: Anchors | MeasuredAnchors | None = None
+        if stack[0].coefficients:
+            points = torch.stack([backend.tensor(anchor) for anchor in stack[0].anchors])
+            c = backend.tensor(np.array([o.coefficients for o in stack], np.float32))
+            is_ours = backend.distance is euclidean
+            self.anchors = (
+                Anchors(points, c) if is_ours else MeasuredAnchors(points, c, backend.distance)
+            )
+        self.is_mean = backend.loss is nn.functional.multi_margin_loss or is_mean_over_rows(
+            backend.loss, backend.model.classes, backend.device
+        )
+        self._step_on: tuple[Rows, Tensor, Callable[[], object]] | None = None
+
+    def scores(self, x: Tensor) -> Tensor:
+        """Shaped (members, rows, classes)."""
+        if isinstance(self.backend.model, Network):
+            # With a column for each row, a matrix's gradient comes out in its own layout.
+            h, layers = x.T.expand(len(self.W), -1, -1), list(self.parameters.values())
+            for depth, (matrix, bias) in enumerate(zip(layers[::2], layers[1::2], strict=True)):
+                h = nn.functional.leaky_relu(h, self.recipe.slope) if depth else h
+                h = torch.baddbmm(bias[..., None], matrix, h)
+            h = h.mT.contiguous()
+        else:
+            h = vmap(lambda one: functional_call(self.f, one, x))(self.parameters)
+        return self.recipe.eta * torch.exp(self.s)[:, None] * h
+
+    def slopes(self, scores: Tensor, y: Tensor, kept: Tensor) -> Tensor:
+        """Each member's gradient for its scores, from the loss on the rows that it keeps."""
+        loss = self.backend.loss
+        if self.is_mean:  # so one call serves every member
+            slopes = _slopes(loss, scores.flatten(0, 1), y.repeat(len(scores))).view_as(scores)
+            share = kept.numel() / kept.sum(dim=1, keepdim=True).clamp(min=1)
+            return slopes.masked_fill_(~kept[..., None], 0).mul_(share[..., None])
+        slopes = torch.zeros_like(scores)
+        for member in kept.any(dim=1).nonzero().flatten().tolist():
+            rows = kept[member]
+            slopes[member, rows] = _slopes(loss, scores[member, rows], y[rows])
+        return slopes
+
+    def step(self, rows: Rows, batch: Tensor) -> None:
+        """A member that keeps no row has no gradient, and COCOB then leaves it where it is."""
+        kept = (batch >= 0) & ((batch < self.first) | (batch >= self.end))
+        scores, leaves = self.scores(rows[0][batch]), [*self.parameters.values(), self.s]
+        slopes = self.slopes(scores.detach(), rows[1][batch], kept)
+        found = torch.autograd.grad(scores, leaves, slopes, materialize_grads=True)
+        *for_w, for_s = (gradient.flatten(1) for gradient in found)
+        if self.anchors:
+            towards = self.anchors.gradient(self.W[:, : self.size]) * kept.any(dim=1, keepdim=True)
+            for_w = [torch.cat(for_w, dim=1) + towards]
+        gradients = [*for_w, for_s * self.recipe.output_scale, self.padding]
+        fused(_update, self.backend.device)(self.W, gradients, self.recipe.cocob_alpha, self.coin)
+
+    def descend(self, rows: Rows, batches: np.ndarray) -> int:
+        lines = self.backend.tensor(batches)
+        if not self._step_on or self._step_on[0] is not rows:
+            batch, state = lines[0].clone(), [self.W, *self.coin.values()]
+            self._step_on = rows, batch, self.backend.replay(lambda: self.step(rows, batch), state)
+        _, batch, step = self._step_on
+        for line in lines:
+            batch.copy_(line)
+            step()
+        return 0
+
+    def weights(self, member: int = 0) -> Weights:
+        row = self.W[member].cpu().numpy().copy()
+        return Weights(row[: self.size], float(row[self.size]))
+
+    def snapshot(self) -> Arrays:
+        return {name: t.cpu().numpy().copy() for name, t in (self.coin | {"W": self.W}).items()}
+
+    def restore(self, snapshot: Arrays) -> None:
+        for name, tensor in (self.coin | {"W": self.W}).items():
+            tensor.copy_(torch.tensor(snapshot[name]))
+
+
+class ReplayedLearner(TorchLearner):
+    """The plain online learner, with all its steps on a row recorded as one launch."""
+
+    backend: StackedBackend
+    _learn: Callable[[], tuple[Tensor, ...]] | None = None
+
+    def _learn_row(self, rows: Rows, row: int, probe: int, steps: int) -> tuple[Tensor, ...]:
+        if self._learn is None:
+            self.optimiser.bet = fused(cocob.bet, self.backend.device)
+            self._pair = rows[0][[0, 0]], rows[1][[0, 0]]
+            learn, state = super()._learn_row, list(self._tensors().values())
+            self._learn = self.backend.replay(lambda: learn(self._pair, 0, 1, steps), state)
+        (x, y), (pair_x, pair_y) = rows, self._pair
+        pair_x[0], pair_x[1], pair_y[0] = x[row], x[probe], y[row]
+        return tuple(seen.clone() for seen in self._learn())
