@@ -5,7 +5,7 @@ import sys
 from wasspac.config.file import read_config
 from wasspac.config.settings import Settings
 from wasspac.errors import plain_errors
-from wasspac.workflow.overseer import NOW, Overseer
+from wasspac.workflow.monitor import NOW, Monitor
 from wasspac.workflow.resources import if_short, on_node, request
 from wasspac.workflow.wildcards import Jobs
 
@@ -20,12 +20,12 @@ if not workflow.is_main_process:
     SETTINGS = on_node(SETTINGS)
 
 JOBS = Jobs(SETTINGS)
-OVERSEER = Overseer(JOBS, say=logger.info)
+MONITOR = Monitor(JOBS, say=logger.info)
 ENVIRONMENT = "../envs/environment.yaml"
 
 if workflow.is_main_process:
-    OVERSEER.introduce()
-    logger.info("", extra={"estimate": OVERSEER.estimate})  # for `--logger wasspac`
+    MONITOR.check_grid()
+    logger.info("", extra={"estimate": MONITOR.estimate})  # for `--logger wasspac`
 
 # Snakemake starts scripts with this path, unquoted. Only one with spaces or the like changes.
 if Path(sys.executable).exists():
@@ -60,18 +60,18 @@ def recheck(job):
     def now(wildcards):
         if not workflow.is_main_process:  # on a cluster's node, the choice has been made
             return ancient(str(NOW))
-        return OVERSEER.now if OVERSEER.is_due(job(wildcards)) else ancient(OVERSEER.now)
+        return MONITOR.now if MONITOR.is_due(job(wildcards)) else ancient(MONITOR.now)
 
     return now
 
 
 onstart:
-    OVERSEER.start(is_local=workflow.local_exec)
+    MONITOR.start(is_local=workflow.local_exec)
 
 
 onsuccess:
-    OVERSEER.succeed()
+    MONITOR.succeed()
 
 
 onerror:
-    OVERSEER.fail()
+    MONITOR.fail()

@@ -12,9 +12,20 @@ from sklearn.datasets import load_iris
 
 from support import ROOT
 
-HALL = ["errors", "files", "render", "config", "data", "learn", "runs", "tables", "workflow", "cli"]
-ROOMS = {"bounds": "runs", "power": "runs", "estimators": "learn", "__main__": "cli"}
-"""Each may import the hall as far as this, and nothing imports them."""
+LAYERS = [
+    "errors",
+    "files",
+    "render",
+    "config",
+    "data",
+    "learn",
+    "runs",
+    "tables",
+    "workflow",
+    "cli",
+]
+BESIDE = {"bounds": "runs", "power": "runs", "estimators": "learn", "__main__": "cli"}
+"""Each may import the layers as far as this, and nothing imports them."""
 
 TREES = {
     ".".join(path.relative_to(ROOT / "src").with_suffix("").parts).removesuffix(".__init__"): (
@@ -39,7 +50,7 @@ GRAPH = {module: set(imports(tree)) for module, tree in TREES.items() if module 
 def test_imports_follow_the_data():
     for module, imported in GRAPH.items():
         part = module.split(".")[1]
-        allowed = {part, *HALL[: HALL.index(ROOMS.get(part, part)) + 1]}
+        allowed = {part, *LAYERS[: LAYERS.index(BESIDE.get(part, part)) + 1]}
         used = {name.split(".")[1] for name in imported if name.startswith("wasspac.")}
         assert used <= allowed, module
         assert not any(name.startswith("snakemake") for name in imported), module

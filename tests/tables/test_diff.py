@@ -150,8 +150,9 @@ def test_merging_rebuilds_from_records_alone(tmp_path, capsys):
 def test_merging_a_folder_of_cells(tmp_path, capsys):
     config = {"datasets": "tictactoe", "models": "linear", "alphas": "0,0.2", "epsilons": "1/m"}
     first, _ = compute(tmp_path, **config, methods="batch,ogd")
-    second, _ = compute(tmp_path, **config, methods="ogd", replicas=2)
     cells, out = tmp_path / "cells", tmp_path / "out"
+    assert run(capsys, "merge", cells, "--out", out)[0] == 0
+    second, _ = compute(tmp_path, **config, methods="ogd", replicas=2)
     assert run(capsys, "merge", cells, "--out", out)[0] == 0
     assert (out / "runs.csv").read_text() == records.to_text(records.merge([first, second]))
     cell = cells / "published/tictactoe/linear/ogd.csv"

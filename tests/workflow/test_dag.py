@@ -7,6 +7,9 @@ import pandas as pd
 import pytest
 
 from support import ROOT, SNAKEMAKE, jobs_by_rule, shell, snakemake, wasspac
+from wasspac.config.settings import Settings
+from wasspac.workflow.resources import on_node, request
+from wasspac.workflow.wildcards import Jobs
 
 ERM = "results/cells/published/tictactoe/linear/erm.csv"
 
@@ -74,6 +77,20 @@ def test_a_run_that_cannot_fit_is_refused_before_any_job(tmp_path):
     assert re.search(r"[\d,.]+ GB of memory for the largest job", text)
     assert re.search(r"error: .* needs about [\d,]+ GB of memory", text)
     assert not (tmp_path / "results").exists()
+
+
+def test_a_certificates_diagnostics_train_no_replica(tmp_path):
+    text = snakemake(tmp_path, "-n", "certify", "--config", "models=linear", "alphas=0.2")
+    assert "To do: 7 runs and 4 tasks" in text
+
+
+def test_a_gpu_job_asks_for_one_card_and_room_for_cuda():
+    settings = Settings.from_config({"device": "cuda:1", "preset": "linear"})
+    jobs = Jobs(settings)
+    parts = {"variant": jobs.grid.cells[0].variant.name, "dataset": "yeast", "model": "linear"}
+    asked = request(jobs.cell("erm"), settings, trains=True)
+    assert asked["gpu"] == 1 and asked["mem_mb"](parts, attempt=1) > 3000
+    assert Jobs(on_node(settings)).cell("erm")(parts).cell.run().device == "cuda"
 
 
 def test_a_plugin_that_is_left_out_is_named(tmp_path):

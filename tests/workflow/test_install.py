@@ -43,7 +43,9 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
     zipfile.ZipFile(wheel).extractall(site := tmp_path / "site packages")
     (work := tmp_path / "work").mkdir()
     environment = os.environ | {"PYTHONPATH": str(site)}
-    text = wasspac(work, "run", "--verbose", "--config", *TINY, "methods=ogd", env=environment)
+    text = wasspac(
+        work, "run", "--verbose", "--config", *TINY, "methods=ogd", "backend=torch", env=environment
+    )
     assert "Table 1b" in text and str(site / "wasspac/snakemake/Snakefile") in text
     assert (site / "snakemake_logger_plugin_wasspac").is_dir()
     (installed,) = metadata.distributions(path=[str(site)])

@@ -78,6 +78,7 @@ def test_damaged_and_deleted_files_are_mended_but_not_by_a_dry_run(first, folder
     (out / "tables/table2.tex").write_text("")
     (ogd,) = folder.glob("my results/cells/*/*/linear/ogd.csv")
     ogd.write_text("model")
+    (raw := folder / STORE / "raw/tictactoe/tic-tac-toe.data").write_text("x,")
     key = pd.read_csv(ogd.with_name("erm.csv"), dtype=str).key[0]
     flip_a_bit(next(folder.glob(f"{STORE}/runs/*/{key}.npz")), 180)
 
@@ -87,7 +88,7 @@ def test_damaged_and_deleted_files_are_mended_but_not_by_a_dry_run(first, folder
     assert {"erm", "ogd", "runs", "figure"} <= set(planned) and "posterior" not in planned
 
     assert f"{key}.npz is damaged" in snakemake(folder, *CONFIG)
-    assert numbers(out) == numbers(first[0] / OUT)
+    assert numbers(out) == numbers(first[0] / OUT) and raw.stat().st_size > 20_000
     for name in ("figures/paper_against_ours.pdf", "tables/table2.tex"):
         assert (out / name).read_bytes() == (first[0] / OUT / name).read_bytes()
     assert [p.stem for p, time in stamps(folder / STORE).items() if times[p] != time] == [key]

@@ -54,7 +54,7 @@ def _recipe(data: Data, settings: Settings) -> Task:
 
 
 def _diagnostic(cell: Cell, settings: Settings) -> Task:
-    run, cell = cell.run(), dataclasses.replace(cell, variant=cell.variant.first_draw)
+    run, cell = cell.run(), dataclasses.replace(cell, variant=cell.variant.first_run)
     shape, size = run.data.shape, run.network().size
     return Task(
         f"diagnostics of {run.label}",

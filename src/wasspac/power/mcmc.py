@@ -34,6 +34,8 @@ class Tuning:
     """`prior` draws the weights afresh; `model` keeps those that the model has."""
 
 
+Settings = Tuning
+"""Its name in release 0.1."""
 DEFAULTS = {
     "layer": Tuning(),
     "block": Tuning(),

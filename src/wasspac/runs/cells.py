@@ -60,7 +60,7 @@ class Variant:
         return cls(settings.protocol, recipe, settings.preparation, *runs, file)
 
     @property
-    def first_draw(self) -> "Variant":
+    def first_run(self) -> "Variant":
         """Seed 0 and replica 0 alone."""
         return dataclasses.replace(self, seeds=1, replicas=0)
 

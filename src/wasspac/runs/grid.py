@@ -34,7 +34,7 @@ class Grid:
         self.variants = {name: Variant.plain(name) for name in PROTOCOLS}
         for variant in {cell.variant for cell in self.cells}:
             for one in (variant, dataclasses.replace(variant, plugin=None)):  # a plugin's priors
-                self.variants |= {one.name: one, one.first_draw.name: one.first_draw}
+                self.variants |= {one.name: one, one.first_run.name: one.first_run}
 
     def _datasets(self) -> list[Data]:
         """Each under seed 0."""

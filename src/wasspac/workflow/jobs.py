@@ -22,7 +22,7 @@ from wasspac.runs.tasks import Task
 from wasspac.workflow import checksums
 
 
-class Piece(NamedTuple):
+class WorkItem(NamedTuple):
     """A run, a prepared dataset or a task's result, in the store."""
 
     files: Sequence[Path]
@@ -41,21 +41,21 @@ class Job:
     def store(self) -> Store:
         return Store.under(self.settings.results)
 
-    def pieces(self, machine: Machine = TYPICAL) -> Iterator[Piece]:
+    def work(self, machine: Machine = TYPICAL) -> Iterator[WorkItem]:
         yield from ()
 
     def made_from(self) -> str:
         """Changes whenever the outputs would."""
-        return digest([piece.files[0].name for piece in self.pieces()])
+        return digest([item.files[0].name for item in self.work()])
 
     @property
     def lock(self) -> Path:
         """Shared with any job that begins with the same work."""
-        first = next((piece.files[0] for piece in self.pieces()), self.output)
+        first = next((item.files[0] for item in self.work()), self.output)
         return self.store.lock(digest(str(first.absolute())))
 
     def needs_store(self) -> bool:
-        """Whether its pieces must stay in the store once its outputs are written."""
+        """Whether its work must stay in the store once its outputs are written."""
         return False
 
     def is_whole(self) -> bool:
@@ -64,28 +64,28 @@ class Job:
     def finish(self, outputs: Sequence[Path]) -> None:
         checksums.write(outputs, self.made_from())
 
-    def review(self, machine: Machine) -> tuple[bool, list[Piece]]:
+    def review(self, machine: Machine) -> tuple[bool, list[WorkItem]]:
         """Whether it must run, whatever the times of its files say, and what it would compute."""
         if self.settings.retrain:
-            return True, list(self.pieces(machine))
+            return True, list(self.work(machine))
         absent, damaged = [], []
-        for piece in self.pieces(machine):
-            if not all(path.exists() for path in piece.files):
-                absent.append(piece)
-            elif not all(map(is_readable, piece.files)):
-                damaged.append(piece)
+        for item in self.work(machine):
+            if not all(path.exists() for path in item.files):
+                absent.append(item)
+            elif not all(map(is_readable, item.files)):
+                damaged.append(item)
         due = bool(damaged or (absent and self.needs_store())) or not self.is_whole()
         return due, absent + damaged if due else []
 
     @property
-    def imports(self) -> float:
+    def startup(self) -> float:
         """The time to start it, in units of `Machine.import_seconds`."""
         return 1
 
     @cached_property
     def seconds(self) -> float:
         """On a typical core, with nothing in the store."""
-        return self.imports * TYPICAL.import_seconds + sum(piece.seconds for piece in self.pieces())
+        return self.startup * TYPICAL.import_seconds + sum(item.seconds for item in self.work())
 
     @property
     def mem_mb(self) -> int:
@@ -96,7 +96,7 @@ class Job:
 class DownloadJob(Job):
     file: RemoteFile
 
-    def review(self, machine: Machine) -> tuple[bool, list[Piece]]:
+    def review(self, machine: Machine) -> tuple[bool, list[WorkItem]]:
         """An absent file is fetched only if a job that runs needs it."""
         return self.output.exists() and not is_intact(self.file, self.output), []
 
@@ -117,13 +117,13 @@ class DataJob(Job):
     variant: Variant = field(repr=False)
     dataset: str
 
-    def pieces(self, machine: Machine = TYPICAL) -> Iterator[Piece]:
+    def work(self, machine: Machine = TYPICAL) -> Iterator[WorkItem]:
         for data in self.variant.data(self.dataset):
             record, arrays = self.store.data(data.key).files
             size = cost.data_bytes(data.shape)
             # Arrays can take gigabytes, and the job that next reads a damaged one mends it.
             files = [record, arrays] if data.source and not data.seed else [record]
-            yield Piece(files, size / (2e7 if data.source else 12e7), size)
+            yield WorkItem(files, size / (2e7 if data.source else 12e7), size)
 
     def needs_store(self) -> bool:
         return self.variant.file is not None  # for `predict`
@@ -138,19 +138,19 @@ class DataJob(Job):
 class CellJob(Job):
     cell: Cell = field(repr=False)
 
-    def pieces(self, machine: Machine = TYPICAL) -> Iterator[Piece]:
+    def work(self, machine: Machine = TYPICAL) -> Iterator[WorkItem]:
         first = self.cell.run()
         seconds, size = cost.seconds(first, machine), cost.disk_bytes(first)
         for run in self.cell.runs():
             files = self.store.run(run.key).files
             # Priors can take gigabytes, and the job that next reads a damaged one mends it.
-            yield Piece(files[:1] if run.is_prior else files, seconds, size)
+            yield WorkItem(files[:1] if run.is_prior else files, seconds, size)
 
     def needs_store(self) -> bool:
         return self.cell.variant.file is not None and self.cell.shard is None  # for `predict`
 
     @property
-    def imports(self) -> float:
+    def startup(self) -> float:
         return 2 if self.cell.run().engine == "fused" else 8
 
     @property
@@ -162,9 +162,9 @@ class CellJob(Job):
 class TaskJob(Job):
     task: Task = field(repr=False)
 
-    def pieces(self, machine: Machine = TYPICAL) -> Iterator[Piece]:
+    def work(self, machine: Machine = TYPICAL) -> Iterator[WorkItem]:
         pace = machine.import_seconds / TYPICAL.import_seconds
-        yield Piece([self.store.task(self.task.key)], self.task.seconds * pace)
+        yield WorkItem([self.store.task(self.task.key)], self.task.seconds * pace)
 
     @property
     def mem_mb(self) -> int:
@@ -181,7 +181,7 @@ class SummaryJob(Job):
     """A study's way from its tasks' results to its files."""
 
     @property
-    def imports(self) -> float:
+    def startup(self) -> float:
         return 3
 
     def made_from(self) -> str:
@@ -190,9 +190,8 @@ class SummaryJob(Job):
 
     def finish(self, outputs: Sequence[Path]) -> None:
         """A study shares `report.html` with the tables, and so cannot name it as an output."""
-        super().finish(
-            [*outputs, self.settings.output / "report.html"] if self.publish else outputs
-        )
+        page = [self.settings.output / "report.html"] if self.publish else []
+        super().finish([*outputs, *page])
 
 
 @cache

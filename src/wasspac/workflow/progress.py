@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from wasspac.workflow.jobs import Piece
+from wasspac.workflow.jobs import WorkItem
 
 
 def duration(seconds: float) -> str:
@@ -15,7 +15,7 @@ def duration(seconds: float) -> str:
 
 
 def size(count: float) -> str:
-    return f"{count / 1e9:,.1f} GB" if count > 1e9 else f"{max(1, count / 1e6):.0f} MB"
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{max(1, count / 1e6):.0f} MB"
 
 
 def time_left(history: list[tuple[float, float]]) -> float | None:
@@ -41,9 +41,9 @@ def written(path: Path) -> int:
 class Progress(threading.Thread):
     """Watches the files that the jobs will write, so it works wherever they run."""
 
-    def __init__(self, pieces: Sequence[Piece], say: Callable[[str], None]) -> None:
+    def __init__(self, work: Sequence[WorkItem], say: Callable[[str], None]) -> None:
         super().__init__(daemon=True)
-        self.work = {piece.files[0]: piece.seconds for piece in pieces}
+        self.work = {item.files[0]: item.seconds for item in work}
         self.before = {path: written(path) for path in self.work}
         self.say, self.finished = say, threading.Event()
 

@@ -28,7 +28,7 @@ def use_one_thread() -> None:
 @contextmanager
 def running(snakemake: Any) -> Iterator[Any]:
     """Yields the rule's job."""
-    job = snakemake.params.job
+    job, terminal = snakemake.params.job, os.dup(sys.stderr.fileno())
     with Path(snakemake.log[0]).open("w") as log:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(log.fileno(), stream.fileno())
@@ -41,7 +41,10 @@ def running(snakemake: Any) -> Iterator[Any]:
             yield job
             job.finish([Path(path) for path in snakemake.output])
     except Exception as error:
-        traceback.print_exc()
-        print(f"{FAILED}{snakemake.rule} ({job.output}): {describe(error)}")
+        message = f"{FAILED}{snakemake.rule} ({job.output}): {describe(error)}\n"
+        try:
+            print(traceback.format_exc(), message, sep="", end="")
+        except OSError:  # the disk is full
+            os.write(terminal, message.encode())
         raise SystemExit(1) from None
     gc.freeze()  # spares a last collection as Python exits

@@ -12,7 +12,7 @@ from wasspac.errors import UserError, plain_errors, warn
 from wasspac.files import locked, sweep, write_text
 from wasspac.learn.methods import FIT
 from wasspac.runs.machine import check_memory, this_machine
-from wasspac.workflow.jobs import CellJob, Job, Piece, SummaryJob, TaskJob
+from wasspac.workflow.jobs import CellJob, Job, SummaryJob, TaskJob, WorkItem
 from wasspac.workflow.progress import Progress, duration, size, written
 from wasspac.workflow.script import FAILED
 from wasspac.workflow.wildcards import Jobs
@@ -24,10 +24,10 @@ NOW = Path(".snakemake/now")
 class Review(NamedTuple):
     job: Job
     due: bool
-    pieces: list[Piece]
+    work: list[WorkItem]
 
 
-class Overseer:
+class Monitor:
     def __init__(self, jobs: Jobs, say: Callable[[str], None]) -> None:
         self.jobs, self.settings, self.say = jobs, jobs.settings, say
         self.reviews: dict[Path, Review] = {}
@@ -35,7 +35,7 @@ class Overseer:
         self._held = ExitStack()
         self._logs: dict[Path, int] = {}
 
-    def introduce(self) -> None:
+    def check_grid(self) -> None:
         """Check the grid, and say how the user's files and methods were taken."""
         if not self.jobs.has_grid:
             return
@@ -62,13 +62,13 @@ class Overseer:
     def _due(self) -> list[Job]:
         return [review.job for review in self.reviews.values() if review.due]
 
-    def _work(self, kind: type[Job] = Job) -> list[Piece]:
-        pieces = (p for r in self.reviews.values() if isinstance(r.job, kind) for p in r.pieces)
-        return list({piece.files[0]: piece for piece in pieces}.values())
+    def _work(self, kind: type[Job] = Job) -> list[WorkItem]:
+        work = (item for r in self.reviews.values() if isinstance(r.job, kind) for item in r.work)
+        return list({item.files[0]: item for item in work}.values())
 
-    def _all_work(self) -> list[Piece]:
+    def _all_work(self) -> list[WorkItem]:
         unit = this_machine().import_seconds
-        return [Piece([job.output], job.imports * unit) for job in self._due()] + self._work()
+        return [WorkItem([job.output], job.startup * unit) for job in self._due()] + self._work()
 
     def estimate(self) -> str:
         counts = {"run": len(self._work(CellJob)), "task": len(self._work(TaskJob))}
@@ -76,7 +76,8 @@ class Overseer:
         if not named:
             return f"Nothing to train. The results are in {self.settings.results}{os.sep}"
         work = self._all_work()
-        time, disk = duration(sum(p.seconds for p in work)), size(sum(p.disk_bytes for p in work))
+        time = duration(sum(item.seconds for item in work))
+        disk = size(sum(item.disk_bytes for item in work))
         memory = size(1e6 * max(job.mem_mb for job in self._due()))
         runs = (job.cell.run() for job in self._due() if isinstance(job, CellJob))
         fits = " plus your own `fit`" * any(run.algorithm is FIT for run in runs)
@@ -89,7 +90,7 @@ class Overseer:
     @plain_errors()
     def start(self, is_local: bool) -> None:
         for review in self.reviews.values():
-            if is_local and review.pieces:
+            if is_local and review.work:
                 check_memory(review.job.mem_mb, str(review.job.output))
         if not self._held.enter_context(locked(self.jobs.store.root / "run.lock", wait=False)):
             raise UserError(
@@ -114,7 +115,7 @@ class Overseer:
         with self._held:
             for path, text in self._new_logs().items():
                 if path.parent == self.settings.results / "logs" / self.settings.preset and text:
-                    self.say(text.rstrip())
+                    print(text.rstrip(), flush=True)
 
     @plain_errors()
     def fail(self) -> None:
