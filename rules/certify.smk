@@ -9,7 +9,7 @@ CERTIFY = JOBS.summary("certificates.csv", certificates)
 rule certificate:
     """Train linear models on one shuffle of a dataset, and certify them."""
     input:
-        ancient(JOBS.inputs_of(CERTIFICATE)),
+        JOBS.inputs_of(CERTIFICATE),
         recheck(CERTIFICATE),
     output:
         "<cells>/certify/{dataset}/seed{seed}.{digest}.json",

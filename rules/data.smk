@@ -38,7 +38,7 @@ rule variant:
 rule prepare:
     """Scale a dataset into the unit ball, and split it in half."""
     input:
-        ancient(JOBS.raw_files),
+        JOBS.raw_files,
         "<cells>/{variant}/settings.json",
         recheck(JOBS.data),
     output:

@@ -9,7 +9,7 @@ POWER = JOBS.summary(f"power/{POWER_FILES[0]}", experiments)
 rule experiment:
     """One experiment on power-efficient learning: a method, a dataset and a seed."""
     input:
-        ancient(JOBS.inputs_of(EXPERIMENT)),
+        JOBS.inputs_of(EXPERIMENT),
         recheck(EXPERIMENT),
     output:
         "<cells>/power/{experiment}.{digest}.json",

@@ -78,7 +78,6 @@ def test_damaged_and_deleted_files_are_mended_but_not_by_a_dry_run(first, folder
     (out / "tables/table2.tex").write_text("")
     (ogd,) = folder.glob("my results/cells/*/*/linear/ogd.csv")
     ogd.write_text("model")
-    (raw := folder / STORE / "raw/tictactoe/tic-tac-toe.data").write_text("x,")
     key = pd.read_csv(ogd.with_name("erm.csv"), dtype=str).key[0]
     flip_a_bit(next(folder.glob(f"{STORE}/runs/*/{key}.npz")), 180)
 
@@ -88,10 +87,19 @@ def test_damaged_and_deleted_files_are_mended_but_not_by_a_dry_run(first, folder
     assert {"erm", "ogd", "runs", "figure"} <= set(planned) and "posterior" not in planned
 
     assert f"{key}.npz is damaged" in snakemake(folder, *CONFIG)
-    assert numbers(out) == numbers(first[0] / OUT) and raw.stat().st_size > 20_000
+    assert numbers(out) == numbers(first[0] / OUT)
     for name in ("figures/paper_against_ours.pdf", "tables/table2.tex"):
         assert (out / name).read_bytes() == (first[0] / OUT / name).read_bytes()
     assert [p.stem for p, time in stamps(folder / STORE).items() if times[p] != time] == [key]
+
+
+def test_fetching_a_damaged_raw_file_hides_no_other_damage(folder):
+    (raw := folder / STORE / "raw/tictactoe/tic-tac-toe.data").write_text("x,")
+    (cell,) = folder.glob("my results/cells/*/*/linear/ogd.csv")
+    whole = cell.read_bytes()
+    cell.write_text("model")
+    snakemake(folder, str(cell.relative_to(folder)), *CONFIG)
+    assert cell.read_bytes() == whole and raw.stat().st_size > 20_000
 
 
 def test_the_store_can_be_deleted_or_ignored(folder):
