@@ -14,7 +14,6 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import cache, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -152,7 +151,7 @@ def table(device: str, small: dict[str, Any]) -> Table:
 
 
 def train(settings: Settings) -> None:
-    trainer, folder = Trainer(settings), Path(settings.results, "cells")
+    trainer, folder = Trainer(settings), settings.cells
     for cell in Grid(settings).cells:
         began = time.perf_counter()
         for one in (*cell.priors(), cell):

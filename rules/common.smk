@@ -34,9 +34,9 @@ if Path(sys.executable).exists():
 
 pathvars:
     raw=str(JOBS.store.root / "raw"),
-    cells=str(SETTINGS.results / "cells"),
+    cells=str(SETTINGS.cells),
     preset=str(SETTINGS.output),
-    logs=str(SETTINGS.results / "logs"),
+    logs=str(SETTINGS.logs),
     benchmarks=str(SETTINGS.results / "benchmarks"),
 
 

@@ -5,5 +5,5 @@ from wasspac.tables import records
 from wasspac.workflow.script import running
 
 with running(snakemake) as job:
-    runs = records.from_cells(job.cells, job.settings.results / "cells")
+    runs = records.from_cells(job.cells, job.settings.cells)
     write_text(job.output, records.to_text(runs))

@@ -8,5 +8,5 @@ from wasspac.workflow.script import running
 with running(snakemake) as job:
     number = int(snakemake.wildcards.n)
     printed = set(contents.cells_of_table(number, job.cells))
-    runs = records.from_cells(job.cells, job.settings.results / "cells", printed)
+    runs = records.from_cells(job.cells, job.settings.cells, printed)
     write_tables(job.output.with_suffix(""), PaperTables(runs).table(number))

@@ -88,6 +88,14 @@ class Settings:
     def output(self) -> Path:
         return self.results / self.preset
 
+    @property
+    def cells(self) -> Path:
+        return self.results / "cells"
+
+    @property
+    def logs(self) -> Path:
+        return self.results / "logs"
+
     def recipe_for(self, model: str) -> Recipe:
         if model == "nn" and self.nn_steps:
             return dataclasses.replace(self.recipe, steps=self.nn_steps)

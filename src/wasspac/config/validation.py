@@ -4,7 +4,6 @@ A value may be text from a command line, or whatever YAML made of it. Jobs get s
 been checked, and so never wait for this module's imports.
 """
 
-import dataclasses
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -95,11 +94,10 @@ def _explain(name: str, error: Any, kind: Any, limits: Mapping[str, Any]) -> Use
     return UserError(f"{name}={shown} is out of range: give {number} that is {wanted}")
 
 
-def check_field(field: dataclasses.Field[Any], value: Any) -> Any:
-    return check(field.name, value, field.type, **field.metadata["limits"])
-
-
 def build(holder: type[Holder], values: Mapping[str, Any], **others: Any) -> Holder:
     """A dataclass of keys, from those of the values that are its own."""
     fields = (field for field in keys_of(holder) if field.name in values)
-    return holder(**{f.name: check_field(f, values[f.name]) for f in fields}, **others)
+    checked = {
+        f.name: check(f.name, values[f.name], f.type, **f.metadata["limits"]) for f in fields
+    }
+    return holder(**checked, **others)

@@ -111,10 +111,10 @@ class Trainer:
     def network(self, run: Run, features: int) -> Network:
         """The run's model, with its start drawn once for all jobs."""
         network = run.network(features)
-        name = digest([NUMERICS_VERSION, network.sizes, switches(run.recipe, {"nn"}), network.seed])
-        path = self.store.root / "starts" / f"{name}.npz"
         if run.model == "linear":
             return network
+        name = digest([NUMERICS_VERSION, network.sizes, switches(run.recipe, {"nn"}), network.seed])
+        path = self.store.root / "starts" / f"{name}.npz"
         if not is_readable(path):
             write_arrays(path, {"w": network.start()})
         return dataclasses.replace(network, drawn=read_arrays(path)["w"])

@@ -104,7 +104,7 @@ class Monitor:
         self._held.callback(progress.finished.set)
 
     def _log_times(self) -> dict[Path, int]:
-        return {path: written(path) for path in (self.settings.results / "logs").rglob("*.log")}
+        return {path: written(path) for path in self.settings.logs.rglob("*.log")}
 
     def _new_logs(self) -> dict[Path, str]:
         paths = [path for path, time in self._log_times().items() if time != self._logs.get(path)]
@@ -114,7 +114,7 @@ class Monitor:
         """The jobs that write the report leave its summary in their logs."""
         with self._held:
             for path, text in self._new_logs().items():
-                if path.parent == self.settings.results / "logs" / self.settings.preset and text:
+                if path.parent == self.settings.logs / self.settings.preset and text:
                     print(text.rstrip(), flush=True)
 
     @plain_errors()

@@ -36,7 +36,7 @@ def write_report(job: SummaryJob, runs: Path, figures: Sequence[Path]) -> str:
 def write_study(job: SummaryJob, name: str) -> str:
     assert job.publish
     settings = job.settings
-    files = (settings.results / "cells" / task.path for task in job.tasks)
+    files = (settings.cells / task.path for task in job.tasks)
     results = (json.loads(file.read_bytes())["result"] for file in files)
     shown = job.publish(list(zip(job.tasks, results, strict=True)), settings.output)
     page.write_section(settings.output, name, as_html(shown), origin_of(settings))

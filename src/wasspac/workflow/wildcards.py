@@ -45,7 +45,7 @@ class Jobs:
     """A bad path or setting that only a target reveals ends the run as others do: in one line."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings, self.folder = settings, settings.results / "cells"
+        self.settings, self.folder = settings, settings.cells
         self.store = Store.under(settings.results)
         self.tasks = cache(self._tasks)
 
