@@ -7,6 +7,8 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - chardet==7.8.0
+      - clevercsv==0.8.5
       - filelock==4.7.0
       - jinja2==3.1.6
       - matplotlib==3.11.2
@@ -19,6 +21,7 @@ dependencies:
       - pyarrow==27.0.0
       - pydantic==2.14.4
       - pygments==2.21.1
+      - python-calamine==0.11.0
       - pyyaml==6.0.5
       - requests==2.34.2
       - scikit-learn==1.9.1
@@ -30,3 +33,4 @@ dependencies:
       - threadpoolctl==3.8.0
       - torch==2.13.0
       - tqdm==4.70.2
+      - xopen==2.1.0

@@ -44,7 +44,7 @@ def test_a_nudge_moves_nonzeros_by_at_most_one_unit_in_the_last_place():
     x = np.random.default_rng(0).normal(size=(500, 4)).astype(np.float32)
     x[::3] = 0
     moved = x.copy()
-    nudge(moved, [1])
+    nudge(moved, len(moved), [1])
     assert set(np.unique(moved.view(np.int32) - x.view(np.int32))) == {-1, 0, 1}
     assert not moved[::3].any()
 

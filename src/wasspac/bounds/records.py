@@ -1,12 +1,11 @@
 """Carry out the study's tasks. Each result holds rows of `certificates.csv`, as JSON values."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, partial
-from types import SimpleNamespace
+from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from wasspac.bounds import diagnostics
 from wasspac.bounds.certificates import Certificate
@@ -19,7 +18,7 @@ from wasspac.config.preparation import Preparation
 from wasspac.data import own, readers
 from wasspac.data.catalogue import DATASETS
 from wasspac.data.dataset import Data
-from wasspac.data.prepare import split
+from wasspac.data.prepare import as_dense, split
 from wasspac.errors import UserError
 from wasspac.learn.models import errors
 from wasspac.runs.run import Run
@@ -71,6 +70,19 @@ def of_recipe(data: Data, options: Mapping[str, Any], trainer: Trainer) -> dict[
     }
 
 
+@dataclass(frozen=True)
+class _Encoding:
+    """Fits the pipeline's encoder. A certificate holds all the file's `rows`, with their zeros."""
+
+    max_cells: int
+    rows: int
+
+    def fit(self, aside: Any) -> own.Encoder:
+        encoder = own.Encoder.fit(aside, self.max_cells, dense=False)
+        encoder.check_size(self.rows)
+        return encoder
+
+
 def _rows(
     data: Data, options: Mapping[str, Any], trainer: Trainer
 ) -> tuple[Sample, np.ndarray, np.ndarray]:
@@ -81,11 +93,9 @@ def _rows(
     if source:
         data.check_unchanged()
         loaded = own.load(source)
-        x, y = loaded.frame, loaded.labels
-        encoder = SimpleNamespace(fit=partial(own.Encoder.fit, max_cells=source.max_cells))
-        if loaded.test_frame is not None and loaded.test_labels is not None:
-            x, y = pd.concat([x, loaded.test_frame]), np.concatenate([y, loaded.test_labels])
-            test_rows = len(loaded.test_labels)
+        x, y = loaded.all_rows()
+        test_rows = len(y) - len(loaded.labels)
+        encoder = _Encoding(source.max_cells, len(y))
     else:
         x, y = readers.read(name, trainer.raw(name), nursery_label="class", yeast_names=False)
     how = Preparation(test_share=options["test_share"])
@@ -135,7 +145,9 @@ def of_run(run: Run, trainer: Trainer, delta: float) -> dict[str, list[Row]]:
 
     (x, y), test, priors = trainer.rows(run.data), run.data.parts["test"], run.priors()
     weights = (trainer.weights(prior).w for prior in priors)
-    found = diagnostics.batch(network, trainer.weights(run).w, weights, run.blocks, x, y, delta)
+    found = diagnostics.batch(
+        network, trainer.weights(run).w, weights, run.blocks, as_dense(x), y, delta
+    )
     best_prior = trainer.weights(priors[int(found["holdout"].chosen["prior"])]).w
     prior_error = errors(network.outputs(best_prior, x[test]), y[test], run.recipe.ties).mean()
     about["m"] = sum(map(len, run.blocks))

@@ -9,7 +9,9 @@ import pandas as pd
 
 from wasspac.bounds.margins import UNSEEN
 from wasspac.data import own
-from wasspac.errors import UserError
+from wasspac.data.own.leaks import identifiers_of
+from wasspac.data.own.sparse import SparseFrame
+from wasspac.errors import UserError, warn
 
 ASIDE_SHARE = 0.05
 ASIDE_LEAST = 50
@@ -95,10 +97,14 @@ def draw(x: Any, y: Any, seed: int, encoder: Fittable | None = None) -> Sample:
             f"the {count} rows set aside have {len(classes)} different labels: give classes "
             "rather than measurements, or more rows of each class"
         )
-    if encoder is None and isinstance(x, pd.DataFrame):
+    if isinstance(x, pd.DataFrame):
+        identifiers_of(x := x.copy(deep=False))
+    if encoder is None and isinstance(x, pd.DataFrame | SparseFrame):
         encoder = own.Encoder
     # A copy is fitted, or a later call with the same encoder would alter a certified model.
     fitted = None if encoder is None else deepcopy(encoder).fit(take(x, aside))
+    for note in fitted.warnings if isinstance(fitted, own.Encoder) else ():
+        warn(note)
     aside_x = _numbers(take(x, aside), fitted)
     schema = Schema(fitted, aside_x.shape[1], classes)
     aside_y, sample_y = schema.codes(labels[aside]), schema.codes(labels[rows])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from wasspac.bounds.choices import feature_names, posterior_name
 from wasspac.config.settings import Settings
-from wasspac.data.dataset import Data
+from wasspac.data.dataset import READING_VERSION, Data
 from wasspac.runs.cells import Cell, in_path
 from wasspac.runs.grid import Grid
 from wasspac.runs.tasks import Task
@@ -39,7 +39,7 @@ def _recipe(data: Data, settings: Settings) -> Task:
         "delta": settings.delta,
         "features": feature_names(settings.certify_features),
         "posterior": posterior_name(settings.certify_posterior),
-    }
+    } | ({"reading": [READING_VERSION, data.shape.centred]} if data.source else {})
     rows, width = data.shape.rows + data.shape.test_rows, data.shape.features
     return Task(
         f"certificates, seed {data.seed}" + (f", of {data.name}" if data.source else ""),

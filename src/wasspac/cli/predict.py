@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from wasspac.config.keys import RELEASED
+from wasspac.config.source import SOURCE_KEYS
 from wasspac.config.training import Recipe, parse_epsilon
 from wasspac.config.validation import check
 from wasspac.data import own
+from wasspac.data.own.cells import spelling
 from wasspac.data.prepare import into_unit_ball
 from wasspac.errors import UserError, unknown
 from wasspac.learn.models import Network
@@ -20,7 +22,8 @@ from wasspac.tables.reading import read_runs
 from wasspac.tables.records import is_own
 
 CHOOSING = ("dataset", "model", "method", "epsilon", "alpha", "K", "seed")
-READING = ("label", "header", "delimiter", "decimal", "encoding", "missing", "max_cells")
+TRAINING_ONLY = ("data", "test_data", "categorical", "ignore", "task", "sparse")
+READING = tuple(key for key in SOURCE_KEYS if key not in TRAINING_ONLY)
 
 
 def _choose(runs: pd.DataFrame, wanted: dict[str, str], folder: Path) -> pd.Series:
@@ -66,18 +69,18 @@ def main(file: Path, settings: list[str], folder: Path, out: Path | None) -> Non
     encoder = own.Encoder.from_json(about["encoder"])
     reading = {key: value for key, value in given.items() if key in READING}
     frame, labels, notes = own.load_features(str(file), encoder, about["schema"], **reading)
-    x = encoder.transform(frame)
+    x = encoder.encode(frame)
     into_unit_ball(x, about["radius"])
     recipe = Recipe(slope=record["switches"].get("slope", RELEASED["slope"]))
     outputs = Network(tuple(record["sizes"]), recipe).outputs(arrays["w"], x)
-    predicted = np.array(about["classes"])[outputs.argmax(axis=1)]
+    predicted = np.array([spelling(name) for name in about["classes"]])[outputs.argmax(axis=1)]
 
-    result = pd.DataFrame({"row": np.arange(1, len(x) + 1), "prediction": predicted})
+    result = pd.DataFrame({"row": np.arange(1, len(predicted) + 1), "prediction": predicted})
     if out:
         write_csv(out, result)
     else:
         sys.stdout.write(csv_text(result))
-    note = f"{len(x):,} rows, by {name_of(run)} on {run.dataset} ({run.model})."
+    note = f"{len(predicted):,} rows, by {name_of(run)} on {run.dataset} ({run.model})."
     if labels is not None:
         note += f" Error on the labelled rows: {np.mean((predicted != labels)[labels != '']):.4f}"
     print(*notes, note, sep="\n", file=sys.stderr)

@@ -10,9 +10,9 @@ from wasspac.config.keys import key
 from wasspac.errors import UserError, unknown
 
 MAX_CELLS = 500_000_000
-# In the order of preference when two split a file equally well.
 DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 DECIMALS = {"point": ".", "comma": ","}
+TASKS = ("classification",)
 _ANSWERS = {"yes": "yes", "true": "yes", "no": "no", "false": "no", "none": "no"}
 
 
@@ -32,6 +32,18 @@ def _header(text: str) -> str:
     if text.lower() not in _ANSWERS:
         raise UserError(f"header={text}: use yes, no, or the header's line number, from 1.")
     return _ANSWERS[text.lower()]
+
+
+def _answer(text: str) -> str:
+    if text.lower() not in _ANSWERS:
+        raise UserError(f"sparse={text}: use yes or no.")
+    return _ANSWERS[text.lower()]
+
+
+def _task(text: str) -> str:
+    if text not in TASKS:
+        raise unknown("task", text, TASKS)
+    return text
 
 
 def _delimiter(text: str) -> str:
@@ -67,16 +79,25 @@ class Source:
     path: str = key(MISSING, "A file to train on, or several")
     label: str | None = key(None, "The label column's name, or its number from 1; -1 is the last")
     test: str | None = key(None, "A test file with the same columns")
-    max_cells: int = key(MAX_CELLS, "The limit on rows × encoded columns", parse=_limit)
+    max_cells: int = key(MAX_CELLS, "The limit on the cells held in memory", parse=_limit)
     header: str | None = key(None, "yes, no, or the header's line number", parse=_header)
     delimiter: str | None = key(
         None, "comma, semicolon, tab, pipe, space, or the character itself", parse=_delimiter
     )
     decimal: str | None = key(None, "point or comma", parse=_decimal)
     encoding: str | None = key(None, "A text encoding, such as cp1250", parse=_encoding)
-    missing: str | None = key(None, "Further cell values that mean missing")
+    missing: str | None = key(None, "Further values that mean missing, among the features")
     categorical: str | None = key(None, "Columns to read as categories even if they hold numbers")
     ignore: str | None = key(None, "Columns to leave out")
+    sheet: str | None = key(None, "A workbook's sheet, or a zip's file: its name or number")
+    keep: str | None = key(None, "Values, such as NA, that are categories and not gaps")
+    unlabelled: str | None = key(None, "Further values that mean a row has no label")
+    task: str | None = key(
+        None, "classification, to insist that the labels are classes", parse=_task
+    )
+    sparse: str | None = key(
+        None, "yes keeps a sparse file's zeros, and no centres its columns", parse=_answer
+    )
 
     def __post_init__(self) -> None:
         """Check every option and store it in one spelling."""
@@ -141,13 +162,30 @@ def items(option: str | None) -> list[str]:
     return [item.strip(" '\"") for item in text.split(",") if item.strip()]
 
 
-def check_size(what: str, rows: int, columns: int, max_cells: int, fix: str = "") -> None:
-    """Refuse a table past the size limit; call it before taking the memory."""
-    # Each column also has a fixed cost in time and memory, so very wide tables pay for 5,000 rows.
-    needed = columns * (max(rows, 5_000) if columns > 100_000 else rows)
+def is_mostly_zeros(cells: int, nonzeros: int) -> bool:
+    """Whether a table is large enough, and empty enough, to be held without its zeros."""
+    return cells > 30_000_000 and 20 * nonzeros < cells
+
+
+class TooLargeError(UserError):
+    needed: int
+
+
+def check_size(
+    what: str, rows: int, columns: int, max_cells: int, fix: str = "", held: int | None = None
+) -> None:
+    """Refuse a table past the size limit; call it before taking the memory.
+
+    `held` is the number of cells that a sparse table keeps.
+    """
+    # A column has a cost of its own in time and memory, which very wide tables pay for.
+    floor = columns * (5_000 if held is None else 250) * (columns > 100_000)
+    needed = max(floor, rows * columns if held is None else held)
     if needed > max_cells:
-        raise UserError(
+        error = TooLargeError(
             f"{what}: {rows:,} rows of {columns:,} columns are past the size limit "
             f"(max_cells={max_cells}). {fix or 'Use fewer rows or columns'}, or set "
             f"max_cells={needed} or more if you have the memory (12 bytes a cell)."
         )
+        error.needed = needed
+        raise error

@@ -13,12 +13,14 @@ from wasspac.config.preparation import Preparation
 from wasspac.config.source import Source
 from wasspac.data import own, readers
 from wasspac.data.catalogue import DATASETS, features_of, files_of
-from wasspac.data.prepare import Split, into_unit_ball, radius_of, split
+from wasspac.data.prepare import Matrix, Split, into_unit_ball, radius_of, split
 from wasspac.errors import UserError
-from wasspac.files import digest, sha256
+from wasspac.files import Arrays, digest, sha256
 
 PREPARATION_VERSION = 1
 """Raise it when the same files and settings give other arrays."""
+READING_VERSION = 2
+"""Raise it when some users' files are read otherwise. Only those get new keys."""
 
 
 class Shape(NamedTuple):
@@ -28,13 +30,36 @@ class Shape(NamedTuple):
     test_rows: int = 0
     """In a separate test file."""
     density: float = 1.0
+    sparse: bool = False
+    """Whether the prepared rows are held without their zeros."""
+    centred: bool = True
 
 
 class Prepared(NamedTuple):
     """Rows in the unit ball: m that train, then those that validate, then those that test."""
 
-    x: np.ndarray
+    x: Matrix
     y: np.ndarray
+
+    def arrays(self) -> Arrays:
+        x = self.x
+        if isinstance(x, np.ndarray):
+            return self._asdict()
+        parts = {"data": x.data, "indices": x.indices, "indptr": x.indptr}
+        return parts | {"shape": np.array(x.shape), "y": self.y}
+
+    @classmethod
+    def of(cls, arrays: Arrays) -> "Prepared":
+        if "x" in arrays:
+            return cls(**arrays)
+        from scipy.sparse import csr_array
+
+        parts = arrays["data"], arrays["indices"], arrays["indptr"]
+        return cls(csr_array(parts, tuple(arrays["shape"])), arrays["y"])
+
+    def equals(self, other: "Prepared") -> bool:
+        same_labels = self.x.shape == other.x.shape and np.array_equal(self.y, other.y)
+        return same_labels and not (self.x != other.x).sum()
 
 
 @dataclass(frozen=True)
@@ -46,6 +71,8 @@ class Data:
     preparation: Preparation
     seed: int = 0
     source: Source | None = None
+    reread: bool = False
+    """Whether the store holds an earlier release's other reading of the same files."""
 
     @classmethod
     def built_in(cls, name: str, how: Preparation, seed: int = 0) -> "Data":
@@ -66,7 +93,9 @@ class Data:
     @cached_property
     def switches(self) -> dict[str, Any]:
         """All that sets this data apart from the paper's, but for the seed."""
-        origin = {"data": self.fingerprint} if self.source else {}
+        origin: dict[str, Any] = {"data": self.fingerprint} if self.source else {}
+        origin |= {"reading": READING_VERSION} if self.reread else {}
+        origin |= {} if self.shape.centred else {"centred": False}
         return origin | switches(self.preparation, self._tags)
 
     @cached_property
@@ -114,7 +143,7 @@ class Data:
 def fingerprint_of(source: Source) -> str:
     reading = dataclasses.asdict(source)
     files = [sha256(Path(path)) for path in (reading.pop("path"), reading.pop("test")) if path]
-    del reading["max_cells"]
+    del reading["max_cells"], reading["sparse"]  # a key says whether the columns are centred
     return digest([files, {key: value for key, value in reading.items() if value is not None}])
 
 
@@ -124,29 +153,28 @@ def survey(source: Source) -> tuple[Shape, list[str]]:
     The number of features is for estimates alone: each split fits its own encoding.
     """
     loaded = own.load(source)
-    encoder = own.Encoder.fit(loaded.frame, source.max_cells)
-    features = encoder.transform(loaded.frame.iloc[:1]).shape[1]
-    test_rows = 0 if loaded.test_labels is None else len(loaded.test_labels)
-    shape = Shape(len(loaded.labels), features, len(np.unique(loaded.labels)), test_rows)
-    return shape, loaded.notes
+    frame, labels = loaded.all_rows()
+    x = own.Encoder.fit(loaded.frame, source.max_cells, dense=False).encode(frame)
+    sparse, n = not isinstance(x, np.ndarray), len(loaded.labels)
+    density = float((x != 0).sum()) / len(labels) / x.shape[1]
+    sizes = n, x.shape[1], len(np.unique(labels)), len(labels) - n
+    return Shape(*sizes, density, sparse, not loaded.schema["sparse"]), loaded.notes
 
 
-def _encode(source: Source, train: np.ndarray) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
+def _encode(source: Source, train: np.ndarray) -> tuple[Matrix, np.ndarray, dict[str, Any]]:
     loaded = own.load(source)
-    encoder = own.Encoder.fit(loaded.frame.iloc[train], source.max_cells)
-    x, labels = encoder.transform(loaded.frame), loaded.labels
-    if loaded.test_frame is not None and loaded.test_labels is not None:
-        x = np.concatenate([x, encoder.transform(loaded.test_frame)])
-        labels = np.concatenate([labels, loaded.test_labels])
+    encoder = own.Encoder.fit(loaded.frame.iloc[train], source.max_cells, dense=False)
+    frame, labels = loaded.all_rows()
     classes, y = np.unique(labels, return_inverse=True)
-    frames = [frame for frame in (loaded.frame, loaded.test_frame) if frame is not None]
-    gaps = sum(int(frame[name].isna().sum()) for frame in frames for name in encoder.columns)
+    gaps = encoder.gaps(frame)
     filled = [f"Missing cells filled in all rows, test rows included: {gaps:,}."] if gaps else []
+    unseen = [] if loaded.test_frame is None else encoder.unseen(loaded.test_frame)
     about = {
         "encoder": encoder.to_json(),
         "schema": loaded.schema,
         "classes": classes.tolist(),
         "notes": encoder.notes + filled,
-        "warnings": encoder.warnings,
+        "warnings": encoder.warnings + [f"In the test file: {note}" for note in unseen],
+        "reading": READING_VERSION,
     }
-    return x, y, about
+    return encoder.encode(frame), y, about

@@ -1,11 +1,17 @@
 """Normalise rows into the unit ball and split them."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
 from wasspac.config.preparation import Preparation
+from wasspac.config.source import MAX_CELLS
 from wasspac.errors import UserError
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Matrix: TypeAlias = "np.ndarray | csr_array"
 
 
 class Split(NamedTuple):
@@ -39,23 +45,37 @@ def split(
     return Split(train, validation, test)
 
 
-def row_norms(x: np.ndarray) -> np.ndarray:
-    parts = np.array_split(x, len(x) // 4096 + 1)  # spares a second copy of x
+def as_dense(x: Matrix) -> np.ndarray:
+    return x if isinstance(x, np.ndarray) else x.toarray()
+
+
+def row_norms(x: Matrix) -> np.ndarray:
+    """Up to the usual size limit, a sparse matrix gets the very bits of its dense twin."""
+    rows, columns = x.shape
+    if not isinstance(x, np.ndarray) and rows * columns > MAX_CELLS:
+        return np.sqrt(x.astype(float).power(2).sum(axis=1)).astype(x.dtype)
+    step = max(1, 4_000_000 // columns)  # spares a second copy of x
+    parts = (as_dense(x[first : first + step]) for first in range(0, rows, step))
     return np.concatenate([np.linalg.norm(part, axis=1) for part in parts])
 
 
-def radius_of(x: np.ndarray) -> float:
+def radius_of(x: Matrix) -> float:
     """The largest row norm; 1 if every row is zero."""
     return float(row_norms(x).max()) or 1.0
 
 
-def into_unit_ball(x: np.ndarray, radius: float) -> None:
+def into_unit_ball(x: Matrix, radius: float) -> None:
     """Divide the rows by `radius`, in place; a row that would lie outside goes to the sphere."""
-    x /= np.maximum(row_norms(x), x.dtype.type(radius))[:, None]
+    divisors = np.maximum(row_norms(x), x.dtype.type(radius))
+    if isinstance(x, np.ndarray):
+        x /= divisors[:, None]
+    else:
+        x.data /= np.repeat(divisors, np.diff(x.indptr))
 
 
-def nudge(x: np.ndarray, seed: list[int]) -> None:
-    """Move each nonzero float32 by −1, 0 or +1 unit in the last place, in place."""
+def nudge(x: Matrix, rows: int, seed: list[int]) -> None:
+    """Move each nonzero float32 of the first rows by −1, 0 or +1 in its last place, in place."""
     random = np.random.default_rng(seed)
-    for part in np.array_split(x, len(x) // 4096 + 1):
+    values = x[:rows] if isinstance(x, np.ndarray) else x.data[: x.indptr[rows]]
+    for part in np.array_split(values, rows // 4096 + 1):
         part.view(np.int32)[:] += random.integers(-1, 2, part.shape, np.int8) * (part != 0)

@@ -57,15 +57,10 @@ def _one_hot(table: np.ndarray) -> np.ndarray:
 
 
 def libsvm(path: Path) -> Labelled:
-    lines = [line.replace(":", " ").split() for line in path.read_text().splitlines()]
-    rows = [np.array(line, float) for line in lines if line]
-    width = max((int(row[1::2].max(initial=0)) for row in rows), default=0)
-    if width > 1000:
-        raise ValueError(f"{path} has {width} features")
-    x = np.zeros((len(rows), width), np.float32)
-    for i, row in enumerate(rows):
-        x[i, row[1::2].astype(int) - 1] = row[2::2]
-    return x, np.array([row[0] for row in rows], np.int64)
+    from sklearn.datasets import load_svmlight_file
+
+    x, y = load_svmlight_file(path, n_features=1000, dtype=np.float32, zero_based=False)
+    return x[:, : x.indices.max(initial=0) + 1].toarray(), y.astype(np.int64)
 
 
 def _adult(folder: Path) -> Labelled:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector
 
 from wasspac.config.training import Recipe
+from wasspac.data.prepare import Matrix, as_dense
 from wasspac.errors import UserError
 from wasspac.files import Arrays
 from wasspac.learn.cocob import COCOB
@@ -111,8 +112,8 @@ class TorchBackend:
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.tensor(array, device=self.device)
 
-    def load(self, x: np.ndarray, y: np.ndarray) -> Rows:
-        return self.tensor(x).float(), self.tensor(y).long()
+    def load(self, x: Matrix, y: np.ndarray) -> Rows:
+        return self.tensor(as_dense(x)).float(), self.tensor(y).long()
 
     def learner(self, *stack: Objective) -> Learner:
         (objective,) = stack

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from wasspac.config.training import Recipe
+from wasspac.data.prepare import Matrix
 from wasspac.files import Arrays
 from wasspac.learn.interface import Backend, Learner, Objective, OnlineLearner, OnlineTrace
 from wasspac.learn.models import Weights, errors, margins
@@ -31,7 +32,7 @@ class TrainingSet:
     """The sample S, and the means of learning from it."""
 
     backend: Backend
-    x: np.ndarray
+    x: Matrix
     y: np.ndarray
     seed: int = 0
     """Of the order of the rows, where batches are shuffled."""

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from wasspac.config.training import Recipe
+from wasspac.data.prepare import Matrix
 from wasspac.files import Arrays
 from wasspac.learn.models import Model, Weights
 
@@ -80,7 +81,7 @@ class Backend(Protocol):
     def stack_size(self) -> int:
         """How many priors one learner can train at once."""
 
-    def load(self, x: np.ndarray, y: np.ndarray) -> Any:
+    def load(self, x: Matrix, y: np.ndarray) -> Any:
         """The rows, in the form that this backend's learners take."""
 
     def learner(self, *stack: Objective) -> Learner:

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from wasspac.config.training import Recipe
+from wasspac.data.prepare import Matrix
 
 
 class Weights(NamedTuple):
@@ -92,10 +93,10 @@ class Network:
             bias[:] = recipe.init_bias if index < biased else 0
         return w
 
-    def outputs(self, w: np.ndarray, x: np.ndarray) -> np.ndarray:
+    def outputs(self, w: np.ndarray, x: Matrix) -> np.ndarray:
         *hidden, (last_matrix, last_bias) = self.layers(w)
-        result = np.empty((len(x), self.sizes[-1]), np.result_type(w, x))
-        for first in range(0, len(x), 4096):
+        result = np.empty((x.shape[0], self.sizes[-1]), np.result_type(w, x.dtype))
+        for first in range(0, len(result), 4096):
             h = x[first : first + 4096]
             for matrix, bias in hidden:
                 h = h @ matrix.T + bias

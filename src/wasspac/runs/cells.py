@@ -71,6 +71,7 @@ class Variant:
         found |= {"device": self.device.partition(":")[0]}
         if self.file:
             found |= {"data": self.file.name, "data_fingerprint": self.file.fingerprint}
+            found |= {k: v for k, v in self.file.switches.items() if k in ("reading", "centred")}
         if self.plugin:
             found |= {"method": self.plugin.name, "plugin_fingerprint": self.plugin.fingerprint}
         return found | {"versions": [NUMERICS_VERSION, PREPARATION_VERSION]}

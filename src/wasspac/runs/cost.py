@@ -37,17 +37,19 @@ def step_seconds(
 
     The small factors say how far the kernels stay from the machine's rates.
     """
-    size, classes = _stored(network), network.sizes[-1]
+    size, classes = float(_stored(network)), network.sizes[-1]
     if len(network.sizes) > 2:
         first = network.sizes[0] * network.sizes[1]
         products = 2.7 * rows * (size + active * (2 * size - first)) / machine.flops
         update = 4 * 11 * size / machine.cache_bytes
     else:  # one vector of outputs keeps the loads busy, not the multipliers; a stack shares it
         lanes = -(-stack * classes // 16) * 16
-        pace = 1.5 if lanes > 16 else min(2, 6 * density)
+        pace = 1.5 if lanes > 16 and density > 0.05 else min(2, 6 * density)
         shared = (network.sizes[0] + 1) * lanes / stack
         products = 2 * pace * rows * shared * (1 + active) / machine.flops
-        update = 4 * 4 * shared / machine.cache_bytes
+        touched = 1 if anchors > 0 and rows > 1 else min(1, 4 * rows * density)
+        size, update = touched * size, 4 * 4 * touched * shared
+        update /= machine.memory_bytes / 2 if shared > 100_000 else machine.cache_bytes
     distances = 4.0 * size * anchors
     distances /= machine.memory_bytes if distances > 25e6 else machine.cache_bytes
     return products + update + distances + rows * 2000 * -(-classes // 16) / machine.flops
@@ -104,7 +106,8 @@ def macs(run: Run, network: Network) -> int:
 
 
 def data_bytes(shape: Shape) -> int:
-    return (shape.rows + shape.test_rows) * (4 * shape.features + 8)
+    row = 8 * shape.density * shape.features if shape.sparse else 4 * shape.features
+    return int((shape.rows + shape.test_rows) * (row + 8))
 
 
 def disk_bytes(run: Run) -> int:
@@ -117,7 +120,6 @@ def memory_mb(run: Run) -> int:
     libraries += 2500 * (run.device != "cpu")  # CUDA's
     members = len(run.stack())
     copies = 30 + 14 * (members - 1) + _anchors(run) * (1 if run.engine == "fused" else 3)
-    return (
-        libraries
-        + int(2.2 * data_bytes(run.data.shape) + 4.2 * _stored(run.network()) * copies) // 10**6
-    )
+    stays_sparse = run.model == "linear" and run.engine == "fused" and bool(run.algorithm.tags)
+    shape = run.data.shape._replace(sparse=run.data.shape.sparse and stays_sparse)
+    return libraries + int(2.2 * data_bytes(shape) + 4.2 * _stored(run.network()) * copies) // 10**6

@@ -48,9 +48,11 @@ class Grid:
         return found
 
     def _survey(self, source: Source) -> Data:
-        fingerprint, shape, notes = Store.under(self.settings.results).survey(source)
+        store = Store.under(self.settings.results)
+        fingerprint, shape, notes = store.survey(source)
         self.notes += notes
-        return Data(source.name, shape, fingerprint, self.settings.preparation, 0, source)
+        data = Data(source.name, shape, fingerprint, self.settings.preparation, 0, source)
+        return store.reconcile(data)
 
     def _methods(self) -> list[str]:
         methods = list(self.settings.methods)

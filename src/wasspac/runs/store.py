@@ -9,6 +9,8 @@ checkpoints/KEY.npz    a run in progress
 tasks/KEY.json         the result of a study's task
 """
 
+import dataclasses
+import itertools
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -19,7 +21,7 @@ import numpy as np
 
 from wasspac.config.source import Source
 from wasspac.data.catalogue import folder_of
-from wasspac.data.dataset import Shape, fingerprint_of, survey
+from wasspac.data.dataset import READING_VERSION, Data, Prepared, Shape, fingerprint_of, survey
 from wasspac.files import (
     Arrays,
     digest,
@@ -79,11 +81,35 @@ class Store:
     def survey(self, source: Source) -> tuple[str, Shape, list[str]]:
         """A user's files' fingerprint, shape and notes. Each version of the files is read once."""
         fingerprint = fingerprint_of(source)
-        path = self.root / "data" / f"survey-{fingerprint}.json"
+        path = (
+            self.root
+            / "data"
+            / f"survey-{digest([fingerprint, READING_VERSION, source.sparse])}.json"
+        )
         if not is_readable(path):
             write_json(path, survey(source))
         shape, notes = read_json(path)
         return fingerprint, Shape(*shape), notes
+
+    def reconcile(self, data: Data) -> Data:
+        """A user's data, under a new key if an earlier release stored other arrays under its own.
+
+        The verdict is kept in the earlier record, so that each is compared once.
+        """
+        for seed in itertools.count():
+            draw = dataclasses.replace(data, seed=seed)
+            stored = self.data(draw.key)
+            if not is_readable(stored.files[0]):
+                break
+            record = stored.record()
+            if READING_VERSION not in (record.get("reading"), record.get("superseded")):
+                rows, about = draw.prepare(Path())
+                same = stored.is_whole() and rows.equals(Prepared.of(stored.arrays()))
+                record = about if same else record | {"superseded": READING_VERSION}
+                write_json(stored.files[0], record)
+            if "superseded" in record:
+                return dataclasses.replace(data, reread=True)
+        return data
 
     def task(self, key: str) -> Path:
         return self.root / "tasks" / f"{key}.json"

@@ -13,7 +13,7 @@ from wasspac.config.settings import Settings
 from wasspac.config.training import epsilon_value
 from wasspac.data.dataset import Data, Prepared
 from wasspac.data.fetch import fetch
-from wasspac.data.prepare import nudge
+from wasspac.data.prepare import as_dense, nudge
 from wasspac.errors import UserError
 from wasspac.files import (
     Arrays,
@@ -49,16 +49,16 @@ class Trainer:
         with locked(self.store.lock(data.key)):  # variants may share their data
             if again or not stored.is_whole():
                 rows, about = data.prepare(Path() if data.source else self.raw(data.name))
-                stored.save(about, rows._asdict())
+                stored.save(about, rows.arrays())
         return stored
 
     def rows(self, data: Data, replica: int = 0) -> Prepared:
         try:
-            rows = Prepared(**self.store.data(data.key).arrays())
+            rows = Prepared.of(self.store.data(data.key).arrays())
         except (FileNotFoundError, DamagedError):
-            rows = Prepared(**self.prepare(data).arrays())
+            rows = Prepared.of(self.prepare(data).arrays())
         if replica:
-            nudge(rows.x[: data.m], [int(data.key, 16), replica])
+            nudge(rows.x, data.m, [int(data.key, 16), replica])
         return rows
 
     def weights(self, run: Run) -> Weights:
@@ -162,7 +162,7 @@ class _Setup:
 
     def _fit(self, run: Run) -> Outcome:
         assert self.method and self.method.fit
-        (x, y), m = self.rows, run.data.m
+        x, y, m = as_dense(self.rows.x), self.rows.y, run.data.m
         predicted = np.asarray(self.method.fit(x[:m].copy(), y[:m].copy(), run.data.seed)(x.copy()))
         if predicted.shape != y.shape:
             raise UserError(

@@ -1,11 +1,13 @@
 """Read a `runs.csv`: ours, the paper's, or one that a user made or saved from a spreadsheet."""
 
+import csv
 import json
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from wasspac.config.source import Source
 from wasspac.config.training import parse_epsilon
@@ -19,6 +21,7 @@ from wasspac.runs.records import CELL, COLUMNS, IDENTITY, TEXT
 from wasspac.tables.records import complete, is_own, merge, published, read
 
 REQUIRED = [*CELL, "train", "test"]
+HEADER = ",".join(COLUMNS)
 
 
 def read_runs(path: Path) -> pd.DataFrame:
@@ -30,8 +33,9 @@ def read_runs(path: Path) -> pd.DataFrame:
         raise UserError(
             f"{path} is not a file: name a runs.csv or a folder of cells, or run the workflow"
         )
-    source = Source(str(path))
-    table = read_table(source.path, source)
+    ours = _as_written(path)
+    source = Source(str(path), decimal="point" if ours else None)
+    table = ours or read_table(source.path, source)
     places = {name.strip().lower(): place for place, name in enumerate(table.names)}
     if missing := [name for name in REQUIRED if name not in places]:
         raise UserError(
@@ -62,9 +66,21 @@ def read_runs(path: Path) -> pd.DataFrame:
     return complete(frame)
 
 
+def _as_written(path: Path) -> RawTable | None:
+    """The file's columns, if it is just as wasspac writes one: then nothing is left to infer."""
+    with path.open(encoding="utf-8", errors="replace", newline="") as file:
+        if file.readline(len(HEADER) + 1) != HEADER + "\n":
+            return None
+        rows = [row for row in csv.reader(file) if row]
+    if not rows or any(len(row) != len(COLUMNS) for row in rows):
+        return None
+    columns = [pa.chunked_array([column], pa.string()) for column in zip(*rows, strict=True)]
+    return RawTable(str(path), COLUMNS, columns, named=True, lines=np.arange(len(rows)) + 2)
+
+
 def _cells_under(folder: Path) -> list[Path]:
     """Files that begin as a cell's does, or as one that is cut short. Priors have other columns."""
-    header = ",".join(COLUMNS).encode()
+    header = HEADER.encode()
 
     def is_cell(path: Path) -> bool:
         with path.open("rb") as file:
@@ -89,7 +105,9 @@ def _numbers(converter: Converter, place: int) -> np.ndarray:
 
 def _text(table: RawTable, place: int, name: str) -> list[str]:
     column = table.columns[place]
-    cells = column.tolist() if isinstance(column, np.ndarray) else column.to_pylist()
+    cells = (
+        column.to_pylist() if isinstance(column, pa.ChunkedArray) else np.asarray(column).tolist()
+    )
     texts = ["" if pd.isna(cell) else csv_unguard(str(cell).strip()) for cell in cells]
     for row, text in enumerate(texts):
         try:

@@ -1,7 +1,9 @@
 """Users' files give the clean file's result, or an error that names the cause."""
 
+import bz2
 import gzip
 import json
+import lzma
 
 import numpy as np
 import pandas as pd
@@ -14,15 +16,6 @@ HEADER = "size,city,kind\n"
 ROWS = "1.5,Zürich,a\n-2.25,Oslo,b\n,Oslo,a\n1300.5,Zürich,b\n4.5,Oslo,a\n"
 CLEAN = HEADER + ROWS
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
-
-
-@pytest.fixture
-def write(tmp_path):
-    def to_file(content, name="train.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return str(tmp_path / name)
-
-    return to_file
 
 
 def assert_clean(frame, labels):
@@ -47,6 +40,12 @@ ORDINARY = {
     "total": CLEAN + "Total,,\n",
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "decomposed": CLEAN.replace("ü", "u\u0308", 1),
+    "single quotes": CLEAN.replace("Oslo", "'Oslo'"),
+    "remark": CLEAN + "Total,,\nExported on Monday\n",
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
     "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")},
 }

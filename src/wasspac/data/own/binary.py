@@ -1,33 +1,33 @@
 """Reading Parquet files and NumPy's npz archives."""
 
+import io
 import math
 import re
 import zipfile
-import zlib
-from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wasspac.config.source import Source, check_size
-from wasspac.data.own.streams import FORMATS
+from wasspac.data.own.streams import FORMATS, reading
 from wasspac.data.own.table import LABEL_NAMES, Cells, RawTable, find_name, unique_names
 from wasspac.data.own.wording import listing, quote
 from wasspac.errors import UserError
 
 _SPLIT = re.compile(r"^(?:train|test)_?|_?(?:train|test)$", re.IGNORECASE)
+_EXACT = 2**53
+"""From here on, integers stay text: as floats, two classes could merge."""
 
 
-def read_parquet(path: str, stream: BinaryIO, source: Source) -> RawTable:
+def read_parquet(path: str, data: bytes, source: Source) -> RawTable:
     """Read every column of numbers, text, booleans or dates."""
     names, columns, unusable = [], [], []
-    try:
-        file = pq.ParquetFile(stream)
-        rows = file.metadata.num_rows
-        check_size(path, rows, len(file.schema_arrow) - 1, source.max_cells)
+    with reading(path, "Parquet"):
+        file = pq.ParquetFile(pa.BufferReader(data))
+        check_size(path, file.metadata.num_rows, len(file.schema_arrow) - 1, source.max_cells)
         for name in dict.fromkeys(file.schema_arrow.names):
-            if re.fullmatch(r"__index_level_\d+__", name):  # the row labels of a pandas frame
+            if re.fullmatch(r"__index_level_\d+__", name):  # a pandas index with no name
                 continue
             for column in file.read([name], use_threads=False).columns:
                 try:
@@ -35,48 +35,47 @@ def read_parquet(path: str, stream: BinaryIO, source: Source) -> RawTable:
                     names.append(name)
                 except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
                     unusable.append(name)
-    except (pa.ArrowException, OSError) as error:
-        raise _damaged(path, "Parquet", error) from None
-    notes = [f"Left out lists and binary data: {listing(unusable)}."] if unusable else []
-    return RawTable(path, unique_names(names), columns, named=True, notes=["Read Parquet.", *notes])
+        index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+    notes = [
+        "Read Parquet.",
+        *[f"Left out lists and binary data: {listing(unusable)}."] * bool(unusable),
+    ]
+    table = RawTable(path, unique_names(names), columns, named=True, notes=notes)
+    table.index = [position for position, name in enumerate(names) if name in index]
+    return table
 
 
-def read_npz(path: str, stream: BinaryIO, source: Source, split: str) -> RawTable:
+def read_npz(path: str, data: bytes, source: Source, split: str) -> RawTable:
     """Read arrays side by side, one row for each entry of their first axis.
 
     Where arrays are named like `x_train` and `x_test`, only those of `split` are read.
     """
-    try:
-        with zipfile.ZipFile(stream) as archive:
-            shapes = _shapes(path, archive)
-            stems = _select(list(shapes), split)
-            label = _label(stems, source.label)
-            largest = max(stems, key=lambda name: math.prod(shapes[name]))
-            rows = shapes[label or largest][0]
-            used = [name for name in stems if shapes[name][0] == rows]
-            if largest not in used:
-                raise UserError(
-                    f"{path}: array {quote(largest)} has {shapes[largest][0]:,} rows and "
-                    f"{quote(label)} has {rows:,}. Give each row one label."
-                )
-            widths = {name: math.prod(shapes[name][1:]) for name in used}
-            if label and widths[label] != 1:
-                raise UserError(
-                    f"{path}: the labels {quote(label)} have shape {shapes[label]}. "
-                    "Save one class a row, for example their argmax."
-                )
-            check_size(path, rows, sum(widths.values()) - 1, source.max_cells)
-            table = RawTable(path, [], [], named=False, notes=[f"Read the arrays {listing(used)}."])
-            for name in sorted(used, key=lambda name: name == label):  # the label goes last
-                with archive.open(f"{name}.npy") as member:
-                    array = np.lib.format.read_array(member, allow_pickle=False)
-                if name == label:
-                    table.label = len(table.names)
-                _append(table, stems[name], array.reshape(rows, widths[name]))
-    except UserError:
-        raise
-    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError) as error:
-        raise _damaged(path, "npz", error) from None
+    with reading(path, "npz"), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        shapes = _shapes(path, archive)
+        stems = _select(list(shapes), split)
+        label = _label(stems, source.label)
+        largest = max(stems, key=lambda name: math.prod(shapes[name]))
+        rows = shapes[label or largest][0]
+        used = [name for name in stems if shapes[name][0] == rows]
+        if largest not in used:
+            raise UserError(
+                f"{path}: array {quote(largest)} has {shapes[largest][0]:,} rows and "
+                f"{quote(label)} has {rows:,}. Give each row one label."
+            )
+        widths = {name: math.prod(shapes[name][1:]) for name in used}
+        if label and widths[label] != 1:
+            raise UserError(
+                f"{path}: the labels {quote(label)} have shape {shapes[label]}. "
+                "Save one class a row, for example their argmax."
+            )
+        check_size(path, rows, sum(widths.values()) - 1, source.max_cells)
+        table = RawTable(path, [], [], named=False, notes=[f"Read the arrays {listing(used)}."])
+        for name in sorted(used, key=lambda name: name == label):  # the label goes last
+            with archive.open(f"{name}.npy") as member:
+                array = np.lib.format.read_array(member, allow_pickle=False)
+            if name == label:
+                table.label = len(table.names)
+            _append(table, stems[name], array.reshape(rows, widths[name]))
     table.names = unique_names(table.names)
     table.arrays = True
     table.has_test = split == "train" and _select(list(shapes), "test") != stems
@@ -88,7 +87,9 @@ def read_npz(path: str, stream: BinaryIO, source: Source, split: str) -> RawTabl
 def _cells(column: pa.ChunkedArray) -> Cells:
     kind = column.type
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-        return np.asarray(column.cast(pa.float64(), safe=False)).copy()
+        numbers = np.asarray(column.cast(pa.float64(), safe=False)).copy()
+        if not (pa.types.is_integer(kind) and (np.abs(numbers) >= _EXACT).any()):
+            return numbers
     return column.cast(pa.string())
 
 
@@ -97,9 +98,7 @@ def _shapes(path: str, archive: zipfile.ZipFile) -> dict[str, tuple[int, ...]]:
     shapes = {}
     for name in archive.namelist():
         if not name.endswith(".npy"):
-            raise UserError(
-                f"{path} is a spreadsheet or a zip archive: export or unpack it as {FORMATS}."
-            )
+            raise UserError(f"{path} is an archive in an archive: unpack it as {FORMATS}.")
         with archive.open(name) as member:
             old = np.lib.format.read_magic(member) == (1, 0)
             read = (
@@ -139,12 +138,8 @@ def _label(stems: dict[str, str], label: str | None) -> str | None:
 def _append(table: RawTable, name: str, matrix: np.ndarray) -> None:
     width = matrix.shape[1]
     table.names += [name] if width == 1 else [f"{name}[{index}]" for index in range(width)]
-    if matrix.dtype.kind in "iuf" or (matrix.dtype.kind == "b" and width > 1):
+    huge = matrix.dtype.kind in "iu" and width == 1 and (np.abs(matrix) >= _EXACT).any()
+    if (matrix.dtype.kind in "iuf" and not huge) or (matrix.dtype.kind == "b" and width > 1):
         table.columns += list(np.ascontiguousarray(matrix.T, dtype=np.float64))
     else:
         table.columns += [pa.chunked_array([pa.array(c)]).cast(pa.string()) for c in matrix.T]
-
-
-def _damaged(path: str, kind: str, error: Exception) -> UserError:
-    reason = " ".join(str(error).split())
-    return UserError(f"{path} is not a readable {kind} file ({reason}): save or copy it again.")

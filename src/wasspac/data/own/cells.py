@@ -1,13 +1,12 @@
 """What a cell's text means: a missing value, a number in any common spelling, or a category."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-
-from wasspac.data.own.table import Cells
 
 MISSING = (
     *("", "?", "NA", "na", "N/A", "n/a", "N.A.", "n.a.", "NaN", "nan", "NAN", "-nan"),
@@ -29,6 +28,7 @@ def _spelling(decimal: str, thousands: str) -> str:
 
 
 NUMBER = {".": _spelling(".", ","), ",": _spelling(",", ".")}
+PLAIN = r"(?i)^[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity|nan)$"
 _ANY_NUMBER = re.compile("|".join(NUMBER.values()))
 
 
@@ -77,19 +77,25 @@ def parse(text: pa.ChunkedArray, decimal: str) -> np.ndarray:
     return np.where(matches(text, "%"), numbers / 100, numbers)
 
 
-def categories(cells: Cells) -> pa.ChunkedArray:
-    """Each cell as a category, spelt alike in every format: `+1.0` is `1`, `TRUE` is `true`."""
-    if isinstance(cells, np.ndarray):
-        cells = pa.chunked_array([pa.array(cells, from_pandas=True)])
-    distinct = pc.unique(cells).drop_null()
-    spelt = pa.array([canonical(str(value)) for value in distinct.to_pylist()], pa.string())
-    return pa.chunked_array([spelt]).take(pc.index_in(cells, distinct))
+def spelling(cell: str) -> str:
+    """A category as it is spelt in every format.
 
-
-def canonical(cell: str) -> str:
-    """One category in its standard spelling."""
-    if whole := re.fullmatch(r"([-+−]?[0-9]{1,30})(\.0*|,00?)?", cell):
-        return str(int(whole[1].replace("−", "-")))
+    >>> [spelling(cell) for cell in ("+1.0", "01", "1.10", "TRUE", "5.000e-01")]
+    ['1', '01', '1.10', 'true', '0.5']
+    """
+    if whole := re.fullmatch(r"([-+−]?)([0-9]+)(\.0*|,00?)?", cell):
+        return "-" * (whole[1] in ("-", "−") and whole[2] != "0") + whole[2]
     if re.fullmatch(r"[-+]?[0-9]\.[0-9]+[eE][-+][0-9]+", cell):  # as numpy.savetxt writes
         return repr(float(cell)).removesuffix(".0")
-    return cell.lower() if cell.lower() in ("true", "false") else " ".join(cell.split())
+    if cell.lower() in ("true", "false"):
+        return cell.lower()
+    return " ".join(unicodedata.normalize("NFC", cell).split())
+
+
+def shortest(category: str, fractions: bool) -> str:
+    """A category without its leading zeros and, with `fractions`, `0,50` and `.5` as `0.5`."""
+    if re.fullmatch(r"-?[0-9]{1,30}", category):
+        return str(int(category))
+    if fractions and re.fullmatch(r"[-+]?[0-9]*[.,][0-9]+([eE][-+]?[0-9]+)?", category):
+        return repr(float(category.replace(",", ".")))
+    return category

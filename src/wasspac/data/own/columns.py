@@ -1,15 +1,19 @@
 """Deciding whether a column holds numbers or categories, and converting it."""
 
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from wasspac.config.source import Source, items
 from wasspac.data.own import cells
+from wasspac.data.own.sparse import WIDE, SparseColumn, SparseFrame
 from wasspac.data.own.table import LARGEST, Cells, RawTable
-from wasspac.data.own.wording import quote
+from wasspac.data.own.wording import listing, quote, warning
 from wasspac.errors import UserError
 
 _HEAD = 1_000
@@ -18,25 +22,84 @@ _HEAD = 1_000
 class Converter:
     """Turns one table's cells into float64 or text, adding what it infers to the table's notes.
 
-    `decimal` is the mark to assume when the table itself shows none.
+    `decimal` is the mark to assume when the table itself shows none. `exact` are the columns
+    in which `01` and `1` are two categories. With `fixed`, the training file has decided that.
     """
 
     def __init__(self, table: RawTable, source: Source, decimal: str | None = None) -> None:
-        self.table = table
-        self.source = source
-        self.markers = items(source.missing)
+        self.table, self.source = table, source
+        self.markers, kept = items(source.missing), items(source.keep)
+        self.gaps = [marker for marker in cells.MISSING if marker not in kept]
+        self.exact, self.fixed = set[int](), False
+        self._doubtful: dict[str, str] = {}
         # Looked at now, because conversion gives up each column's text.
         shown = {
             _shown_mark(pc.utf8_trim_whitespace(column[:_HEAD]))
             for column in table.columns
-            if not isinstance(column, np.ndarray)
+            if isinstance(column, pa.ChunkedArray)
         } - {None}
         self.decimal = source.decimal or (shown.pop() if len(shown) == 1 else decimal)
 
-    def text(self, position: int) -> pa.ChunkedArray:
+    def frame(self, columns: Mapping[str, tuple[int, str | None]]) -> pd.DataFrame:
+        """Each name's column, given its position and its kind, if that is known."""
+        convert: dict[str | None, Callable[[int], Cells]]
+        convert = {None: self.infer, "number": self.numbers, "text": self.text}
+        convert["empty"] = lambda _: np.full(self.table.rows, np.nan)
+        found = {}
+        for name, (position, kind) in columns.items():
+            was_text = isinstance(self.table.columns[position], pa.ChunkedArray)
+            # Replacing the text frees it, so both forms of the table are never held at once.
+            new = self.table.columns[position] = convert[kind](position)
+            found[name] = new.to_pandas() if isinstance(new, pa.ChunkedArray) else new
+            if was_text:
+                pa.default_memory_pool().release_unused()
+        # A wide frame is far quicker in one block, and a long one is spared the copy.
+        return pd.DataFrame(found, copy=len(found) > WIDE)
+
+    def sparse(self, positions: Mapping[str, int]) -> SparseFrame:
+        columns: dict[str, Any] = {name: self.table.columns[i] for name, i in positions.items()}
+        frame = SparseFrame.of(columns)
+        values = frame.matrix.data
+        values[np.isin(values, self._missing_numbers)] = 0
+        for index in frame.matrix.indices[np.abs(values) > LARGEST][:1]:
+            self.numbers(positions[frame.columns[index]])  # names the cell
+        return frame
+
+    def text(self, position: int, is_label: bool = False) -> pa.ChunkedArray:
         """The column as categories, with null for missing."""
-        markers = [cells.canonical(marker) for marker in self.markers]
-        return cells.blank_out(cells.categories(self._trimmed(position)), markers)
+        markers = items(self.source.unlabelled) if is_label else self.markers
+        text = self._trimmed(position, [])
+        if isinstance(text, np.ndarray):
+            text = pa.chunked_array([pa.array(text, from_pandas=True)])
+        distinct = pc.unique(text).drop_null()
+        written, meant = (
+            [str(cell) for cell in distinct.to_pylist()],
+            {*map(cells.spelling, markers)},
+        )
+        spelt = [cells.spelling(cell) for cell in written]
+        spelt = [
+            "" if a in self.gaps or b in meant else b for a, b in zip(written, spelt, strict=True)
+        ]
+        if words := [w for w in written if w in self.gaps and w.isalpha() and w not in markers]:
+            self._doubtful[self.table.names[position]] = words[0]
+        short = [cells.shortest(category, fractions=is_label) for category in spelt]
+        if len(set(short)) < len(set(spelt)) and not self.fixed:
+            self.exact.add(position)
+        chosen = [category or None for category in (spelt if position in self.exact else short)]
+        return pa.chunked_array([chosen], pa.string()).take(pc.index_in(text, distinct))
+
+    def warnings(self) -> list[str]:
+        notes = []
+        if self._doubtful:
+            words = sorted(set(self._doubtful.values()))
+            notes.append(
+                f"Took {listing(words)} as missing in {listing(self._doubtful)}. "
+                f"If it is a category, set keep={','.join(words)}."
+            )
+        if self.exact and not self.fixed:
+            names = listing(self.table.names[position] for position in sorted(self.exact))
+            notes.append(f"Kept apart the spellings of one number, as 01 and 1 are, in {names}.")
+        return [warning(note) for note in notes]
 
     def numbers(self, position: int) -> np.ndarray:
         """The column as numbers; any other cell is an error."""
@@ -66,18 +129,18 @@ class Converter:
     def _missing_numbers(self) -> list[float]:
         return [float(n) for n in cells.parse(pa.chunked_array([self.markers], pa.string()), ".")]
 
-    def _trimmed(self, position: int) -> Cells:
+    def _trimmed(self, position: int, gaps: Sequence[str]) -> pa.ChunkedArray | np.ndarray:
         column = self.table.columns[position]
-        if isinstance(column, np.ndarray):
-            return column
+        if not isinstance(column, pa.ChunkedArray):
+            return column.to_numpy() if isinstance(column, SparseColumn) else column
         text = pc.utf8_trim_whitespace(column)
         if pc.any(pc.starts_with(text, "'")).as_py():
             text = pc.replace_substring_regex(text, "^'(.*)'$", r"\1")
-        return cells.blank_out(text, [*cells.MISSING, *self.markers])
+        return cells.blank_out(text, gaps)
 
     def _parse(self, position: int) -> tuple[np.ndarray, np.ndarray]:
         """The column's numbers, and which cells are neither numbers nor gaps."""
-        text = self._trimmed(position)
+        text = self._trimmed(position, [*cells.MISSING, *self.markers])
         if isinstance(text, np.ndarray):
             return text, np.zeros(len(text), dtype=bool)
         in_doubt = self.decimal == "," or (self.decimal is None and self.table.delimiter == ";")
@@ -117,7 +180,7 @@ class Converter:
         return numbers
 
     def _cell(self, position: int, rows: np.ndarray) -> str:
-        return str(self.table.columns[position][int(rows.argmax())].as_py()).strip()
+        return str(self._trimmed(position, [])[int(rows.argmax())])
 
     def _stray_error(self, position: int, strays: np.ndarray) -> UserError:
         cell = self._cell(position, strays)

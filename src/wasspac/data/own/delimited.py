@@ -1,136 +1,70 @@
-"""Reading CSV, TSV and whitespace-separated text."""
+"""Splitting CSV, TSV and whitespace-separated text into records."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+import clevercsv
 
-from wasspac.config.source import DELIMITERS, Source, check_size
-from wasspac.data.own import dialect
-from wasspac.data.own.cells import is_word
-from wasspac.data.own.header import Start, find_start
-from wasspac.data.own.table import RawTable, unique_names
-from wasspac.data.own.wording import count, quote
+from wasspac.config.source import DELIMITERS, Source
+from wasspac.data.own.header import Row
+from wasspac.data.own.records import table_of
+from wasspac.data.own.schema import FileSchema
+from wasspac.data.own.streams import lines_of
+from wasspac.data.own.table import RawTable
 from wasspac.errors import UserError
 
-_CELLS_AT_ONCE = 500_000
-_TOTALS = ("total", "totals", "grand total", "sum")
+_SNIFFED = 20_000
+"""Characters. The sniffer takes a second for 500,000."""
 
 
-def read_delimited(
-    path: str, head: list[str], rest: Iterable[str], source: Source, known: Sequence[str] | None
-) -> RawTable:
-    """Read a text table, given its first lines and the others. For `known`, see `find_start`."""
-    delimiter = source.delimiter or dialect.detect_delimiter(path, head)
-    rows = dialect.split(path, chain(head, rest), delimiter)
-    sample = list(islice(rows, min(len(head), 1_000)))
-    if not sample:
-        raise UserError(f"{path} has no rows: give a file with data in it.")
-    start = find_start(path, sample, source, known)
+def read_delimited(path: str, text: str, source: Source, like: FileSchema | None) -> RawTable:
+    delimiter, quotation = _dialect(text, source.delimiter)
     spelt = next((name for name, mark in DELIMITERS.items() if mark == delimiter), repr(delimiter))
-    header = f"column names on line {start.line}" if start.names else "no header"
-    notes = [f"Read {spelt}-separated text with {header}."]
-    if above := [record for line, record in sample if line < start.line]:
-        notes.append(
-            f"Skipped {count(len(above), 'line')} above the table, from {quote(above[0][0])}."
+    last_line = text.count("\n", 0, len(text.rstrip())) + 1
+    rows = _split(path, text, delimiter, quotation)
+    return table_of(path, rows, last_line, f"{spelt}-separated text", source, like, delimiter)
+
+
+def _dialect(text: str, delimiter: str | None) -> tuple[str, str]:
+    """The delimiter and the quotation mark, from the first lines and the first that quote."""
+    lines = [line for line in islice(lines_of(text), 1_000) if not line.startswith("#")][:100]
+    for mark in "'\"" if "'" in text else "":
+        opening = re.compile(rf"(?:^|[,;|\s]){mark}")
+        lines += islice((line for line in lines_of(text) if opening.search(line)), 20)
+    step = max(1, min(len(lines) // 4, sum(map(len, lines)) // _SNIFFED))
+    sample, found = "".join(lines[::step]).replace("\0", ""), None
+    with suppress(clevercsv.Error):
+        found = clevercsv.Sniffer().sniff(
+            sample, [delimiter] if delimiter else [*DELIMITERS.values()]
         )
+    quotation = "'" if found and found.quotechar == "'" else '"'
+    return delimiter or (found and found.delimiter) or ",", quotation
 
-    width = start.width
-    pieces: list[list[pa.Array]] = [[] for _ in range(width)]
-    lines: list[np.ndarray] = []
-    data = _data_rows(path, chain(sample, rows), start, delimiter, notes)
-    total = 0
-    while batch := list(islice(data, max(100, _CELLS_AT_ONCE // width))):
-        total += len(batch)
-        check_size(f"{path}, up to line {batch[-1][0]}", total, width - 1, source.max_cells)
-        flat = pa.array(list(chain.from_iterable(record for _, record in batch)), pa.string())
-        for position, piece in enumerate(pieces):
-            piece.append(flat.take(np.arange(position, len(flat), width)))
-        lines.append(np.array([line for line, _ in batch]))
-    if not lines:
-        raise UserError(f"{path} has column names but no rows: give a file with data in it.")
 
-    columns = [pa.chunked_array(piece) for piece in pieces]
-    names = list(start.names or [""] * width)
-    # Delimiters at either end of every line make columns without name or content.
-    for end in (-1, 0):
-        while len(names) > 1 and not names[end] and _is_padding(columns[end], start, known):
-            del names[end], columns[end]
-    return RawTable(
-        path,
-        unique_names(names),
-        columns,
-        named=start.names is not None,
-        notes=notes,
-        lines=np.concatenate(lines),
+def _split(path: str, text: str, delimiter: str, quotation: str) -> Iterator[Row]:
+    lines = lines_of(text)
+    if delimiter == " ":
+        lines = (line.strip().replace("\t", " ") for line in lines)
+    csv.field_size_limit(max(csv.field_size_limit(), len(text) + 2))
+    # The added blank line comes out as a record of its own unless a quote was left open.
+    reader = csv.reader(
+        chain(lines, ["\n"]),
         delimiter=delimiter,
+        quotechar=quotation,
+        escapechar="\\" if quotation == "'" and "\\'" in text else None,
+        skipinitialspace=True,
     )
-
-
-def _is_padding(column: pa.ChunkedArray, start: Start, known: Sequence[str] | None) -> bool:
-    # Without a header, a later file's empty column may be a feature: alignment decides.
-    if start.names is None and known is not None:
-        return False
-    return bool(pc.all(pc.equal(pc.utf8_trim_whitespace(column), "")).as_py())
-
-
-def _data_rows(
-    path: str, rows: Iterable[dialect.Row], start: Start, delimiter: str, notes: list[str]
-) -> Iterator[dialect.Row]:
-    """The rows of data, all of one width, less comments, repeated headers and a footer."""
-    first = start.line + (start.names is not None)
-    name = start.names[-1] if start.names else None
-    skipped: list[int] = []
-    # Rows that are a footer if no data follows them.
-    footer: list[dialect.Row] = []
-    for row in rows:
-        line, record = row
-        if line < first:
-            continue
-        if dialect.is_comment(record) or (
-            record[-1].strip() == name and [cell.strip() for cell in record] == start.names
-        ):
-            skipped.append(line)
-        elif _is_footer(record, start.width):
-            footer.append(row)
-        else:
-            for held in footer:
-                yield _fit(path, held, start.width, delimiter)
-            footer.clear()
-            yield _fit(path, row, start.width, delimiter)
-    if skipped:
-        notes.append(
-            f"Skipped {count(len(skipped), 'line')} of comments or repeated column names, "
-            f"the first on line {skipped[0]}."
+    held, line = (1, next(reader)), reader.line_num + 1
+    for record in reader:
+        if quotation == "'":  # OpenML quotes its names in the other way
+            held = held[0], [cell.strip('"') for cell in held[1]]
+        yield held
+        held, line = (line, record), reader.line_num + 1
+    if held[1]:
+        raise UserError(
+            f"{path}, line {held[0]}: a quotation mark ({quotation}) is not closed. "
+            "Close or remove it."
         )
-    if len(footer) > 5:  # too many for a footer: "total" is a category in a sorted file
-        yield from (_fit(path, held, start.width, delimiter) for held in footer)
-    elif footer:
-        line, record = footer[0]
-        notes.append(f"Skipped the footer from line {line}: {quote(delimiter.join(record))}.")
-
-
-def _is_footer(record: list[str], width: int) -> bool:
-    first = record[0].strip()
-    if first.casefold().removesuffix(":") in _TOTALS:
-        return True
-    return width > 2 and not any(record[1:]) and is_word(first)
-
-
-def _fit(path: str, row: dialect.Row, width: int, delimiter: str) -> dialect.Row:
-    line, record = row
-    if len(record) != width:
-        if len(record) < width or any(map(str.strip, record[width:])):
-            raise UserError(
-                f"{path}, line {line}: {count(len(record), 'cell')} where other rows have "
-                f"{width}, in {quote(delimiter.join(record))}. Correct the line, quote cells "
-                f"that contain {delimiter!r}, or set delimiter."
-            )
-        return line, record[:width]
-    if "\n" in (text := delimiter.join(record)) and all(
-        part.count(delimiter) == width - 1 for part in text.split("\n")
-    ):
-        raise dialect.open_quote(path, line)
-    return row

@@ -1,54 +1,97 @@
 """Choosing a file's reader by its content."""
 
-from collections.abc import Sequence
-from itertools import chain, islice
+import io
+import re
+import zipfile
+from itertools import islice
 
 from wasspac.config.source import Source
+from wasspac.data.own import streams
+from wasspac.data.own.arff import read_arff
 from wasspac.data.own.binary import read_npz, read_parquet
 from wasspac.data.own.delimited import read_delimited
+from wasspac.data.own.documents import choose_sheet, read_json, read_workbook
 from wasspac.data.own.libsvm import is_libsvm, read_libsvm
-from wasspac.data.own.streams import FORMATS, detect_encoding, open_bytes, open_lines
+from wasspac.data.own.schema import FileSchema
 from wasspac.data.own.table import RawTable
+from wasspac.data.own.wording import listing, quote
 from wasspac.errors import UserError
 
+_ZIP, _XLS = (b"PK\x03\x04", b"PK\x05\x06"), b"\xd0\xcf\x11\xe0"
+_CLUTTER = re.compile(
+    r"(^|/)(\.|__MACOSX/|readme|licen[cs]e|index$)|(/|\.(names|info|md|pdf|html?|docx?))$", re.I
+)
+_ARFF = re.compile(r"(?:\s*%.*\n)*+\s*@relation\s", re.I)
+_JSON = re.compile(r'\s*(\[\s*[\[{\]]|\{\s*["}])')
+_MARKUP = re.compile(r"\s*<(\?xml|!doc|html)", re.I)
 
-def read_table(
-    path: str, source: Source, known: Sequence[str] | None = None, sparse: bool = False
-) -> RawTable:
-    """Read a training file or, given the training header as `known`, a later file.
 
-    `sparse` says that the training file was LIBSVM, so a line may be a label alone.
-    """
-    with open_bytes(path) as stream:
-        magic = stream.read(4)
-        stream.seek(0)
-        if magic == b"PAR1":
-            table = read_parquet(path, stream, source)
-        elif magic in (b"PK\x03\x04", b"PK\x05\x06"):
-            table = read_npz(path, stream, source, "train" if known is None else "test")
-        else:
-            table = _read_text(path, source, known, sparse)
+def read_table(path: str, source: Source, like: FileSchema | None = None) -> RawTable:
+    """Read a training file or, given its layout as `like`, a later file."""
+    data, notes = streams.decompress(path, streams.read_bytes(path)), []
+    members = _members(path, data)
+    if members and not _is_npz(members) and not _is_workbook(members):
+        name = _the_table(path, members, source, like)
+        with streams.reading(path, "zip"), zipfile.ZipFile(io.BytesIO(data)) as archive:
+            data = streams.decompress(path, archive.read(name))
+        members, notes = _members(path, data), [f"Read {quote(name)} from the archive."]
+    if data.startswith(b"PAR1"):
+        table = read_parquet(path, data, source)
+    elif data.startswith(_XLS) or _is_workbook(members):
+        table = read_workbook(path, data, source, like)
+    elif data.startswith(_ZIP):
+        table = read_npz(path, data, source, "test" if like else "train")
+    else:
+        table = _read_text(path, data, source, like)
     if not table.rows:
         raise UserError(f"{path} has no rows: give a file with data in it.")
+    table.notes[:0] = notes
     return table
 
 
-def _read_text(path: str, source: Source, known: Sequence[str] | None, sparse: bool) -> RawTable:
-    encoding = source.encoding or detect_encoding(path)
-    with open_lines(path, encoding) as lines:
-        head = list(islice(lines, 1_000))
-        if (
-            "".join(head[:5])
-            .lstrip()
-            .lower()
-            .startswith(("{", "[{", "[\n", "<?xml", "<!doc", "<html"))
-        ):
-            raise UserError(f"{path} looks like JSON or a web page: save its data as {FORMATS}.")
-        labels_only = sparse and all(len(line.replace(",", " ").split()) < 2 for line in head)
-        if source.delimiter is None and (labels_only or is_libsvm(head)):
-            table = read_libsvm(path, chain(head, lines), source)
-        else:
-            table = read_delimited(path, head, lines, source, known)
-    if encoding != "utf-8":
-        table.notes.append(f"Decoded the text as {encoding}.")
+def _members(path: str, data: bytes) -> list[str]:
+    with streams.reading(path, "zip"):
+        return zipfile.ZipFile(io.BytesIO(data)).namelist() if data.startswith(_ZIP) else []
+
+
+def _is_npz(members: list[str]) -> bool:
+    return all(name.endswith(".npy") for name in members)
+
+
+def _is_workbook(members: list[str]) -> bool:
+    return "[Content_Types].xml" in members or "mimetype" in members
+
+
+def _the_table(path: str, members: list[str], source: Source, like: FileSchema | None) -> str:
+    tables = [name for name in members if not _CLUTTER.search(name)]
+    if chosen := choose_sheet(path, tables, source, like):
+        return chosen
+    tables = [name for name in tables if not name.lower().endswith(".txt")] or tables
+    if len(tables) != 1:
+        raise UserError(
+            f"{path} holds {listing(tables or members)}, and one table is needed: "
+            "set sheet to its name, or unpack it."
+        )
+    return tables[0]
+
+
+def _read_text(path: str, data: bytes, source: Source, like: FileSchema | None) -> RawTable:
+    trained = like.code_page if like else None
+    encoding = source.encoding or streams.guess_encoding(path, data, trained)
+    text = streams.decode(path, data, encoding)
+    head = list(islice(streams.lines_of(text), 200))
+    if _MARKUP.match(text):
+        raise UserError(f"{path} looks like a web page: save its data as {streams.FORMATS}.")
+    if _ARFF.match(text):
+        table = read_arff(path, text, source)
+    elif _JSON.match(text):
+        table = read_json(path, text, source, like)
+    elif source.delimiter is None and is_libsvm(head, like is not None and like.base is not None):
+        table = read_libsvm(path, text, source)
+    else:
+        table = read_delimited(path, text, source, like)
+    if not encoding.lower().startswith(("ascii", "utf")):
+        table.code_page = encoding
+        if encoding not in (source.encoding, trained):
+            table.notes.append(streams.doubt(text, encoding))
     return table

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 from wasspac.config.source import Source
 from wasspac.data.own.cells import MISSING, is_number, is_word
-from wasspac.data.own.dialect import Row, is_comment, usual_width
 from wasspac.data.own.table import LABEL_NAMES, fold
 from wasspac.data.own.wording import quote
 from wasspac.errors import UserError
+
+Row = tuple[int, list[str]]
+"""A record's first line, and its cells."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,23 @@ class Start:
     line: int
     width: int
     names: list[str] | None
+
+    @property
+    def first_row(self) -> int:
+        return self.line + (self.names is not None)
+
+
+def is_comment(record: list[str]) -> bool:
+    """Whether a record starts as comments do: `# text`, or `#text` alone on its line."""
+    start = record[0].strip()
+    return start.startswith(("# ", "##")) or (start.startswith("#") and len(record) == 1)
+
+
+def usual_width(rows: list[Row]) -> int:
+    """The most common number of cells; on a tie, that of the later rows."""
+    records = [record for _, record in rows if not record[0].startswith("#")]
+    widths = Counter(map(len, reversed(records or [record for _, record in rows])))
+    return widths.most_common(1)[0][0]
 
 
 def find_start(path: str, sample: list[Row], source: Source, known: Sequence[str] | None) -> Start:
@@ -41,10 +60,12 @@ def find_start(path: str, sample: list[Row], source: Source, known: Sequence[str
 
     top = next((i for i, (_, record) in enumerate(rows) if _is_full(record, width)), 0)
     body = [record for _, record in rows[top + 1 :] if len(record) >= width]
+    above = _uncomment(rows[top - 1][1])
+    headed_above = top and source.header != "no" and _heads(above, rows[top:])
     if source.header == "no":
         verdict: bool | None = False
     elif source.header and known is None:
-        verdict = True
+        verdict = not headed_above or bool(_is_header(rows[top][1], body, source.label))
     else:
         verdict = _is_header(rows[top][1], body, source.label)
     if verdict is None and known is None:
@@ -53,7 +74,7 @@ def find_start(path: str, sample: list[Row], source: Source, known: Sequence[str
         if source.header is None and body and _names_numbers(body[0], body[1:]):
             raise _two_headers(path, rows[top], rows[top + 1])
         return _named(path, rows[top:], width)
-    if top and source.header != "no" and _heads(above := _uncomment(rows[top - 1][1]), rows[top:]):
+    if headed_above:
         return _named(path, [(rows[top - 1][0], above), *rows[top:]], width)
     # With no header below them, sparse or short rows that hold numbers are data, not titles.
     while top and not is_comment(rows[top - 1][1]) and _could_be_data(rows[top - 1][1], width):

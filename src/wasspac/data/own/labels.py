@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from wasspac.data.own.cells import is_number
+from wasspac.data.own.cells import is_number, spelling
 from wasspac.data.own.columns import Converter
+from wasspac.data.own.sparse import SparseColumn
 from wasspac.data.own.table import LABEL_NAMES, RawTable, fold
-from wasspac.data.own.wording import case_twins, listing, quote
+from wasspac.data.own.wording import case_twins, listing, quote, warning
 from wasspac.errors import UserError
 
 
@@ -25,22 +26,33 @@ def find_label(table: RawTable, label: str | None) -> int:
             f"{table.path}: any of {listing(table.names[i] for i in likely)} could be the "
             "label. Set label=COLUMN."
         )
-    return likely[0] if likely else len(table.names) - 1
+    return likely[0] if likely else max({*range(len(table.names))} - {*table.index}, default=0)
 
 
 def read_labels(converter: Converter, position: int) -> np.ndarray:
     """Each row's class as text, or an empty string where it is missing."""
-    codes, distinct = pd.factorize(converter.text(position).fill_null("").to_pandas())
-    classes = np.array([_fraction(text) for text in distinct], dtype=object)
+    table, text = converter.table, converter.text(position, is_label=True)
+    codes, distinct = pd.factorize(text.fill_null("").to_pandas())
+    classes = np.array(distinct, dtype=object)
+    if marked := [name for name in map(spelling, converter.markers) if name in classes]:
+        table.notes.append(
+            warning(
+                f"Kept the class {listing(marked)}, since missing is for features. To drop its "
+                f"rows, set unlabelled={','.join(marked)}."
+            )
+        )
     if max(map(len, classes)) > 200:  # fixed-width text would give every row that much memory
-        raise _refusal(converter.table, position, "holds free text, not classes")
+        raise _refusal(table, position, "holds free text, not classes")
     spelt: np.ndarray = classes.astype(str)[codes]
     return spelt
 
 
-def check_classes(table: RawTable, position: int, labels: np.ndarray) -> list[str]:
+def check_classes(
+    table: RawTable, position: int, labels: np.ndarray, task: str | None
+) -> list[str]:
     """The training classes, unless there are too few or they are not classes at all."""
-    classes: list[str] = sorted(pd.unique(labels).tolist())
+    sizes = pd.Series(labels).value_counts()
+    classes: list[str] = sorted(sizes.index)
     distinct, rows = len(classes), len(labels)
     if distinct < 2:
         cause = f"has only one class, {quote(classes[0])}" if classes else "is empty"
@@ -50,18 +62,23 @@ def check_classes(table: RawTable, position: int, labels: np.ndarray) -> list[st
         raise _refusal(table, position, "has infinite values")
     sample = f"{distinct:,} values in {rows:,} rows, such as {listing(classes[:3])}"
     fractions = numeric and not all(text.lstrip("-").isdecimal() for text in classes)
-    if (
+    if task is None and (
         (fractions and (distinct > 10 or 2 * distinct > rows))
         or (numeric and (distinct > 1_000 or (distinct > 20 and 5 * distinct > rows)))
         or (distinct >= 10 and 2 * distinct > rows)
     ):
         kind = "is continuous" if numeric else "holds identifiers or free text"
-        raise _refusal(table, position, f"{kind} ({sample}), but classes are needed")
+        insist = ", or set task=classification if these are classes"
+        raise _refusal(table, position, f"{kind} ({sample}), but classes are needed", insist)
     # Single letters may well be classes in both cases.
     if twins := [text for text in case_twins(classes) if len(text) > 1]:
         raise UserError(
             f"{table.place(int(np.isin(labels, twins[0]).argmax()), position)}: the labels "
             f"{listing(twins)} differ only in letter case. Spell each class one way."
+        )
+    if len(lone := sizes.index[sizes == 1]) and sizes.max() >= 20:
+        table.notes.append(
+            warning(f"Classes with one row, which may be misspelt: {listing(sorted(lone))}.")
         )
     return classes
 
@@ -77,22 +94,18 @@ def check_seen(table: RawTable, position: int, labels: np.ndarray, classes: list
         )
 
 
-def _fraction(text: str) -> str:
-    """`0,50` and `.5` as `0.5`; anything else unchanged."""
-    try:
-        return repr(float(text.replace(",", "."))) if set(text) & set(".,") else text
-    except ValueError:
-        return text
-
-
-def _refusal(table: RawTable, position: int, cause: str) -> UserError:
+def _refusal(table: RawTable, position: int, cause: str, other_fix: str = "") -> UserError:
     fix = "Give each row a class as its label"
     if table.label is None:
         likely = [
             name
             for i, (name, column) in enumerate(zip(table.names, table.columns, strict=True))
-            if i != position and 1 < len(pc.unique(column[:5_000])) <= min(30, table.rows / 2)
+            if i != position
+            and not isinstance(column, SparseColumn)
+            and 1 < len(pc.unique(column[:5_000])) <= min(30, table.rows / 2)
         ]
         hint = f" (few values are in {listing(likely, 5)})" if likely else ""
         fix = f"Set label to the name or number of a column of classes{hint}"
-    return UserError(f"{table.path}: the label {quote(table.names[position])} {cause}. {fix}.")
+    return UserError(
+        f"{table.path}: the label {quote(table.names[position])} {cause}. {fix}{other_fix}."
+    )

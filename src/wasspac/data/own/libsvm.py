@@ -1,141 +1,121 @@
-"""Reading LIBSVM text: `label index:value ...`, where an absent index means zero."""
+"""Reading LIBSVM text: `label index:value ...`, where an absent index means zero.
+
+scikit-learn's reader names no line in an error, and refuses words as labels, rows with no label,
+gaps, and indices out of order.
+"""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csc_array, csr_array
 
-from wasspac.config.source import Source, check_size
-from wasspac.data.own.cells import MISSING
+from wasspac.config.source import Source, check_size, is_mostly_zeros
+from wasspac.data.own import cells
+from wasspac.data.own.sparse import WIDE, SparseColumn
+from wasspac.data.own.streams import lines_of
 from wasspac.data.own.table import RawTable
 from wasspac.data.own.wording import quote
 from wasspac.errors import UserError
 
-_PAIR = re.compile(r"[0-9]{1,30}:[^\s:]+")
-_PAIRS = re.compile(rf"(?:{_PAIR.pattern}(?:\s+|$))*")
-_START = re.compile(r"\s*(?:[^\s:;|\"]+\s+)?(?:qid:\S+\s+)?[0-9]+:[^\s:;|]+(?:\s+[0-9]+:|\s*$)")
+_START = re.compile(r"(?:[^\s:;|\"]+\s+)?(?:qid:\S+\s+)?[0-9]+:(?:\S+\s+[0-9]+:|[^\s:;|,]+$)")
+_DATE_AND_TIME = re.compile(r"[^\s:]*\w[-/][^\s:]+\s+[0-9]{1,2}:[0-9]{2}")
 _LINES_AT_ONCE = 5_000
 
-# A line's number, its label and its pairs.
-_Record = tuple[int, str, str]
 
-
-def is_libsvm(head: list[str]) -> bool:
-    """Whether most of these lines are pairs, or labels alone, and some are pairs."""
-    lines = [text for line in head[:200] if (text := line.partition("#")[0].strip())]
-    paired = sum(_START.match(line) is not None for line in lines)
+def is_libsvm(head: list[str], expected: bool) -> bool:
+    """Whether most of these lines are pairs or labels alone, and unless `expected`, some pairs."""
+    lines = [text for line in head if (text := line.partition("#")[0].strip())]
+    paired = sum(bool(_START.match(line)) and not _DATE_AND_TIME.search(line) for line in lines)
     bare = sum(re.fullmatch(r"[-+.\w]+", line) is not None for line in lines)
-    return paired > 0 and 2 * (paired + bare) >= len(lines)
+    return 2 * (paired + bare) >= len(lines) if paired else expected and bare == len(lines)
 
 
-def read_libsvm(path: str, lines: Iterable[str], source: Source) -> RawTable:
+def read_libsvm(path: str, text: str, source: Source) -> RawTable:
     """Read a file into `feature N` for each index N from its base, then `label`."""
-    records = _records(path, lines)
-    numbers: list[int] = []
-    labels: list[str] = []
-    entries = []
-    base, top = 1, 0
+    records, lines, labels, parts = _records(path, text), list[int](), list[str](), []
     while batch := list(islice(records, _LINES_AT_ONCE)):
-        rows, indices, values = _entries(path, batch)
-        if indices.size:
-            base, top = min(base, int(indices.min())), max(top, int(indices.max()))
-        line = batch[rows[indices.argmax()]][0] if indices.size else batch[-1][0]
-        check_size(
-            f"{path}, line {line}, with indices up to {top}",
-            len(numbers) + len(batch),
-            top + 1 - base,
-            source.max_cells,
-            "Renumber the features or use fewer rows",
-        )
-        _refuse_repeats(path, batch, rows, indices)
-        entries.append((len(numbers), rows.astype(np.int16), indices.astype(np.uint32), values))
-        numbers += [line for line, _, _ in batch]
-        labels += [label for _, label, _ in batch]
-    matrix = np.zeros((top + 1 - base, len(numbers)))
-    while entries:
-        offset, rows, indices, values = entries.pop()
-        matrix[indices - base, offset + rows.astype(np.intp)] = values
-    return RawTable(
-        path,
-        _names(base, len(matrix)),
-        [*matrix, pa.chunked_array([labels], pa.string())],
-        named=False,
-        lines=np.array(numbers),
-        label=len(matrix),
-        base=base,
-    )
+        numbers, names, pairs = zip(*batch, strict=True)
+        parts.append(_entries(path, numbers, pairs))
+        lines += numbers
+        labels += names
+    if not parts:
+        raise UserError(f"{path} has no rows: give a file with data in it.")
+    counts, indices, values = map(np.concatenate, zip(*parts, strict=True))
+    del parts
+    starts = np.concatenate([[0], counts.cumsum()])
+    base, top = int(indices.min(initial=1)), int(indices.max(initial=0))
+    widest = lines[np.searchsorted(starts, indices.argmax(), "right") - 1] if len(indices) else 1
+    what = f"{path}, with index {top} on line {widest}"
+    filled = len(lines) * (len(pc.unique(indices)) if top > WIDE else top + 1 - base)
+    held = len(values) if is_mostly_zeros(filled, len(values)) else filled
+    check_size(what, len(lines), top + 1 - base, source.max_cells, held=held)
+    kind = np.int32 if max(top, len(values)) < 2**31 else np.int64
+    places = (indices - base).astype(kind), starts.astype(kind)
+    matrix = csr_array((values, *places), shape=(len(lines), top + 1 - base)).tocsc()
+    table = RawTable(path, [], [pa.chunked_array([labels], pa.string())], named=False)
+    table.lines = np.array(lines)
+    _set_features(table, matrix, base)
+    return table
 
 
 def reindex(table: RawTable, base: int, width: int) -> None:
-    """Give a LIBSVM table exactly `width` features, counted from `base`."""
-    if table.base is None:
-        raise TypeError("only a LIBSVM table has indices")
+    """Give a LIBSVM table at least `width` features, counted from `base`."""
+    assert table.base is not None
     if table.base < base:
         raise UserError(
             f"{table.path} uses index 0, but the training file's indices start at 1: "
             "add 1 to each index."
         )
-    *features, labels = table.columns
-    zeros = np.zeros(len(labels))
-    features = [zeros] * (table.base - base) + features
-    table.columns = [*features[:width], *[zeros] * (width - len(features)), labels]
-    table.names, table.label, table.base = _names(base, width), width, base
+    first = table.columns[0]
+    old = first.matrix if isinstance(first, SparseColumn) else csc_array((table.rows, 0))
+    before = table.base - base
+    starts = np.pad(old.indptr, (before, max(0, width - before - old.shape[1])), "edge")
+    matrix = csc_array((old.data, old.indices, starts), shape=(table.rows, len(starts) - 1))
+    _set_features(table, matrix, base)
 
 
-def _names(base: int, width: int) -> list[str]:
-    return [*(f"feature {index}" for index in range(base, base + width)), "label"]
+def _set_features(table: RawTable, matrix: csc_array, base: int) -> None:
+    width = matrix.shape[1]
+    table.names = [*(f"feature {base + index}" for index in range(width)), "label"]
+    table.columns = [*(SparseColumn(matrix, index) for index in range(width)), table.columns[-1]]
+    table.label, table.base = width, base
 
 
-def _records(path: str, lines: Iterable[str]) -> Iterator[_Record]:
-    for number, line in enumerate(lines, 1):
-        text = line.partition("#")[0].strip()
-        if not text:
-            continue
-        first, *others = text.split(maxsplit=1)
-        label, pairs = ("", text) if ":" in first else (first, "".join(others))
-        if pairs.startswith("qid:"):
-            pairs = "".join(pairs.split(maxsplit=1)[1:])
-        if not _PAIRS.fullmatch(pairs):
-            raise _malformed(path, number, next(p for p in pairs.split() if not _PAIR.fullmatch(p)))
-        if "," in label:
-            raise UserError(
-                f"{path}, line {number}: {quote(label)} is several labels. Give each row one."
-            )
-        yield number, label, pairs
+def _records(path: str, text: str) -> Iterator[tuple[int, str, str]]:
+    """Each line's number, its label and its pairs."""
+    for number, line in enumerate(lines_of(text), 1):
+        if line := line.partition("#")[0].strip():
+            start = re.match(r"(?:([^\s:]+)(?:\s+|$))?(?:qid:\S*\s*)?", line)
+            assert start
+            if "," in (label := start[1] or ""):
+                raise UserError(
+                    f"{path}, line {number}: {quote(label)} is several labels. Give each row one."
+                )
+            yield number, label, line[start.end() :]
 
 
-def _entries(path: str, batch: list[_Record]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The row within the batch, index and value of each pair."""
-    rows = np.repeat(np.arange(len(batch)), [pairs.count(":") for _, _, pairs in batch])
-    tokens = " ".join(pairs for _, _, pairs in batch).replace(":", " ").split()
-    try:
-        flat = np.array(tokens, dtype=np.float64)
-    except ValueError:
-        flat = np.empty(len(tokens))
-        for at, token in enumerate(tokens):
-            try:
-                flat[at] = np.nan if token in MISSING else float(token)
-            except ValueError:
-                raise _malformed(
-                    path, batch[rows[at // 2]][0], f"{tokens[at - 1]}:{token}"
-                ) from None
-    return rows, flat[::2], flat[1::2].copy()
-
-
-def _refuse_repeats(path: str, batch: list[_Record], rows: np.ndarray, indices: np.ndarray) -> None:
-    order = np.lexsort((indices, rows))
-    repeats = order[1:][(np.diff(rows[order]) == 0) & (np.diff(indices[order]) == 0)]
-    if repeats.size:
+def _entries(path: str, lines: tuple[int, ...], pairs: tuple[str, ...]) -> tuple[np.ndarray, ...]:
+    """How many pairs each line has, and their indices and values."""
+    split = pc.utf8_split_whitespace(pa.array([text or None for text in pairs], pa.string()))
+    tokens, rows = split.flatten(), np.asarray(pc.list_parent_indices(split))
+    index, value = pc.extract_regex(tokens, r"^(?P<index>[0-9]{1,18}):(?P<value>[^:]+)$").flatten()
+    known = cells.blank_out(value, cells.MISSING)
+    values = cells.parse_plain(known)
+    if values is None or index.null_count:
+        numbers = pc.match_substring_regex(known, cells.PLAIN).fill_null(True)
+        at = int(np.argmin(np.asarray(pc.and_(index.is_valid(), numbers))))
         raise UserError(
-            f"{path}, line {batch[rows[repeats[0]]][0]}: index {indices[repeats[0]]:.0f} "
-            "appears twice. Keep one of its values."
+            f"{path}, line {lines[rows[at]]}: {quote(tokens[at])} is not a LIBSVM pair. Write "
+            "index:number, as in 3:0.5, or set delimiter if this is a table."
         )
-
-
-def _malformed(path: str, line: int, token: str) -> UserError:
-    return UserError(
-        f"{path}, line {line}: {quote(token)} is not a LIBSVM pair. Write index:number, as in "
-        "3:0.5, or set delimiter if this is a table."
-    )
+    indices = np.asarray(index.cast(pa.int64()))
+    order = np.lexsort((indices, rows))
+    for at in order[1:][(np.diff(rows[order]) == 0) & (np.diff(indices[order]) == 0)][:1]:
+        raise UserError(
+            f"{path}, line {lines[rows[at]]}: index {indices[at]} appears twice. Keep one value."
+        )
+    return np.bincount(rows, minlength=len(lines)), indices, values

@@ -1,23 +1,25 @@
 """Reading a user's training, test and prediction files into aligned columns."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
+from scipy.sparse import vstack
 
-from wasspac.config.source import Source, check_size, items
+from wasspac.config.source import Source, TooLargeError, check_size, is_mostly_zeros, items
 from wasspac.data.own.columns import Converter
-from wasspac.data.own.encoder import Encoder
+from wasspac.data.own.encoder import Encoder, Frame
 from wasspac.data.own.formats import read_table
 from wasspac.data.own.labels import check_classes, check_seen, find_label, read_labels
+from wasspac.data.own.leaks import echoes_of, identifiers_of
 from wasspac.data.own.libsvm import reindex
 from wasspac.data.own.schema import FileSchema
-from wasspac.data.own.table import Cells, RawTable
-from wasspac.data.own.wording import count, listing, quote
+from wasspac.data.own.sparse import WIDE, SparseColumn, SparseFrame
+from wasspac.data.own.table import RawTable
+from wasspac.data.own.wording import count, listing, quote, warning
 from wasspac.errors import UserError
 
 
@@ -26,7 +28,8 @@ class Loaded:
     """A user's data, read but not yet encoded.
 
     Attributes:
-        frame: The feature columns: float with NaN for missing, or text.
+        frame: The feature columns: float with NaN for missing, or text. A large sparse file
+            gives a `SparseFrame`, which an `Encoder` takes too.
         labels: One class a row, as text; `1`, `1.0` and `+1` are all `1`.
         test_frame: The test file's rows, with the same columns; None without one.
         notes: What was inferred and dropped, in sentences.
@@ -34,52 +37,70 @@ class Loaded:
             `load_features`.
     """
 
-    frame: pd.DataFrame
+    frame: Frame
     labels: np.ndarray
-    test_frame: pd.DataFrame | None
+    test_frame: Frame | None
     test_labels: np.ndarray | None
     notes: list[str]
     schema: dict[str, Any]
 
+    def all_rows(self) -> tuple[Frame, np.ndarray]:
+        """The training file's rows and labels, then the test file's."""
+        first, second = self.frame, self.test_frame
+        if second is None or self.test_labels is None:
+            return first, self.labels
+        if isinstance(first, SparseFrame):
+            frame = SparseFrame(vstack([first.matrix, second.matrix], "csr"), first.columns)
+        else:
+            frame = pd.concat([first, second], ignore_index=True)
+            frame.attrs = first.attrs
+        return frame, np.concatenate([self.labels, self.test_labels])
+
 
 def load(source: Source) -> Loaded:
     """Read the training file and its test file, if any. Rows without a label are dropped."""
-    table = read_table(source.path, source)
+    table = _training_table(source)
     if len(table.names) < 2:
         raise UserError(
             f"{source.path} has one column, but a label and a feature are needed. "
             "If its cells were not split, set delimiter."
         )
-    test = None
-    if test_path := source.test or (source.path if table.has_test else None):
-        header = table.names if table.named else []
-        test = read_table(test_path, source, header, sparse=table.base is not None)
+    test_path = source.test or (source.path if table.has_test else None)
+    test = read_table(test_path, source, FileSchema.of(table, source)) if test_path else None
     if table.base is not None:
-        _share_indices(table, test, source)
+        _share_indices(table, test)
 
     converter = Converter(table, source)
     label = find_label(table, source.label)
     labels = read_labels(converter, label)
-    classes = check_classes(table, label, labels[labels != ""])
+    classes = check_classes(table, label, labels[labels != ""], source.task)
     table.notes.append(
         f"The label is {quote(table.names[label])}, with {len(classes):,} classes: "
         f"{listing(classes)}."
     )
-    columns = _infer_features(converter, label)
-    schema = FileSchema(
-        names=table.names,
-        kinds={name: _kind(cells) for name, cells in columns.items()},
-        named=table.named,
+    frame = _infer_features(converter, label)
+    schema = replace(
+        FileSchema.of(table, source),
+        kinds=_kinds(frame),
         label=label,
-        base=table.base,
         decimal=converter.decimal,
-        missing=source.missing,
+        exact=[table.names[position] for position in sorted(converter.exact)],
+        sparse=isinstance(frame, SparseFrame),
     )
-    frame, labels = _labelled(table, _frame(columns), labels)
+    if isinstance(frame, pd.DataFrame):
+        identifiers_of(frame, [table.names[position] for position in table.index])
+    frame, labels = _labelled(table, frame, labels)
+    if echoes := echoes_of(frame, labels):
+        table.notes.append(
+            warning(
+                f"One column alone all but determines the label: {listing(echoes)}. If it would "
+                "not be known when predicting, or only follows the file's order, set ignore."
+            )
+        )
     if test is None:
-        return Loaded(frame, labels, None, None, _notes(table), asdict(schema))
+        return Loaded(frame, labels, None, None, _notes(converter), asdict(schema))
 
-    test_frame, test_labels, position = _conform(test, source, schema, schema.kinds)
+    reader, test_frame, test_labels, position = _conform(test, source, schema, schema.kinds)
     if position is None or test_labels is None:
         raise UserError(
             f"{test.path} has no labels: a test file needs the column {quote(table.names[label])}. "
@@ -87,13 +108,13 @@ def load(source: Source) -> Loaded:
         )
     check_seen(test, position, test_labels, classes)
     test_frame, test_labels = _labelled(test, test_frame, test_labels)
-    notes = _notes(table) + _notes(test)
+    notes = _notes(converter) + _notes(reader)
     return Loaded(frame, labels, test_frame, test_labels, notes, asdict(schema))
 
 
 def load_features(
     path: str, encoder: Encoder, schema: dict[str, Any], label: str | None = None, **options: Any
-) -> tuple[pd.DataFrame, np.ndarray | None, list[str]]:
+) -> tuple[Frame, np.ndarray | None, list[str]]:
     """Read a new file for a trained model, keeping every row in its order.
 
     Args:
@@ -101,8 +122,7 @@ def load_features(
         encoder: The model's encoder.
         schema: `Loaded.schema` of the training file.
         label: The label column, if it is named or placed otherwise than in training.
-        options: `header`, `delimiter`, `decimal`, `encoding`, `missing` or `max_cells`,
-            as in `Source`.
+        options: Those of `Source` that say how a file is read, such as `header` or `encoding`.
 
     Returns:
         The frame for `encoder.transform`, the labels, and notes on how the file was read. A row
@@ -111,49 +131,71 @@ def load_features(
     """
     layout = FileSchema(**schema)
     given = {key: value for key, value in options.items() if value is not None}
-    defaults: dict[str, Any] = {"missing": layout.missing, "max_cells": encoder.max_cells}
-    source = Source(path, label, **(defaults | given))
-    table = read_table(source.path, source, layout.header, sparse=layout.base is not None)
-    frame, labels, _ = _conform(table, source, layout, encoder.columns, source.label)
-    return frame, labels, _notes(table)
+    source = Source(path, label, **{**layout.options, "max_cells": encoder.max_cells, **given})
+    table = read_table(source.path, source, layout)
+    converter, frame, labels, _ = _conform(table, source, layout, encoder.columns, source.label)
+    table.notes += map(warning, encoder.unseen(frame))
+    return frame, labels, _notes(converter)
 
 
-def _share_indices(table: RawTable, test: RawTable | None, source: Source) -> None:
+def _training_table(source: Source) -> RawTable:
+    """Of two files that are too large, the larger is named, so that the advice holds for both."""
+    try:
+        return read_table(source.path, source)
+    except TooLargeError as error:
+        try:
+            source.test and read_table(source.test, replace(source, max_cells=error.needed))
+        except UserError as other:
+            raise (other if isinstance(other, TooLargeError) else error) from None
+        raise
+
+
+def _share_indices(table: RawTable, test: RawTable | None) -> None:
     """Decide the index base and the width once, for both LIBSVM files."""
-    spans = [
-        (part.base, part.base + len(part.names) - 1)
-        for part in (table, test)
-        if part and part.base is not None
-    ]
+    spans = [(t.base, t.base + len(t.names) - 1) for t in (table, test) if t and t.base is not None]
     base = min(first for first, _ in spans)
     width = max(end for _, end in spans) - base
-    check_size(source.path, table.rows + (test.rows if test else 0), width, source.max_cells)
     reindex(table, base, width)
     table.notes.append(f"Read LIBSVM with {count(width, 'feature')}, numbered from {base}.")
 
 
-def _infer_features(converter: Converter, label: int) -> dict[str, Cells]:
+def _infer_features(converter: Converter, label: int) -> Frame:
     table, source = converter.table, converter.source
     ignored = {table.find(name, "ignore") for name in items(source.ignore)} - {label}
     categorical = {table.find(name, "categorical") for name in items(source.categorical)}
+    categorical.update(table.nominal)
     if ignored:
         table.notes.append(f"Ignored {listing(table.names[i] for i in sorted(ignored))}.")
     if len(ignored) == len(table.names) - 1:
         raise UserError(f"ignore={source.ignore} leaves no feature: keep at least one column.")
-    columns = {}
-    for position, name in enumerate(table.names):
-        if position != label and position not in ignored:
-            convert = converter.text if position in categorical else converter.infer
-            # Replacing the text frees it, so both forms of the table are never held at once.
-            columns[name] = table.columns[position] = convert(position)
-            pa.default_memory_pool().release_unused()
-    return columns
+    used = [i for i in range(len(table.names)) if i != label and i not in ignored]
+    nonzeros = {
+        i: column.nonzeros
+        for i in used
+        if isinstance(column := table.columns[i], SparseColumn) and i not in categorical
+    }
+    if len(nonzeros) > WIDE and any(nonzeros.values()):
+        used = [i for i in used if nonzeros.get(i, 1)]
+    cells = table.rows * len(used)
+    worthwhile = is_mostly_zeros(cells, sum(nonzeros.values()))
+    if set(used) <= set(nonzeros) and {"yes": True, "no": False}.get(
+        source.sparse or "", worthwhile
+    ):
+        return converter.sparse({table.names[i]: i for i in used})
+    if nonzeros:
+        check_size(table.path, table.rows, len(used), source.max_cells, held=cells)
+    return converter.frame(
+        {table.names[i]: (i, "text" if i in categorical else None) for i in used}
+    )
 
 
-def _kind(cells: Cells) -> str:
-    if isinstance(cells, np.ndarray):
-        return "empty" if np.isnan(cells).all() else "number"
-    return "text"
+def _kinds(frame: Frame) -> dict[str, str]:
+    if isinstance(frame, SparseFrame):
+        return dict.fromkeys(frame.columns, "number")
+    return {
+        name: "text" if kind != np.float64 else "number" if values else "empty"
+        for name, kind, values in zip(frame.columns, frame.dtypes, frame.count(), strict=True)
+    }
 
 
 def _conform(
@@ -162,35 +204,26 @@ def _conform(
     schema: FileSchema,
     needed: Collection[str],
     label: str | None = None,
-) -> tuple[pd.DataFrame, np.ndarray | None, int | None]:
+) -> tuple[Converter, Frame, np.ndarray | None, int | None]:
     """A later file's features with the training file's names and types; its labels; their place."""
-    check_size(table.path, table.rows, len(needed), source.max_cells)
     positions, position = schema.align(table, needed, label)
+    places = positions | ({} if position is None else {schema.names[schema.label]: position})
     converter = Converter(table, source, schema.decimal)
-    convert = {
-        "number": converter.numbers,
-        "text": converter.text,
-        "empty": lambda _: np.full(table.rows, np.nan),
-    }
-    frame = _frame({name: convert[schema.kinds[name]](at) for name, at in positions.items()})
+    converter.fixed = True
+    converter.exact = {places[name] for name in schema.exact if name in places}
+    frame: Frame
+    sparse = [isinstance(table.columns[i], SparseColumn) for i in positions.values()]
+    if schema.sparse and all(sparse):
+        frame = converter.sparse(positions)
+    else:
+        check_size(table.path, table.rows, sum(sparse), source.max_cells)
+        frame = converter.frame({name: (i, schema.kinds[name]) for name, i in positions.items()})
     if position is not None and ((labels := read_labels(converter, position)) != "").any():
-        return frame, labels, position
-    return frame, None, None
+        return converter, frame, labels, position
+    return converter, frame, None, None
 
 
-def _frame(columns: dict[str, Cells]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            name: cells if isinstance(cells, np.ndarray) else cells.to_pandas()
-            for name, cells in columns.items()
-        },
-        copy=False,
-    )
-
-
-def _labelled(
-    table: RawTable, frame: pd.DataFrame, labels: np.ndarray
-) -> tuple[pd.DataFrame, np.ndarray]:
+def _labelled(table: RawTable, frame: Frame, labels: np.ndarray) -> tuple[Frame, np.ndarray]:
     kept = labels != ""
     if kept.all():
         return frame, labels
@@ -198,8 +231,10 @@ def _labelled(
         f"Dropped {count(int((~kept).sum()), 'row')} without a label, the first at "
         f"{table.where(int(kept.argmin()))}."
     )
-    return frame[kept].reset_index(drop=True), labels[kept]
+    frame = frame.iloc[kept]
+    return frame if isinstance(frame, SparseFrame) else frame.reset_index(drop=True), labels[kept]
 
 
-def _notes(table: RawTable) -> list[str]:
-    return [f"{PurePath(table.path).name}: {note}" for note in table.notes]
+def _notes(converter: Converter) -> list[str]:
+    table = converter.table
+    return [f"{PurePath(table.path).name}: {note}" for note in table.notes + converter.warnings()]

@@ -1,14 +1,14 @@
 """A training file's layout, and matching a later file's columns to it."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any, Self
 
-import numpy as np
-import pyarrow.compute as pc
-
+from wasspac.config.source import Source
 from wasspac.data.own.libsvm import reindex
-from wasspac.data.own.table import Cells, RawTable, find_name
-from wasspac.data.own.wording import count, listing
+from wasspac.data.own.sparse import SparseColumn
+from wasspac.data.own.table import RawTable, find_name, is_blank
+from wasspac.data.own.wording import count, listing, warning
 from wasspac.errors import UserError
 
 
@@ -23,7 +23,10 @@ class FileSchema:
         label: The label's position.
         base: The first index, if the file was LIBSVM.
         decimal: The decimal mark, if the file showed one.
-        missing: The `missing` option.
+        missing, keep, unlabelled, sheet: Those options.
+        code_page: The file's encoding, unless that is Unicode.
+        exact: The columns in which `01` and `1` are two categories.
+        sparse: Whether the features were kept sparse.
     """
 
     names: list[str]
@@ -33,6 +36,23 @@ class FileSchema:
     base: int | None
     decimal: str | None
     missing: str | None
+    keep: str | None = None
+    unlabelled: str | None = None
+    sheet: str | None = None
+    code_page: str | None = None
+    exact: list[str] = field(default_factory=list)
+    sparse: bool = False
+
+    @classmethod
+    def of(cls, table: RawTable, source: Source) -> Self:
+        """As much as is known before the columns are converted."""
+        options = source.missing, source.keep, source.unlabelled, source.sheet
+        return cls(table.names, {}, table.named, -1, table.base, None, *options, table.code_page)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those of the training file that hold for a later one."""
+        return {"missing": self.missing, "keep": self.keep, "unlabelled": self.unlabelled}
 
     @property
     def header(self) -> list[str]:
@@ -44,7 +64,7 @@ class FileSchema:
     ) -> tuple[dict[str, int], int | None]:
         """The table's position for each needed feature, and for the label if it has one."""
         if table.base is not None:
-            reindex(table, table.base if self.base is None else self.base, len(self.names) - 1)
+            self._fit_indices(table, needed)
         position = (
             table.label if label is None or table.base is not None else table.find(label, "label")
         )
@@ -54,6 +74,24 @@ class FileSchema:
         if position is None and table.named and len(table.names) == len(self.names):
             position = find_name(table.names, self.names[self.label])
         return self._by_position(table, needed, position)
+
+    def _fit_indices(self, table: RawTable, needed: Collection[str]) -> None:
+        """Give a LIBSVM table the training file's width, and say what the model cannot use."""
+        assert table.base is not None
+        features = [name for position, name in enumerate(self.names) if position != self.label]
+        reindex(table, table.base if self.base is None else self.base, len(features))
+        wanted = set(needed)
+        used = {position for position, name in enumerate(features) if name in wanted}
+        unused = {
+            table.names[position]: column.nonzeros
+            for position, column in enumerate(table.columns)
+            if isinstance(column, SparseColumn) and position not in used and column.nonzeros
+        }
+        if unused:
+            values, where = count(sum(unused.values()), "value"), listing(unused, 5)
+            table.notes.append(warning(f"Left out {values} at indices not trained on: {where}."))
+        del table.names[len(features) : -1], table.columns[len(features) : -1]
+        table.label = len(features)
 
     def _by_name(
         self, table: RawTable, needed: Collection[str], label: int | None
@@ -80,11 +118,11 @@ class FileSchema:
     ) -> tuple[dict[str, int], int | None]:
         features = [name for position, name in enumerate(self.names) if position != self.label]
         width = len(table.names)
-        while width > len(self.names) and _is_blank(table.columns[width - 1]):
+        while width > len(self.names) and is_blank(table.columns[width - 1]):
             width -= 1
         if label is None and width == len(self.names):
             # An empty last cell where the label is not last is a trailing delimiter, or a gap.
-            if self.label < width - 1 and table.rows > 1 and _is_blank(table.columns[width - 1]):
+            if self.label < width - 1 and table.rows > 1 and is_blank(table.columns[width - 1]):
                 raise UserError(
                     f"{table.path}: every line ends in an empty cell, so its columns are in "
                     "doubt. Remove the trailing delimiters, or write NA for missing values."
@@ -99,7 +137,3 @@ class FileSchema:
             )
         positions = dict(zip(features, others, strict=True))
         return {name: positions[name] for name in needed}, label
-
-
-def _is_blank(column: Cells) -> bool:
-    return not isinstance(column, np.ndarray) and pc.all(pc.equal(column, "")).as_py()

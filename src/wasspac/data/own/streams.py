@@ -1,91 +1,91 @@
-"""Opening a user's file, whatever its compression and text encoding."""
+"""From a user's file to bytes, and from bytes to text."""
 
-import bz2
-import codecs
-import gzip
 import io
 import lzma
 import re
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO
 
+import chardet
+import pyarrow as pa
+from python_calamine import CalamineError
+from xopen import xopen
+
+from wasspac.data.own.wording import quote, warning
 from wasspac.errors import UserError
 
-_OPENERS: dict[bytes, Any] = {
-    b"\x1f\x8b": gzip.open,
-    rb"BZh\d1AY": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
-FORMATS = "CSV, TSV, LIBSVM, Parquet or npz"
+FORMATS = "CSV, TSV, LIBSVM, ARFF, JSON, Excel, OpenDocument, Parquet or npz"
+UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32")
+_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
 
 
 @contextmanager
-def open_bytes(path: str) -> Iterator[BinaryIO]:
-    """The file's bytes, decompressed. The content, not the name, says whether that is needed."""
+def reading(path: str, kind: str) -> Iterator[None]:
+    """Turn a library's complaint about a file into an error for its owner."""
+    try:
+        yield
+    except UserError:
+        raise
+    except (*_DAMAGE, zipfile.BadZipFile, pa.ArrowException, CalamineError) as error:
+        raise UserError(
+            f"{path} is not a readable {kind} file ({' '.join(str(error).split())}). "
+            "It may be damaged or cut short: save or copy it again."
+        ) from None
+
+
+def read_bytes(path: str) -> bytes:
     file = Path(path).expanduser()
     if not file.is_file():
-        cause = (
-            "is not a file"
-            if file.exists()
-            else f"does not exist (looked in {file.resolve().parent})"
-        )
+        cause = "is not a file" if file.exists() else f"is not in {file.resolve().parent}"
         raise UserError(f"{path} {cause}: give the path of a {FORMATS} file.")
-    with file.open("rb") as raw:
-        start = raw.peek(8)
-        opener = next((use for magic, use in _OPENERS.items() if re.match(magic, start)), None)
-        if opener is None:
-            yield raw
-            return
-        try:
-            with opener(raw) as stream:
-                yield stream
-        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-            raise UserError(f"{path} is damaged or cut short ({error}): copy it again.") from None
+    return file.read_bytes()
 
 
-def detect_encoding(path: str) -> str:
-    """The encoding shown by a byte-order mark or zero bytes; else UTF-8 if valid; else cp1252."""
-    with open_bytes(path) as stream:
-        block = stream.read(1 << 16)
-        for mark, encoding in _MARKS.items():
-            if block.startswith(mark):
-                return encoding
-        even, odd = block[::2].count(0), block[1::2].count(0)
-        if abs(even - odd) > len(block) / 4:
-            return "utf-16-be" if even > odd else "utf-16-le"
-        if block.rstrip(b"\0").count(0) > len(block) / 500 + 1:
-            raise UserError(f"{path} is a binary file of an unknown kind: save it as {FORMATS}.")
-        decoder = codecs.getincrementaldecoder("utf-8")()
-        try:
-            while block:
-                decoder.decode(block)
-                block = stream.read(1 << 20)
-            decoder.decode(b"", final=True)
-        except UnicodeDecodeError:
-            return "cp1252"
-    return "utf-8"
+def decompress(path: str, data: bytes) -> bytes:
+    with reading(path, "compressed"), xopen(io.BytesIO(data), "rb", threads=0) as stream:
+        return stream.read()
 
 
-@contextmanager
-def open_lines(path: str, encoding: str) -> Iterator[Iterator[str]]:
-    """The file's lines, with any line ending, less byte-order and end-of-file marks."""
-    with open_bytes(path) as stream:
-        text: TextIO = io.TextIOWrapper(stream, encoding=encoding)
-        try:
-            yield (line.strip("\ufeff\x1a\0") for line in text)
-        except UnicodeError as error:
-            raise UserError(
-                f"{path} is not {encoding} text ({error}): set encoding to its encoding, "
-                "or save it as UTF-8."
-            ) from None
+def guess_encoding(path: str, data: bytes, trained: str | None) -> str:
+    """A later file is Unicode if it shows so, and otherwise in its training file's code page."""
+    encoding = chardet.detect(
+        data,
+        max_bytes=len(data) + 1,
+        encoding_era=chardet.EncodingEra.ALL if trained else chardet.EncodingEra.MODERN_WEB,
+        include_encodings=UNICODE if trained else None,
+        no_match_encoding="ascii" if trained else "cp1252",
+        compat_names=False,
+    )["encoding"]
+    if encoding is None:
+        raise UserError(f"{path} does not look like text: save it as {FORMATS}, or set encoding.")
+    return trained if trained and encoding == "ascii" else encoding
+
+
+def decode(path: str, data: bytes, encoding: str) -> str:
+    """The text, with plain line ends, less byte-order and end-of-file marks."""
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
+    except UnicodeError as error:
+        line = data[: getattr(error, "start", 0)].decode(encoding, "ignore").count("\n") + 1
+        raise UserError(
+            f"{path}, line {line}: this is not {encoding} text. Correct the line, set encoding "
+            "to the file's, or save it as UTF-8."
+        ) from None
+    return text.replace("\ufeff", "").rstrip("\x1a\0")
+
+
+def doubt(text: str, encoding: str) -> str:
+    """A warning that lets the user judge a guessed code page."""
+    word = re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)
+    sample = f", which gives {quote(word[0])}" if word else ""
+    return warning(
+        f"Guessed the encoding {encoding}{sample}. If that is misspelt, set encoding: "
+        "cp1252 is usual in the West, and utf-8 finds the line of a stray byte."
+    )
+
+
+def lines_of(text: str) -> Iterator[str]:
+    return (line[0] for line in re.finditer(r".*\n|.+", text))

@@ -1,17 +1,20 @@
 """What every reader returns: columns of cells, before their types are decided."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from wasspac.data.own.sparse import SparseColumn
 from wasspac.data.own.wording import listing, quote
 from wasspac.errors import UserError
 
 # Text, or float64 where the format itself says that the column holds numbers.
-Cells: TypeAlias = pa.ChunkedArray | np.ndarray
+Cells: TypeAlias = pa.ChunkedArray | np.ndarray | SparseColumn
 LABEL_NAMES = ("label", "labels", "class", "target", "y")
 LARGEST = float(np.finfo(np.float32).max)
 
@@ -24,6 +27,9 @@ class RawTable:
         named: Whether the names are the user's own, so that columns can be matched by them.
         lines: Each row's line in a text file.
         label: The label's position, where the format fixes it.
+        index: The positions of columns that label the rows, as a data frame's index does.
+        nominal: The positions of columns that the file declares to be categories.
+        code_page: A text file's encoding, unless that is Unicode.
         delimiter: What separated the cells of a text table.
         base: The first feature's index in a LIBSVM file.
         arrays: Whether the columns come from an npz archive, and are named after its arrays.
@@ -37,6 +43,9 @@ class RawTable:
     notes: list[str] = field(default_factory=list)
     lines: np.ndarray | None = None
     label: int | None = None
+    index: list[int] = field(default_factory=list)
+    nominal: list[int] = field(default_factory=list)
+    code_page: str | None = None
     delimiter: str | None = None
     base: int | None = None
     arrays: bool = False
@@ -70,8 +79,15 @@ class RawTable:
         )
 
 
+def is_blank(column: Cells) -> bool:
+    if not isinstance(column, pa.ChunkedArray):
+        return False
+    return bool(pc.all(pc.equal(pc.utf8_trim_whitespace(column), "")).as_py())
+
+
 def fold(name: str) -> str:
     """A name as it is compared: letter case, spaces, hyphens and underscores aside."""
+    name = unicodedata.normalize("NFC", name)
     return "".join(name.casefold().replace("_", " ").replace("-", " ").split())
 
 
@@ -94,7 +110,7 @@ def unique_names(names: Sequence[str]) -> list[str]:
     """Names for every column: `column 3` for a blank, `age (2)` for a repeat."""
     unique: dict[str, None] = {}
     for number, given in enumerate(names, 1):
-        name = stem = " ".join(given.split()) or f"column {number}"
+        name = stem = " ".join(unicodedata.normalize("NFC", given).split()) or f"column {number}"
         copy = 1
         while name in unique:
             copy += 1

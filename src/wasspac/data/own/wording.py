@@ -22,6 +22,10 @@ def listing(values: Iterable[object], most: int = 8) -> str:
     return ", ".join(map(quote, every[:most])) + rest
 
 
+def warning(note: str) -> str:
+    return f"warning: {note}"
+
+
 def case_twins(values: list[str]) -> list[str]:
     """The values that equal another one but for letter case."""
     groups = defaultdict(list)

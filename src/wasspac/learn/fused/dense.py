@@ -126,7 +126,7 @@ def _layer_kernels(width: int) -> tuple[Any, Any]:
                             d = load(delta, row * stride + unit + lane, lanes)
                             tile = add_outer(tile, inputs, at, spaced(1, tall), d)
                         store_tile(work.gradient, i * width + lane, width, tile)
-                update(state, reg, work.gradient, strip, STRIP * width, alpha)
+                update(state, reg, work.gradient, 0, strip, STRIP * width, alpha)
             collect_squares(state, reg)
 
     return forward, backward

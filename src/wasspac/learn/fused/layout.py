@@ -15,12 +15,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wasspac.data.prepare import Matrix, as_dense
 from wasspac.learn.fused.simd import LANES
 from wasspac.learn.models import Network
 
 STRIP = 10
 CHUNK = 2 * LANES
 """Anchors are interleaved in runs of this many weights. It divides every strip of a panel."""
+WORD = 32
+"""The bits that are used in an entry of `Work.touched`."""
 BAND = 2 * LANES
 """Transposed gradients are kept in bands of this many rows."""
 START, L_, G_, THETA, R_ = (i * LANES for i in range(5))
@@ -31,14 +34,17 @@ FAN_IN, FAN_OUT, HEIGHT, PANEL, OFFSET = range(5)
 HUGE_PAGE = 2**21 // 4
 SPARSE_BELOW = 0.3
 """The share of nonzero inputs below which a linear model gains by skipping zeros."""
+WIDE_SPARSE_BELOW = 0.05
+"""Likewise, with more outputs than one vector holds."""
 
 
 class Rows(NamedTuple):
-    """Inputs that end in a constant 1: whole rows, or only their nonzeros if `counts` has any."""
+    """Inputs that end in a constant 1: whole rows, or only their nonzeros if `starts` has any."""
 
     values: np.ndarray
     columns: np.ndarray
-    counts: np.ndarray
+    starts: np.ndarray
+    """Where each row's nonzeros begin, and where the last one's end."""
     y: np.ndarray
 
 
@@ -108,6 +114,8 @@ class Work(NamedTuple):
     across: np.ndarray
     """Shaped (2, band, unit, row in the band): that gradient and the next one down, transposed."""
     gradient: np.ndarray
+    touched: np.ndarray
+    """A bit for each chunk of a linear model's weights that meets a nonzero input in this step."""
 
 
 def round_up(n: int, multiple: int) -> int:
@@ -181,21 +189,22 @@ class Layout:
             aligned(capacity, units),
             aligned(2, 0 if self.linear else -(-capacity // BAND), units, BAND),
             aligned(self.size if self.linear else STRIP * 2 * LANES),
+            np.zeros(-(-self.size // (CHUNK * WORD)) if self.linear else 0, np.int64),
         )
 
     def skips_zeros(self, density: float) -> bool:
         """Skipping zeros changes no sum, so either answer gives the same bits."""
-        d, outputs = self.network.sizes[0], self.network.sizes[-1]
-        return self.linear and outputs <= LANES and d < 2**16 and density < SPARSE_BELOW
+        narrow = self.network.sizes[-1] <= LANES
+        return self.linear and density < (SPARSE_BELOW if narrow else WIDE_SPARSE_BELOW)
 
 
 class Inputs:
     """Rows, put into either form when it is first asked for."""
 
-    def __init__(self, x: np.ndarray, y: np.ndarray) -> None:
+    def __init__(self, x: Matrix, y: np.ndarray) -> None:
         self.x, self.y = x, np.array(y, np.int64)
-        self.counts = np.count_nonzero(x, axis=1).astype(np.int64)
-        self.density = self.counts.sum() / x.size
+        self.counts = np.count_nonzero(x, 1) if isinstance(x, np.ndarray) else np.diff(x.indptr)
+        self.density = self.counts.sum() / math.prod(x.shape)
 
     def for_layout(self, layout: Layout) -> Rows:
         return self.sparse if layout.skips_zeros(self.density) else self.dense
@@ -204,18 +213,22 @@ class Inputs:
     def dense(self) -> Rows:
         n, d = self.x.shape
         values = aligned(n, round_up(d + 1, STRIP))
-        values[:, :d], values[:, d] = self.x, 1
-        return Rows(values, np.zeros((0, 0), np.uint16), self.counts[:0], self.y)
+        values[:, :d], values[:, d] = as_dense(self.x), 1
+        return Rows(values, np.zeros(0, np.int32), np.zeros(0, np.int64), self.y)
 
     @cached_property
     def sparse(self) -> Rows:
-        x, y, counts, (n, d) = self.x, self.y, self.counts, self.x.shape
-        values = aligned(n, counts.max() + 1)
-        columns = np.zeros(values.shape, np.uint16)
+        n, d = self.x.shape
+        starts = np.concatenate([[0], np.cumsum(self.counts + 1, dtype=np.int64)])
+        values, columns = np.ones(starts[-1], np.float32), np.full(starts[-1], d, np.int32)
         for first in range(0, n, 1024):
-            part = slice(first, first + 1024)
-            found = np.flatnonzero(x[part] != 0)
-            filled = np.arange(values.shape[1]) < counts[part, None]
-            values[part][filled], columns[part][filled] = x[part].ravel()[found], found % d
-        values[np.arange(n), counts], columns[np.arange(n), counts] = 1, d
-        return Rows(values, columns, counts + 1, y)
+            part = self.x[first : first + 1024]
+            if isinstance(part, np.ndarray):
+                found = np.flatnonzero(part != 0)
+                entries = part.ravel()[found], found % d
+            else:
+                entries = part.data, part.indices
+            counts = self.counts[first : first + 1024]
+            places = starts[first] + np.arange(counts.sum()) + np.arange(len(counts)).repeat(counts)
+            values[places], columns[places] = entries
+        return Rows(values[None], columns, starts, self.y)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wasspac.config.training import Recipe
+from wasspac.data.prepare import Matrix
 from wasspac.errors import UserError
 from wasspac.files import Arrays
 from wasspac.learn.fused import steps as kernels
@@ -36,7 +37,7 @@ class FusedBackend:
             recipe.output_scale,
         )
 
-    def load(self, x: np.ndarray, y: np.ndarray) -> Inputs:
+    def load(self, x: Matrix, y: np.ndarray) -> Inputs:
         d, classes = self.model.sizes[0], self.model.sizes[-1]
         if x.shape != (len(y), d) or y.min() < 0 or y.max() >= classes:  # kernels check nothing
             raise UserError(f"give rows of {d} numbers, each with a label from 0 to {classes - 1}")

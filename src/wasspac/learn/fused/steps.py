@@ -24,7 +24,7 @@ from wasspac.learn.interface import OnlineTrace
 
 @inner
 def _forward(work: Work, rows: Rows, n: int, state: State, c: Constants) -> None:
-    if len(rows.counts):
+    if len(rows.starts):
         sparse.forward(work, rows, n, state.w)
     else:
         dense.forward(work, rows, n, state.w, c.slope)
@@ -97,7 +97,7 @@ def _step(
         return False
     for k in range(len(reg.factors)):
         state.squares[k] = 0
-    if len(rows.counts):
+    if len(rows.starts):
         sparse.backward(work, rows, active, state, reg, c)
     else:
         dense.backward(work, rows, active, state, reg, c)
@@ -159,8 +159,11 @@ def stream(
     proximal, f = len(reg.factors) > 0, work.outputs[-1]
     for i in range(len(order)):
         if proximal:
-            for at in range(0, len(state.w), LANES):
-                store(reg.anchors, at, load(state.w, at, LANES))
+            if i > 0 and len(rows.starts):
+                sparse.anchor(work, rows, order[i - 1], state, reg)
+            else:
+                for at in range(0, len(state.w), LANES):
+                    store(reg.anchors, at, load(state.w, at, LANES))
             state.squares[0] = 0
         work.batch[0] = order[i]
         for step in range(steps):

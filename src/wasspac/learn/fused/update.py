@@ -42,9 +42,15 @@ def bet(weights: np.ndarray, coin: np.ndarray, at: int, gradient: Vec, alpha: np
 
 @inline
 def update(
-    state: State, reg: Regulariser, gradient: np.ndarray, first: int, count: int, alpha: np.float32
+    state: State,
+    reg: Regulariser,
+    gradient: np.ndarray,
+    source: int,
+    first: int,
+    count: int,
+    alpha: np.float32,
 ) -> None:
-    """Step `count` weights from `first`, given the loss's gradient for them.
+    """Step `count` weights from `first`, given the loss's gradient for them, from `source`.
 
     The regulariser needs each anchor twice: for its direction, and for its distance. The distances
     for the *next* step are taken here, while the anchors are still in cache.
@@ -52,12 +58,12 @@ def update(
     K, anchors = len(reg.factors), reg.anchors
     if K == 0:
         for at in range(0, count, LANES):
-            bet(state.w, state.coin, first + at, load(gradient, at, LANES), alpha)
+            bet(state.w, state.coin, first + at, load(gradient, source + at, LANES), alpha)
         return
     for at in range(0, count, CHUNK):
         here = (first + at) * K
         later = here + K * CHUNK + AHEAD
-        w, g = load(state.w, first + at, CHUNK), load(gradient, at, CHUNK)
+        w, g = load(state.w, first + at, CHUNK), load(gradient, source + at, CHUNK)
         if K == 1:  # rounded as autograd does it: Algorithm 2 amplifies a last bit a thousandfold
             direction = (w - load(anchors, here, CHUNK)) / item(reg.distances, 0)
             g = g + direction * item(reg.weights, 0)
@@ -65,9 +71,9 @@ def update(
             for k in range(K):
                 prefetch(anchors, later + k * LANES)
                 g = fma(w - load(anchors, here + k * CHUNK, CHUNK), item(reg.factors, k), g)
-        store(gradient, at, g)
+        store(gradient, source + at, g)
         for lane in range(at, at + CHUNK, LANES):
-            bet(state.w, state.coin, first + lane, load(gradient, lane, LANES), alpha)
+            bet(state.w, state.coin, first + lane, load(gradient, source + lane, LANES), alpha)
         w = load(state.w, first + at, CHUNK)
         for k in range(K):
             prefetch(anchors, later + (K + k) * LANES)
