@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from wasspac.tables import claims, records
+from wasspac.tables import evidence, records
 from wasspac.workflow.script import running
 
 with running(snakemake) as job:
-    claims.write(records.read(Path(snakemake.input.runs)), job.output.parent)
+    evidence.write(records.read(Path(snakemake.input.runs)), job.output.parent)

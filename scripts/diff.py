@@ -6,4 +6,4 @@ from wasspac.tables import diff, records
 from wasspac.workflow.script import running
 
 with running(snakemake) as job:
-    diff.write(diff.compare(records.read(Path(snakemake.input.runs))), job.output.parent)
+    diff.write(records.read(Path(snakemake.input.runs)), job.output.parent)

@@ -3,8 +3,9 @@
 import pandas as pd
 import pytest
 
-from wasspac.tables import claims, records
-from wasspac.tables.claims import CLAIMS, Evidence, outcome
+from wasspac.tables import records
+from wasspac.tables.claims import BEATS_ERM, BEATS_OGD, CLAIMS, Evidence, Score, Verdict
+from wasspac.tables.evidence import Claims
 
 PAPER = Evidence(records.printed())
 
@@ -15,8 +16,7 @@ def find(words, model):
 
 
 def datasets(claim, as_printed, *outcomes):
-    contests = {name: PAPER.contest(claim, name) for name in PAPER.scope(claim)}
-    return {name for name, c in contests.items() if outcome(claim, c, as_printed) in outcomes}
+    return {n for n, c in PAPER.contests(claim).items() if c.outcome(claim, as_printed) in outcomes}
 
 
 @pytest.mark.parametrize(
@@ -31,8 +31,8 @@ def datasets(claim, as_printed, *outcomes):
 )
 def test_counts(words, model, as_printed, strictly):
     claim = find(words, model)
-    assert len(datasets(claim, True, "win", "tie")) == as_printed
-    assert PAPER.tally(claim, as_printed=False)["win"] == strictly
+    assert Score.of(claim, PAPER.contests(claim))[:2] == (strictly, as_printed)
+    assert claim.count == as_printed
 
 
 def test_named_datasets():
@@ -40,26 +40,63 @@ def test_named_datasets():
     assert datasets(find("beats OGD", "nn"), True, "loss") == {"adult", "sensorless"}
     assert datasets(find("Some K", "linear"), False, "loss") == {"yeast"}
     assert not datasets(find("Some K", "nn"), False, "loss")
-    lost = {"segmentation", "letter", "mushrooms", "pendigits", "phishing"}
-    assert datasets(find("K = 1", "linear"), False, "loss") == lost
+    assert datasets(find("K = 1", "linear"), False, "loss") == {"segmentation"}
     assert datasets(find("ε = 1/m", "nn"), False, "win") == {"sensorless"}
     assert datasets(find("ε = 1/√m", "nn"), False, "win") == {"sensorless", "yeast"}
 
 
-def test_a_missing_cell_leaves_a_claim_undecided():
+ONLINE = records.printed().query("model == 'linear' and method in ('online', 'ogd')")
+
+
+def online(*wins, margin=0.1):
+    """Records in whose replica i Algorithm 2 beats OGD on the first `wins[i]` datasets."""
+    place = pd.factorize(ONLINE.dataset)[0]
+    risks = [
+        0.3 + (ONLINE.method == "online") * ((place >= n) * (margin + 0.1) - 0.1) for n in wins
+    ]
+    return pd.concat(ONLINE.assign(replica=i, train=0.99, test=t) for i, t in enumerate(risks))
+
+
+@pytest.mark.parametrize(
+    ("runs", "word", "sentence"),
+    [  # the paper says 5 of 13
+        (online(5), "holds", "we find 5. It has no reruns."),
+        (online(5, 5, 5, 5, 5, 4, 4, 4, 4), "holds", "It holds in 5 of 9 reruns."),
+        (online(5, 5, 5, 5, 4, 4, 4, 4, 4), "within noise", "It holds in 4 of 9 reruns."),
+        (online(4, 5, 5, 5, 5, 5, 5, 5, 5), "within noise", "It holds in 8 of 9 reruns."),
+        (online(4, margin=0.0002), "holds only with ties", "we find 4, or 13 with ties"),
+        (online(4, margin=0.004), "within noise", "and 13 within 0.005"),
+        (online(4, margin=0.006), "fails", "we find 4."),
+        (online(*[4] * 9, 13, 13), "fails", "0 of 9 reruns"),  # more runs do not widen it
+        (online(4, 13), "fails", "It has no reruns."),  # nor do undeclared ones
+        (online(4).query("dataset != 'yeast'"), "not run", "we find 4 of the 12 run."),
+        (online(3).query("dataset != 'yeast'"), "fails", "we find 3 of the 12 run."),
+    ],
+)
+def test_the_word_and_its_sentence(runs, word, sentence):
+    (answer,) = (answer for answer in Claims(runs).answers if answer.claim is BEATS_OGD)
+    assert answer.word == word and sentence in answer.sentence
+
+
+def test_seeds_are_the_reruns_where_there_are_several():
+    runs = online(6, 6, 3).assign(seed=lambda r: r.replica, replica=0, protocol="corrected")
+    assert [s.strictly for s in Verdict.of(BEATS_OGD, Evidence(runs)).reruns] == [6, 6, 3]
+
+
+def test_a_missing_cell_leaves_a_dataset_undecided():
     runs = records.printed().query("not (dataset == 'adult' and epsilon == '1/m')")
-    assert Evidence(runs).tally(find("beats ERM", "linear"), False) == {
-        "win": 8, "tie": 1, "loss": 3, "undecided": 1,
-    }  # fmt: skip
+    assert set(PAPER.contests(BEATS_ERM)) - set(Evidence(runs).contests(BEATS_ERM)) == {"adult"}
+
+
+def test_a_users_file_decides_no_claim_even_if_it_is_named_like_a_dataset():
+    claims = Claims(online(13).assign(settings='{"data": "1"}', protocol="corrected"))
+    assert not claims.answers and len(claims.details[0].rows) == 13
 
 
 def test_small_wins_are_called_small():
-    runs = records.printed().query("model == 'linear' and method in ('online', 'ogd')")
-    runs = runs.assign(majority=0.45, test_rows=1000.0)
-    flipped = runs.assign(replica=1, test=runs.test.mask(runs.dataset == "mnist", 0.5))
-    both = pd.concat([runs, flipped])
-    caveats = {row[0]: row[2] for row in claims.details(both)[0].rows}
+    runs = online(*[2] * 8, 1).assign(majority=0.35, test_rows=1000.0)
+    runs["test_rows"] = runs.test_rows.mask(runs.dataset == "adult", 10)
+    caveats = {row[0]: row[2] for row in Claims(runs).details[0].rows}
     assert caveats["adult"] == "smaller than sampling error"
-    assert caveats["mnist"] == "smaller than rerun noise"
+    assert caveats["fashionmnist"] == "not won in every rerun"
     assert caveats["yeast"] == "no better than the majority class"
-    assert sorted(Evidence(both).wins_by_draw(find("beats OGD", "linear"))) == [4, 5]

@@ -3,7 +3,7 @@ import pytest
 
 from support import ROOT, compute
 from wasspac.cli import main
-from wasspac.tables import diff, records
+from wasspac.tables import diff, evidence, records
 from wasspac.tables.reading import read_runs
 
 HEADER = "model,dataset,method,alpha,epsilon,train,test\n"
@@ -12,6 +12,7 @@ HEADER = "model,dataset,method,alpha,epsilon,train,test\n"
 def judge(tests, query="model == 'linear' and method == 'ogd'", **columns):
     """The test cell of yeast, given our risks for replica 0, 1, …"""
     cell = records.printed().query(f"dataset == 'yeast' and {query}")
+    cell = cell.assign(train=0.0)  # unlike the shipped replicas, which therefore stay out
     runs = pd.concat([cell.assign(test=t, replica=i, **columns) for i, t in enumerate(tests)])
     return diff.compare(runs).query(f"dataset == 'yeast' and split == 'test' and {query}").iloc[0]
 
@@ -46,9 +47,10 @@ def test_the_authors_own_repeats_count_as_noise():
 def test_the_headline_says_when_a_gap_was_judged_without_replicas():
     cell = records.printed().query("dataset == 'yeast' and model == 'linear' and method == 'ogd'")
     far = cell.assign(train=0.1, test=0.1)
-    assert "that differ, 2 have no replicas" in diff.headline(diff.compare(far))
+    assert "2 differ. Of those, 2 have no replicas" in diff.headline(diff.compare(far))
+    assert [table.title for table in diff.gaps(diff.compare(far))] == ["Gaps with no replicas"]
     for runs in (cell, pd.concat([far, far.assign(replica=1)]), far.assign(status="diverged")):
-        assert "replicas" not in diff.headline(diff.compare(runs))
+        assert "no replicas" not in diff.headline(diff.compare(runs))
 
 
 def test_other_settings_and_other_seeds_are_not_compared():
@@ -97,14 +99,14 @@ def test_the_diff_command(tmp_path, capsys):
     (path := tmp_path / "runs.csv").write_text(f"{HEADER}linear,yeast,ogd,,,0.667,0.5\n")
     assert run(capsys, "diff", path)[0] == 0
     status, text = run(capsys, "diff", "--strict", tmp_path, "--out", tmp_path / "out")
-    assert status == 1 and "1 exact" in text and "1 differ" in text
+    assert status == 1 and "1 are exact" in text and "1 differ" in text
     assert len(pd.read_csv(tmp_path / "out" / "diff.csv")) == 884
     path.write_text(f"{HEADER}linear,yeest,ogd,,,0.667,0.5\n")
     assert "such as linear yeest" in run(capsys, "diff", path)[1]
     status, text = run(capsys, "diff", "--strict", path)
     assert status == 1 and "None of the paper's" in text
     status, text = run(capsys, "diff", "--strict", ROOT / "src/wasspac/tables/published.csv")
-    assert status == 0 and "884 exact" in text
+    assert status == 0 and "884 are exact" in text
 
 
 def test_a_spreadsheets_copy_reads_the_same(tmp_path):
@@ -168,6 +170,9 @@ def test_merging_prefers_finished_runs_and_counts_disagreements(capsys):
     assert merged.equals(one) and "1 runs appear twice" in capsys.readouterr().err
 
 
-def test_the_committed_tables_follow_from_the_committed_records():
+def test_the_committed_tables_follow_from_the_committed_records(tmp_path):
     reference = ROOT / "results" / "reference"
-    assert diff.markdown(diff.compare(read_runs(reference))) == (reference / "diff.md").read_text()
+    diff.write(read_runs(reference), tmp_path, read_runs(reference / "text"))
+    evidence.write(read_runs(reference), tmp_path)
+    for name in ("diff.md", "claims.md"):
+        assert (tmp_path / name).read_text() == (reference / name).read_text()

@@ -4,9 +4,11 @@ import re
 import shutil
 import subprocess
 
+import numpy as np
 import pandas as pd
 import pytest
 
+from support import ROOT
 from wasspac.render.escape import latex_text
 from wasspac.render.table import DASH, Table
 from wasspac.tables import records
@@ -38,7 +40,8 @@ def test_values_and_marks(tables):
     assert line(tables[3][0], "adult") == ["0.207", "0.207", "0.248", "0.248"]
     assert line(tables[2][5], "yeast") == ["0.644", "0.682"]
     assert line(tables[4][1], "yeast") == ["0.662", "0.674", "0.693", "0.683"]
-    assert r"yeast & .699 & \underline{.713} & .667 & \textbf{\underline{.708}} \\" in b.latex()
+    latex = re.sub(r"\\published\{[.\d]+\}", "", b.latex())
+    assert r"yeast & .699 & \underline{.713} & .667 & \textbf{\underline{.708}} \\" in latex
 
 
 def test_the_papers_count_of_underlined_rows(tables):
@@ -60,11 +63,20 @@ def test_rounding_is_that_of_float32():
     assert three_decimals(0.2865) == "0.287" != f"{0.2865:.3f}"
 
 
-def test_a_cell_that_was_not_run_is_a_dash_and_replicas_are_not_printed():
+def test_only_what_was_asked_for_is_printed():
     one = records.printed().query("dataset == 'yeast' and model == 'linear' and method == 'ogd'")
-    tables = PaperTables(pd.concat([one, one.assign(replica=1, test=0.0)])).tables()
-    assert line(tables[1][1], "yeast") == [DASH, DASH, ".667", ".708"]
-    assert all(set(line(t, "adult")) == {DASH} for panels in tables.values() for t in panels)
+    failed = one.assign(dataset="adult", status="unfinished", train=np.nan, test=np.nan)
+    tables = PaperTables(pd.concat([one, failed, one.assign(replica=1, test=0.0)])).tables()
+    (table,) = (table for panels in tables.values() for table in panels)
+    texts = [[cell.text for cell in row] for row in table.cells()]
+    assert texts == [["adult", DASH, DASH], ["yeast", ".667", ".708"]]
+
+
+def test_the_papers_value_stands_beside_ours_only_at_its_settings():
+    run = records.printed().query("dataset == 'yeast' and method == 'ogd'")[:1].assign(test=0.5)
+    (table,) = PaperTables(run).table(1)
+    assert ".500 <small>(.708)</small>" in table.html() and r".500\published{.708}" in table.latex()
+    assert ".708" not in PaperTables(run.assign(settings='{"eta": 2}')).table(1)[0].html()
 
 
 def test_seeds_show_a_deviation_and_validation_rows_choose():
@@ -81,8 +93,7 @@ def test_seeds_show_a_deviation_and_validation_rows_choose():
 
 def test_table_1_shows_another_alpha_only_where_the_settings_are_not_the_papers():
     runs = records.printed().query("dataset == 'yeast' and alpha in (0, 0.6, 1)").assign(K=2)
-    papers = PaperTables(runs).tables()[1][0]
-    assert "α = 0.2" in papers.title and set(line(papers, "yeast")) == {DASH}
+    assert not PaperTables(runs).table(1)
     own = PaperTables(runs.assign(settings='{"steps": 5}')).tables()[1][0]
     expected = runs.query("model == 'linear' and alpha == 0.6 and epsilon == '1/m'").train.item()
     assert "α = 0.6" in own.title and float(line(own, "yeast")[0]) == round(expected, 3)
@@ -124,6 +135,8 @@ def test_the_wrapper_document_compiles(built):
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "tables.tex"]
     done = subprocess.run(command, cwd=built / "tables", capture_output=True, errors="replace")
     assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout
+    labels = re.findall(r"newlabel\{(tab:[^}]+)", (built / "tables/tables.aux").read_text())
+    assert len(set(labels)) == len(labels) == 18
 
 
 def test_the_report_needs_nothing_else(built):
@@ -131,3 +144,39 @@ def test_the_report_needs_nothing_else(built):
     assert "http" not in re.sub(r"base64,[^\"]+", "", page) and "<i>50%" not in page
     assert page.count("<img") == len(list(built.glob("figures/*.pdf"))) == 3
     assert "884 of the paper&#39;s 884 figures were rerun" in page
+    assert not re.search(r"\d [+/] \d|>± ", re.sub(r"base64,[^\"]+", "", page))
+
+
+def dead_links(page):
+    text = page.read_text()
+    places = {f"#{name}" for name in re.findall(r'id="([^"]+)"', text)}
+    links = set(re.findall(r'<a href="([^"]+)"', text))
+    return {link for link in links - places if not (page.parent / link).is_file()}
+
+
+def test_the_reference_has_one_front_page():
+    front = ROOT / "results/reference/report.html"
+    page = front.read_text()
+    assert not dead_links(front)
+    assert all(f'href="{part.name}/' in page for part in front.parent.glob("[!.f]*/"))
+    order = [
+        "data-word",
+        "one more of our replicas",
+        "With ten, OGD beats",
+        "exceeds 1",
+        "Table 1a",
+    ]
+    places = [page.index(words, page.index("<body>")) for words in order]
+    assert places == sorted(places)
+
+
+def test_a_report_on_own_data_opens_with_the_best_model(tmp_path):
+    runs = records.printed().query("dataset == 'yeast' and model == 'linear' and alpha == 0.2")
+    runs = runs.assign(dataset="mine", settings='{"data": "1"}', protocol="corrected")
+    gist = build(runs.assign(test=[0.1, 0.3], validation=[0.4, 0.2], majority=0.25), tmp_path)
+    assert max(map(len, gist.splitlines())) < 80
+    for words in ("ε = 1/√m", "test error is 0.300, against 0.250", "nothing of use"):
+        assert words in " ".join(gist.split())
+    page = (tmp_path / "report.html").read_text()
+    assert page.split("</nav>")[1].lstrip().startswith('<p class="lead">mine: the best of 2')
+    assert "884 figures" not in page + gist and not dead_links(tmp_path / "report.html")

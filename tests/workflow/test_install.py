@@ -46,7 +46,7 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
     text = wasspac(
         work, "run", "--verbose", "--config", *TINY, "methods=ogd", "backend=torch", env=environment
     )
-    assert "Table 1b" in text and str(site / "wasspac/snakemake/Snakefile") in text
+    assert "figures were rerun" in text and str(site / "wasspac/snakemake/Snakefile") in text
     assert (site / "snakemake_logger_plugin_wasspac").is_dir()
     (installed,) = metadata.distributions(path=[str(site)])
     assert installed.entry_points["wasspac"].value == "wasspac.cli:main"

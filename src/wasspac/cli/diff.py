@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from wasspac.errors import warn
+from wasspac.render.table import wrapped
 from wasspac.runs.records import CELL
 from wasspac.tables import diff
+from wasspac.tables.calibration import Calibration
 from wasspac.tables.reading import read_runs
 
 
@@ -18,10 +20,9 @@ def main(runs: Path, strict: bool, out: Path | None) -> None:
             f"({diff.name_of(cell)}): check the spelling if it should have them"
         )
     if out:
-        diff.write(cells, out)
+        diff.write(records, out)
     differs = cells[cells.verdict == "differs"]
-    if len(differs):
-        print(diff.listing("Cells that differ", differs).plain())
-    print(f"{diff.summary(cells).plain()}(stable + unstable cells)\n\n{diff.headline(cells)}")
+    print(*(table.plain() for table in (*diff.gaps(cells), diff.summary(cells))), sep="\n")
+    print(wrapped([diff.headline(cells), *Calibration(records).sentences()]))
     if strict and (len(differs) or not cells.verdict.isin(diff.COMPARED).any()):
         raise SystemExit(1)

@@ -20,4 +20,4 @@ def main(runs: list[Path], out: Path) -> None:
                 f"{earlier} would be overwritten, and has runs that these files lack: list it "
                 "among the files to merge, or choose another --out"
             )
-    print(f"{build(merged, out)}\n\nThe files are in {out}")
+    print(f"{build(merged, out)}\nOpen {out / 'report.html'}")

@@ -2,8 +2,9 @@
 
 import html
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+import textwrap
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -24,6 +25,8 @@ class Entry:
     """Shown in HTML only, as a colour and a sign."""
     hint: str = ""
     """Shown in HTML only, on hovering."""
+    beside: str = ""
+    """A published value: shown in HTML, and in LaTeX if the macro `\\published` prints it."""
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,22 @@ class Table:
     """An upper header row, as (heading, columns spanned); it must span every column."""
     text_columns: int = 1
     """How many leading columns are aligned left."""
+    caption: str = ""
+    """For LaTeX, which numbers tables itself. By default, the title."""
+
+    @property
+    def label(self) -> str:
+        """What LaTeX and HTML refer to it by."""
+        return "-".join(re.findall(r"[a-z0-9.]*[a-z0-9]", self.title.lower()))
 
     def cells(self) -> list[list[Entry]]:
         return [[Entry(c) if isinstance(c, str) else c for c in row] for row in self.rows]
+
+    def without_dashes(self) -> "Table":
+        """Less the columns that are empty throughout. For a table with no `groups`."""
+        kept = [i for i in range(len(self.columns)) if any(row[i] != DASH for row in self.rows)]
+        rows = [[row[i] for i in kept] for row in self.rows]
+        return replace(self, columns=[self.columns[i] for i in kept], rows=rows)
 
     def _headings(self) -> list[str]:
         above = [name for name, span in self.groups for _ in range(span)]
@@ -74,7 +90,8 @@ class Table:
         def show(cell: Entry) -> str:
             text = latex_text(cell.text)
             text = rf"\underline{{{text}}}" if cell.underline else text
-            return rf"\textbf{{{text}}}" if cell.bold else text
+            text = rf"\textbf{{{text}}}" if cell.bold else text
+            return text + rf"\published{{{latex_text(cell.beside)}}}" * bool(cell.beside)
 
         align = "l" * self.text_columns + "c" * (len(self.columns) - self.text_columns)
         lines = [rf"\begin{{tabular}}{{{align}}}", r"\toprule"]
@@ -91,7 +108,9 @@ class Table:
         return "\n".join(
             [
                 r"\begin{table}[!htbp]\centering\small",
-                rf"\textbf{{{latex_text(self.title)}}}\par\smallskip",
+                r"\providecommand{\published}[1]{}",
+                rf"\caption{{{latex_text(self.caption or self.title)}}}",
+                rf"\label{{tab:{self.label}}}\smallskip",
                 r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
                 *lines,
                 rf"\par\smallskip{{\footnotesize {latex_text(self.note)}}}",
@@ -104,6 +123,7 @@ class Table:
             text = html.escape(cell.text)
             text = f"<u>{text}</u>" if cell.underline else text
             text = f"<b>{text}</b>" if cell.bold else text
+            text += f" <small>({html.escape(cell.beside)})</small>" * bool(cell.beside)
             classes = " ".join(filter(None, [side(index), cell.verdict.replace(" ", "-")]))
             hint = f' title="{html.escape(cell.hint)}"' if cell.hint else ""
             return f'<td class="{classes}"{hint}>{text}</td>'
@@ -121,15 +141,25 @@ class Table:
         )
         note = f'<p class="note">{html.escape(self.note)}</p>' if self.note else ""
         return (
-            f'<h3>{html.escape(self.title)}</h3>\n<div class="scroll"><table>'
-            f"<thead>{head}</thead>\n<tbody>{body}</tbody></table></div>\n{note}"
+            f'<h3 id="{self.label}">{html.escape(self.title)}</h3>\n<div class="scroll">'
+            f"<table><thead>{head}</thead>\n<tbody>{body}</tbody></table></div>\n{note}"
         )
+
+
+def wrapped(paragraphs: Iterable[str]) -> str:
+    """For a terminal of 80 columns."""
+    return "\n".join(
+        textwrap.fill(text, 79, break_long_words=False, break_on_hyphens=False)
+        for text in paragraphs
+    )
 
 
 def write_tables(stem: Path, tables: Sequence[Table]) -> None:
     """Write `stem`.md and `stem`.tex."""
-    write_text(stem.with_name(f"{stem.name}.md"), "\n".join(t.markdown() for t in tables))
-    write_text(stem.with_name(f"{stem.name}.tex"), "\n".join(t.latex() for t in tables))
+    empty = "No cell of this table was asked for.\n"
+    markdown, latex = "\n".join(t.markdown() for t in tables), "\n".join(t.latex() for t in tables)
+    write_text(stem.with_name(f"{stem.name}.md"), markdown or empty)
+    write_text(stem.with_name(f"{stem.name}.tex"), latex or f"% {empty}")
 
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:

@@ -1,6 +1,7 @@
 """Our risks against the paper's, cell by cell."""
 
 import math
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +11,25 @@ from wasspac.files import write_text
 from wasspac.learn.methods import label_of
 from wasspac.render.table import DASH, Table
 from wasspac.runs.records import CELL
+from wasspac.tables.calibration import Calibration
 from wasspac.tables.layout import Marks, show_epsilon, three_decimals
 from wasspac.tables.records import published, to_text
+from wasspac.tables.replicas import TOLERANCE, with_shipped
 
-TOLERANCE = 0.005
 UNSTABLE = 0.05
 """A cell whose reruns span more than this is unstable: there, agreement says little."""
 AGREEING = ("exact", "close", "within noise")
 COMPARED = (*AGREEING, "differs")
-VERDICTS = (*COMPARED, "not run", "not comparable")
 MEANINGS = (
     "Exact: the same at three decimals. Close: within 0.005. Within noise: the paper's value is "
     "within 0.005 of the range of our replicas, or ours of the range of the authors' own repeats. "
-    "Unstable: one of those ranges is wider than 0.05, so agreement says little."
+    "Differs: none of those, though the cell has replicas. Unreplicated: none of those, and the "
+    "cell has no replicas to show whether rounding is the cause. Unstable: of those that agree, "
+    "one of the two ranges is wider than 0.05, so agreement says little."
 )
 COLUMNS = [*CELL, "split", "paper", "ours", "verdict", "difference", "unstable", "replicas"]
 COLUMNS += ["low", "high", "width", "paper_low", "paper_high", "majority", "status", "table"]
+COLUMNS += ["shipped"]
 
 
 def _near(value: float, low: float, high: float) -> bool:
@@ -56,7 +60,8 @@ def _ranges(runs: pd.DataFrame, split: str, low: str, high: str) -> pd.DataFrame
 
 def compare(runs: pd.DataFrame) -> pd.DataFrame:
     """A row for each split of each cell, the paper's or ours. Only seed 0 is the paper's split."""
-    paper, runs = published(), runs[runs.seed == 0]
+    paper, runs = published(), with_shipped(runs[runs.seed == 0])
+    borrowed = runs.groupby(CELL, dropna=False).shipped.sum().reset_index()
     ours = runs[runs.replica == 0]
     parts = []
     for split in ("train", "test"):
@@ -67,8 +72,9 @@ def compare(runs: pd.DataFrame) -> pd.DataFrame:
         part = part[[*CELL, "paper", "table"]].merge(mine, "outer", CELL)
         part = part.merge(_ranges(runs, split, "low", "high"), "left", CELL)
         part = part.merge(_ranges(paper, split, "paper_low", "paper_high"), "left", CELL)
-        parts.append(part.assign(split=split))
-    diff = pd.concat(parts).fillna({"settings": "", "status": "", "table": ""})
+        parts.append(part.merge(borrowed, "left", CELL).assign(split=split))
+    diff = pd.concat(parts).fillna({"settings": "", "status": "", "table": "", "shipped": 0})
+    diff = diff.astype({"shipped": int})
     diff["verdict"] = [_verdict(cell) for cell in diff.itertuples()]
     compared = diff.verdict.isin(COMPARED)
     diff["difference"] = (diff.ours - diff.paper).where(compared)
@@ -80,6 +86,12 @@ def compare(runs: pd.DataFrame) -> pd.DataFrame:
     return diff[COLUMNS].reset_index(drop=True)
 
 
+def shown_verdicts(diff: pd.DataFrame) -> pd.Series:
+    """The verdicts, with a gap that has no replicas told from one that survives them."""
+    alone = (diff.verdict == "differs") & (diff.status == "ok") & (diff.replicas == 0)
+    return diff.verdict.mask(alone, "unreplicated")
+
+
 def headline(diff: pd.DataFrame) -> str:
     """How much of the paper was run and reproduced, in plain words."""
     total, compared = diff.paper.notna().sum(), diff[diff.verdict.isin(COMPARED)]
@@ -88,35 +100,39 @@ def headline(diff: pd.DataFrame) -> str:
             f"None of the paper's {total} figures was rerun with its data and settings, "
             "so nothing here confirms or contradicts it."
         )
-    counts = compared.verdict.value_counts().reindex(COMPARED, fill_value=0)
-    shaky = (compared.unstable & compared.verdict.isin(AGREEING)).sum()
-    alone = len(compared.query("verdict == 'differs' and status == 'ok' and replicas == 0"))
-    advice = (
-        f" Of those that differ, {alone} have no replicas, so rounding alone may be the cause: "
-        "replicas=8 measures how far it moves them."
+    counts = Counter(shown_verdicts(compared))
+    text = (
+        f"{len(compared)} of the paper's {total} figures were rerun: {counts['exact']} are exact, "
+        f"{counts['close']} close and {counts['within noise']} within noise, and "
+        f"{counts['differs'] + counts['unreplicated']} differ."
     )
-    return (
-        f"{len(compared)} of the paper's {total} figures were rerun. "
-        f"{counts[list(AGREEING)].sum()} agree ({counts['exact']} exact, {counts['close']} close, "
-        f"{counts['within noise']} within noise) and {counts['differs']} differ. "
-        f"Of those that agree, {shaky} are in unstable cells, where agreement says little."
-    ) + (advice if alone else "")
+    if alone := counts["unreplicated"]:
+        text += f" Of those, {alone} have no replicas, so rounding alone may be the cause."
+    if borrowed := (compared.shipped > 0).sum():
+        text += f" For {borrowed}, the noise is that of replicas which come with wasspac."
+    return text
 
 
 def summary(diff: pd.DataFrame) -> Table:
+    papers = diff[diff.table != ""].assign(verdict=shown_verdicts)
+    verdicts = [*COMPARED, "unreplicated"]
+
     def line(name: str, cells: pd.DataFrame) -> list[str]:
-        def count(verdict: str) -> str:
-            unstable = cells.unstable[cells.verdict == verdict]
-            return f"{(~unstable).sum()}" + (f" + {unstable.sum()}" if unstable.any() else "")
+        counts = Counter(cells.verdict)
+        shaky = (cells.unstable & cells.verdict.isin(AGREEING)).sum()
+        others = counts["not run"] + counts["not comparable"]
+        return [name, *map(str, [*(counts[verdict] for verdict in verdicts), others, shaky])]
 
-        return [name, *map(count, VERDICTS)]
-
-    papers = diff[diff.table != ""]
     tables = papers.table.str.split().str[0]  # ERM is printed twice, and counted under Table 1
-    tables = tables.mask(tables == "4", "4, " + papers.model)
-    rows = [line(f"Table {name}", cells) for name, cells in papers.groupby(tables)]
-    note = f"Train and test risks, as stable + unstable cells. {MEANINGS}"
-    return Table("Verdicts", ["", *VERDICTS], [*rows, line("All", papers)], note)
+    tables = tables.mask(tables == "4", "4" + papers.model.map({"linear": "a", "nn": "b"}))
+    rows = [
+        line(str(name), cells)
+        for name, cells in papers.groupby(tables)
+        if cells.verdict.isin(verdicts).any()
+    ]
+    names = ["Table", "exact", "close", "within noise", "differs", "unreplicated", "not rerun"]
+    note = f"Train and test risks. {MEANINGS}"
+    return Table("Verdicts", [*names, "unstable"], [*rows, line("All", papers)], note)
 
 
 def _show(value: float) -> str:
@@ -153,25 +169,28 @@ def listing(title: str, cells: pd.DataFrame) -> Table:
     return Table(title, names, rows, text_columns=5)
 
 
-def markdown(diff: pd.DataFrame) -> str:
-    differs, others = diff[diff.verdict == "differs"], diff[diff.verdict.isin(AGREEING)]
-    apart = diff[diff.verdict == "not comparable"]
-    groups = {"Cells that differ": differs, "Cells that agree": others, "Not comparable": apart}
-    tables = [summary(diff), *(listing(name, c) for name, c in groups.items() if len(c))]
-    body = "\n".join(table.markdown() for table in tables)
-    ending = "`diff.csv` also lists the cells that were not run."
-    return f"# Our results against the paper's\n\n{headline(diff)} {ending}\n\n{body}"
+def gaps(diff: pd.DataFrame) -> list[Table]:
+    shown = shown_verdicts(diff)
+    titles = {"differs": "Gaps that survive replicas", "unreplicated": "Gaps with no replicas"}
+    return [listing(titles[name], diff[shown == name]) for name in titles if (shown == name).any()]
 
 
-def write(diff: pd.DataFrame, folder: Path) -> None:
+def write(runs: pd.DataFrame, folder: Path, text: pd.DataFrame | None = None) -> None:
+    """`text` is the records of the protocol of that name, for the test's power."""
+    diff, test = compare(runs), Calibration(runs)
+    groups = {"Cells that agree": AGREEING, "Not comparable": ("not comparable",)}
+    others = [listing(title, diff[diff.verdict.isin(some)]) for title, some in groups.items()]
+    tables = [*test.tables(text), summary(diff), *gaps(diff), *(t for t in others if t.rows)]
+    ending = f"{headline(diff)} `diff.csv` also lists the cells that were not run."
+    opening = "\n\n".join(["# Our results against the paper's", *test.sentences(), ending])
     write_text(folder / "diff.csv", to_text(diff.round(6)))
-    write_text(folder / "diff.md", markdown(diff))
+    write_text(folder / "diff.md", "\n".join([opening, "", *(t.markdown() for t in tables)]))
 
 
 def marks(diff: pd.DataFrame) -> Marks:
     found = {}
-    for cell in diff[diff.verdict.isin(COMPARED)].itertuples():
-        hint = f"{cell.verdict}: the paper has {_show(cell.paper)}"
+    for cell in diff[diff.verdict.isin(COMPARED)].assign(verdict=shown_verdicts).itertuples():
+        hint = cell.verdict
         hint += f"; {cell.replicas} replicas, {_span(cell.low, cell.high)}" if cell.replicas else ""
         alpha = None if math.isnan(cell.alpha) else cell.alpha
         key = (cell.model, cell.dataset, cell.method, alpha, cell.epsilon, cell.split)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from wasspac.learn.methods import label_of
 from wasspac.render.style import COLOURS, GREY, MARKERS, Plot, panels
 from wasspac.tables.contents import MODEL_NAMES
-from wasspac.tables.diff import COMPARED, compare
+from wasspac.tables.diff import COMPARED, compare, shown_verdicts
 from wasspac.tables.layout import show_epsilon
 from wasspac.tables.records import printed
 
@@ -19,6 +19,7 @@ _VERDICT_STYLES = {
     "close": (COLOURS[0], "s"),
     "within noise": (COLOURS[4], "^"),
     "differs": (COLOURS[1], "X"),
+    "unreplicated": (GREY, "x"),
 }
 
 
@@ -71,6 +72,7 @@ def _agreement(diff: pd.DataFrame) -> Plot | None:
     cells = diff[diff.verdict.isin(COMPARED) & (diff.split == "test")].dropna(subset="ours")
     if cells.empty:
         return None
+    cells = cells.assign(verdict=shown_verdicts)
     kinds = np.where(cells.method.isin(["online", "ogd"]), "online", "batch")
     groups = list(cells.groupby([cells.model, kinds]))
     figure, axes = panels(len(groups), 2, (3.7, 3.6))

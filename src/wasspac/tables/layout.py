@@ -3,17 +3,18 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from wasspac.config.training import PAPER_EPSILONS
-from wasspac.data.catalogue import DATASETS
 from wasspac.learn.methods import label_of
 from wasspac.render.table import DASH, Entry, Table
+from wasspac.runs.records import CELL
 from wasspac.tables.contents import MODEL_NAMES, MODEL_OF_TABLE, Level, levels
-from wasspac.tables.records import describe_settings, is_own
+from wasspac.tables.records import describe_settings, published
 
 COMPARABLE = 50
 """Table 1 underlines online test risks that differ by at most this many thousandths."""
@@ -39,13 +40,6 @@ def show_level(level: Level) -> str:
     return f"{'α' if level[0] == 'alpha' else 'K'} = {level[1]:g}"
 
 
-def dataset_names(runs: pd.DataFrame) -> list[str]:
-    """The paper's datasets, unless only the user's own were run, and then the user's."""
-    own = set(runs.dataset[is_own(runs)])
-    papers = [] if own and set(runs.dataset) == own else list(DATASETS)
-    return papers + sorted(set(runs.dataset) - set(papers))
-
-
 def chosen(runs: pd.DataFrame) -> pd.DataFrame:
     """For each dataset, seed and replica, the run with the least validation risk."""
     ranked = runs.dropna(subset="validation").sort_values("validation", kind="stable")
@@ -62,16 +56,18 @@ class Column(NamedTuple):
 
 @dataclass
 class PaperTables:
-    """Only replica 0 is printed. Several seeds print as mean ± standard deviation."""
+    """Only replica 0 is printed. Several seeds print as mean ± standard deviation.
+
+    Rows, columns and panels in which no cell was asked for are left out.
+    """
 
     runs: pd.DataFrame
     marks: Marks | None = None
-    only_run: bool = False
-    """Leave out the rows in which nothing was run."""
 
     def __post_init__(self) -> None:
-        self.datasets = dataset_names(self.runs)
-        self.runs = self.runs[self.runs.replica == 0]
+        paper = published().query("printed_in != ''")[[*CELL, "train", "test"]]
+        first = self.runs[self.runs.replica == 0]
+        self.runs = first.merge(paper, "left", CELL, suffixes=("", "_paper"))
         with_priors = self.runs.dropna(subset="K")
         found = {("alpha", a) for a in self.runs.alpha.dropna()}
         found |= {("K", K) for K in with_priors.K[with_priors.alpha.isna()]}
@@ -86,8 +82,11 @@ class PaperTables:
         if number in MODEL_OF_TABLE:
             return self._by_level(number, MODEL_OF_TABLE[number])
         return [
-            self._panel(f"Table 4{letter}: weight decay, {name}", self._columns(model, "l2"))
+            panel
             for letter, (model, name) in zip("ab", MODEL_NAMES.items(), strict=True)
+            for panel in self._panel(
+                f"4{letter}", f"weight decay, {name}", self._columns(model, "l2")
+            )
         ]
 
     def tables(self) -> dict[int, list[Table]]:
@@ -121,28 +120,27 @@ class PaperTables:
         methods = ["online", "ogd", *(m for m in extra if m in streaming)]
         online = [column for method in methods for column in self._columns(model, method)]
         letters, name = "ab" if model == "linear" else "cd", MODEL_NAMES[model]
-        title = f"Table 1{letters[0]}: batch learning, {name}, {show_level(self.level)}"
-        yield self._panel(title, batch, first_table=True)
-        title = f"Table 1{letters[1]}: online learning, {name}"
-        yield self._panel(title, online, first_table=True, underline=True)
+        subject = f"batch learning, {name}, {show_level(self.level)}"
+        yield from self._panel(f"1{letters[0]}", subject, batch)
+        yield from self._panel(f"1{letters[1]}", f"online learning, {name}", online)
 
     def _by_level(self, number: int, model: str) -> list[Table]:
-        panels = [(show_level(x), self._columns(model, "batch", x)) for x in self.levels]
-        panels.append(("ERM", self._columns(model, "erm")))
-        return [
-            self._panel(f"Table {number}, {name}: {MODEL_NAMES[model]}", columns)
-            for name, columns in panels
-        ]
+        def panel(subject: str, columns: list[Column]) -> list[Table]:
+            return list(self._panel(str(number), f"{MODEL_NAMES[model]}, {subject}", columns))
 
-    def _panel(
-        self, title: str, columns: list[Column], first_table: bool = False, underline: bool = False
-    ) -> Table:
+        panels = [panel(show_level(x), self._columns(model, "batch", x)) for x in self.levels]
+        return [*chain(*panels), *panel("ERM", self._columns(model, "erm"))] * any(panels)
+
+    def _panel(self, number: str, subject: str, columns: list[Column]) -> Iterator[Table]:
+        """One table, or none."""
+        if not (columns := [column for column in columns if len(column.runs)]):
+            return
+        first_table = number.startswith("1")
+        underline = [column.runs.method.iloc[0] for column in columns[:2]] == ["online", "ogd"]
         shown = pd.concat([column.runs for column in columns])
         by_dataset = [dict(list(column.runs.groupby("dataset"))) for column in columns]
         rows: list[list[Entry | str]] = []
-        for dataset in self.datasets:
-            if self.only_run and dataset not in set(shown.dataset):
-                continue
+        for dataset in sorted(set(shown.dataset)):
             found = [groups.get(dataset, shown.iloc[:0]) for groups in by_dataset]
             means = [runs.test.mean(skipna=False) for runs in found]
             tests = {i: thousandths(mean) for i, mean in enumerate(means) if not math.isnan(mean)}
@@ -152,24 +150,29 @@ class PaperTables:
                 best = first_table and len(tests) > 1 and tests.get(i) == min(tests.values())
                 for split in column.splits:
                     test, text = split == "test", _text(runs, split, leading_zero=not first_table)
-                    mark = self._mark(runs, split) if column.marked else ("", "")
-                    rows[-1].append(Entry(text, test and best, test and close and i < 2, *mark))
+                    marks = self._marks(runs, split, not first_table) if column.marked else ()
+                    rows[-1].append(Entry(text, test and best, test and close and i < 2, *marks))
         settings = describe_settings(shown.settings.unique())
-        return Table(
-            title + (" (not the paper's settings)" if settings else ""),
+        subject += " (not the paper's settings)" * bool(settings)
+        yield Table(
+            f"Table {number}: {subject}",
             ["Dataset", *(split for column in columns for split in column.splits)],
             rows,
             _note(shown, columns, settings),
             [("", 1), *((column.heading, len(column.splits)) for column in columns)],
+            caption=f"{subject[0].upper()}{subject[1:]}; as the paper's Table {number}.",
         )
 
-    def _mark(self, runs: pd.DataFrame, split: str) -> tuple[str, str]:
-        if not self.marks or len(runs) != 1:
-            return "", ""
-        run = runs.iloc[0]
+    def _marks(self, runs: pd.DataFrame, split: str, leading_zero: bool) -> tuple[str, ...]:
+        """The verdict, its hint and the paper's value, where the runs are the paper's one."""
+        if len(runs) != 1 or (run := runs.iloc[0]).settings or run.seed:
+            return ()
+        if math.isnan(paper := run.get(f"{split}_paper", math.nan)):
+            return ()
         alpha = None if math.isnan(run.alpha) else run.alpha
         key = (run.model, run.dataset, run.method, alpha, run.epsilon, split)
-        return self.marks.get(key, ("", ""))
+        shown = three_decimals(paper).removeprefix("" if leading_zero else "0")
+        return *(self.marks or {}).get(key, ("", "")), shown
 
 
 def _text(runs: pd.DataFrame, split: str, leading_zero: bool) -> str:

@@ -10,6 +10,8 @@ from wasspac import __version__
 from wasspac.files import is_readable, locked, read_json, write_json, write_text
 
 SECTIONS = {"tables": "Tables", "certify": "Certificates", "power": "Power-efficient learning"}
+_HEADING = "Learning via Wasserstein-based generalisation bounds: does the paper hold?"
+_OWN_HEADING = "Learning via Wasserstein-based generalisation bounds, on your data"
 TEMPLATES = Path(__file__).with_name("templates")
 
 
@@ -38,7 +40,10 @@ def write_section(folder: Path, name: str, html: str, origin: Origin) -> None:
             for section, path in paths.items()
             if is_readable(path)
         }
-        page = render("page.html", sections=sections, titles=SECTIONS, version=__version__)
+        heading = _OWN_HEADING if origin.files else _HEADING
+        page = render(
+            "page.html", heading=heading, sections=sections, titles=SECTIONS, version=__version__
+        )
         write_text(folder / "report.html", page)
 
 

@@ -1,4 +1,4 @@
-"""The report's section on the tables, and its summary for a terminal."""
+"""The report's section on the tables, which opens with the answer, and its gist for a terminal."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,8 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from wasspac.render.html import figure_html
-from wasspac.render.table import Table
-from wasspac.tables import claims, diff, page, records
+from wasspac.render.table import Table, wrapped
+from wasspac.tables import diff, evidence, findings, page, records
+from wasspac.tables.calibration import Calibration
 from wasspac.tables.layout import PaperTables
 
 
@@ -17,34 +18,35 @@ def write(
     folder: Path,
     origin: page.Origin,
     notes: Sequence[str] = (),
+    parts: findings.Parts | None = None,
 ) -> str:
-    """Write `report.html`, and remove figures of earlier records. Returns the summary."""
+    """Write `report.html`, and remove figures of earlier records. Returns the gist."""
     for pattern in ("paper_against_ours.*", "risk_against_alpha_*", "online_error_*"):
         for path in (folder / "figures").glob(pattern):
             if path.stem not in (figure.stem for figure in figures):
                 path.unlink()
-    cells = diff.compare(runs)
+    parts, cells, test = parts or findings.Parts(), diff.compare(runs), Calibration(runs)
+    claims, best = evidence.Claims(runs), findings.best_models(runs)
     compared = cells.verdict.isin(diff.COMPARED).any()
+    headline = [diff.headline(cells)] if compared or not (best or claims.answers) else []
     section = page.render(
         "tables.html",
-        headline=diff.headline(cells),
+        best=best,
         notes=notes,
+        claims=claims,
+        test=test.sentences(),
+        headline=headline,
+        findings=findings.findings(runs, parts),
         compared=compared,
-        summary=diff.summary(cells),
+        checks=[*test.tables(parts.protocol("text")), diff.summary(cells)],
         tables=PaperTables(runs, diff.marks(cells)).tables(),
-        differs=diff.listing("Cells that differ", cells[cells.verdict == "differs"]),
+        gaps=diff.gaps(cells),
         figures=[figure_html(png) for png in figures],
-        overview=claims.overview(runs),
-        baseline=claims.baseline(runs),
-        details=claims.details(runs),
         provenance=[provenance(runs), spending(runs)],
+        parts=parts.links,
     )
     page.write_section(folder, "tables", section, origin)
-
-    first = [panel for panel in PaperTables(runs, only_run=True).table(1) if panel.rows]
-    shown = [panel.plain() + (f"{panel.note}\n" if panel.note else "") for panel in first]
-    shown += [diff.summary(cells).plain() + "(stable + unstable cells)\n"] if compared else []
-    return "\n".join([*shown, diff.headline(cells)])
+    return wrapped(filter(None, [*best, claims.gist(), *test.sentences(), *headline]))
 
 
 def provenance(runs: pd.DataFrame) -> Table:

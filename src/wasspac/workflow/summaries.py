@@ -9,7 +9,7 @@ from wasspac.config.settings import Settings
 from wasspac.data.dataset import fingerprint_of
 from wasspac.files import sha256
 from wasspac.render.html import as_html
-from wasspac.render.table import Table
+from wasspac.render.table import Table, wrapped
 from wasspac.runs.trainer import Trainer
 from wasspac.tables import page, records, report
 from wasspac.workflow.jobs import SummaryJob
@@ -26,7 +26,7 @@ def write_report(job: SummaryJob, runs: Path, figures: Sequence[Path]) -> str:
     settings, (reading, encoding) = job.settings, _notes(job)
     origin, notes = origin_of(settings), [*reading, *encoding]
     summary = report.write(records.read(runs), figures, settings.output, origin, notes)
-    lines = [*encoding, "", summary, "", _where(settings)]
+    lines = [wrapped(encoding), "", summary, _where(settings)][0 if encoding else 1 :]
     if settings.preset == "demo":
         launcher = os.environ.get("WASSPAC_LAUNCHER", "snakemake --cores all")
         lines.append(f"For the whole paper: {launcher} --config preset=paper")
@@ -45,9 +45,7 @@ def write_study(job: SummaryJob, name: str) -> str:
 
 
 def _where(settings: Settings) -> str:
-    return (
-        f"The files are in {settings.output}{os.sep}: start with {settings.output / 'report.html'}"
-    )
+    return f"Open {settings.output / 'report.html'}"
 
 
 def _notes(job: SummaryJob) -> tuple[list[str], list[str]]:

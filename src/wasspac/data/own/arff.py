@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
-from sklearn.externals import _arff as arff
 
 from wasspac.config.source import Source, check_size
 from wasspac.data.own.sparse import SparseColumn
@@ -28,6 +27,8 @@ _SPELLINGS = {
 
 
 def read_arff(path: str, text: str, source: Source) -> RawTable:
+    from sklearn.externals import _arff as arff  # takes a second
+
     start = re.search(r"^[ \t]*@data\b", text, re.I | re.M)
     header, body = (text[: start.start()], text[start.start() :]) if start else (text, "")
     for pattern, plain in _SPELLINGS.items():
