@@ -13,6 +13,7 @@ include: "rules/batch.smk"
 include: "rules/online.smk"
 include: "rules/other.smk"
 include: "rules/tables.smk"
+include: "rules/compare.smk"
 include: "rules/certify.smk"
 include: "rules/power.smk"
 

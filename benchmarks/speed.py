@@ -21,7 +21,7 @@ from wasspac.errors import plain_errors
 from wasspac.learn.backend import open_backend
 from wasspac.learn.baselines import erm
 from wasspac.learn.driver import TrainingSet, batches_of
-from wasspac.learn.interface import Backend, Learner, Objective, Proximal
+from wasspac.learn.interface import Backend, BatchLearner, Objective, Proximal
 from wasspac.learn.models import Network, margins
 from wasspac.render.table import DASH, Table
 from wasspac.runs import cost, provenance
@@ -61,7 +61,7 @@ class Bench:
         self.batches = batches_of(RECIPE, self.m, range(RECIPE.epochs_on(self.m)), 0)
         self.count = 700 if model == "linear" else 12
 
-    def step(self, sample: TrainingSet, learner: Learner, count: int, first: int = 0) -> float:
+    def step(self, sample: TrainingSet, learner: BatchLearner, count: int, first: int = 0) -> float:
         # The least of many short timings is the fairest on a shared machine.
         batches = self.batches[first : first + count]
         return least(partial(learner.descend, sample.rows, batches), 9) / count

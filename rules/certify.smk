@@ -3,7 +3,7 @@ from wasspac.bounds import study as certificates
 
 CERTIFICATE = JOBS.task(certificates, "certify/{dataset}/seed{seed}.{digest}.json")
 DIAGNOSTIC = JOBS.task(certificates, "certify/{dataset}/{model}/{cell}.{digest}.json")
-CERTIFY = JOBS.summary("certificates.csv", certificates)
+CERTIFY = JOBS.summary("certificates.csv", "certify", certificates)
 
 
 rule certificate:
@@ -75,10 +75,9 @@ rule certify:
         ),
         "<preset>/figures/certificates.pdf",
     log:
-        f"<logs>/{SETTINGS.preset}/certify.log",
+        f"<logs>/{SETTINGS.output.name}/certify.log",
     params:
         job=CERTIFY,
-        section="certify",
     localrule: True
     conda:
         ENVIRONMENT

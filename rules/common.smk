@@ -41,7 +41,7 @@ pathvars:
 
 
 wildcard_constraints:
-    variant="(published|text|corrected)(-[0-9a-f]{8})?",
+    variant="(published|text|corrected|practical)(-[0-9a-f]{8})?",
     dataset="[^/]+",
     model="linear|nn",
     K=r"[1-9]\d*",

@@ -3,7 +3,7 @@ from wasspac.power import study as experiments
 
 EXPERIMENT = JOBS.task(experiments, "power/{experiment}.{digest}.json")
 POWER_FILES = experiments.files(SETTINGS)
-POWER = JOBS.summary(f"power/{POWER_FILES[0]}", experiments)
+POWER = JOBS.summary(f"power/{POWER_FILES[0]}", "power", experiments)
 
 
 rule experiment:
@@ -40,10 +40,9 @@ rule power:
             for path in expand("<preset>/power/{file}", file=POWER_FILES)
         ],
     log:
-        f"<logs>/{SETTINGS.preset}/power.log",
+        f"<logs>/{SETTINGS.output.name}/power.log",
     params:
         job=POWER,
-        section="power",
     localrule: True
     conda:
         ENVIRONMENT

@@ -11,7 +11,7 @@ TABLES = expand("<preset>/{file}", file=["tables/tables.tex", "diff.md", "claims
 
 wildcard_constraints:
     n="[1-4]",
-    name="paper_against_ours|(risk_against_alpha|online_error)_(linear|nn)",
+    name=r"paper_against_ours|(risk_against_alpha|online_error)_(linear|nn)|compare_\w+",
 
 
 rule table:
@@ -28,7 +28,7 @@ rule table:
         ),
         "<preset>/tables/table{n}.tex",
     log:
-        f"<logs>/{SETTINGS.preset}/table{{n}}.log",
+        f"<logs>/{SETTINGS.output.name}/table{{n}}.log",
     params:
         job=TABLE,
     localrule: True
@@ -46,7 +46,7 @@ rule latex:
     output:
         "<preset>/tables/tables.tex",
     log:
-        f"<logs>/{SETTINGS.preset}/latex.log",
+        f"<logs>/{SETTINGS.output.name}/latex.log",
     params:
         job=LATEX,
     localrule: True
@@ -69,7 +69,7 @@ rule runs:
             labels={"file": "runs.csv"},
         ),
     log:
-        f"<logs>/{SETTINGS.preset}/runs.log",
+        f"<logs>/{SETTINGS.output.name}/runs.log",
     params:
         job=RUNS,
     localrule: True
@@ -93,7 +93,7 @@ rule diff:
             labels={"file": "diff"},
         ),
     log:
-        f"<logs>/{SETTINGS.preset}/diff.log",
+        f"<logs>/{SETTINGS.output.name}/diff.log",
     params:
         job=DIFF,
     localrule: True
@@ -116,7 +116,7 @@ rule claims:
             labels={"file": "claims"},
         ),
     log:
-        f"<logs>/{SETTINGS.preset}/claims.log",
+        f"<logs>/{SETTINGS.output.name}/claims.log",
     params:
         job=CLAIMS,
     localrule: True
@@ -127,7 +127,7 @@ rule claims:
 
 
 rule figure:
-    """Our risks against the paper's, against α, or along a stream."""
+    """Our risks against the paper's, against α or a swept key, or along a stream."""
     input:
         recheck(FIGURE),
         runs="<preset>/runs.csv",
@@ -140,7 +140,7 @@ rule figure:
         ),
         "<preset>/figures/{name}.pdf",
     log:
-        f"<logs>/{SETTINGS.preset}/{{name}}.log",
+        f"<logs>/{SETTINGS.output.name}/{{name}}.log",
     params:
         job=FIGURE,
     localrule: True
@@ -156,6 +156,7 @@ rule html:
         recheck(HTML),
         runs="<preset>/runs.csv",
         figures=JOBS.figures,
+        comparison=["<preset>/compare.csv"] if SETTINGS.sweep else [],
     output:
         report(
             "<preset>/report.html",
@@ -164,7 +165,7 @@ rule html:
             labels={"table": "all, on one page"},
         ),
     log:
-        f"<logs>/{SETTINGS.preset}/html.log",
+        f"<logs>/{SETTINGS.output.name}/html.log",
     params:
         job=HTML,
     localrule: True

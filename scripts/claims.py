@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from wasspac.tables import evidence, records
+from wasspac.tables import evidence, points, records
 from wasspac.workflow.script import running
 
 with running(snakemake) as job:
-    evidence.write(records.read(Path(snakemake.input.runs)), job.output.parent)
+    evidence.write(points.at_one_point(records.read(Path(snakemake.input.runs))), job.output.parent)

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from wasspac.tables import diff, records
+from wasspac.tables import diff, points, records
 from wasspac.workflow.script import running
 
 with running(snakemake) as job:
-    diff.write(records.read(Path(snakemake.input.runs)), job.output.parent)
+    diff.write(points.at_one_point(records.read(Path(snakemake.input.runs))), job.output.parent)

@@ -4,4 +4,4 @@ from wasspac.workflow.script import running
 from wasspac.workflow.summaries import write_study
 
 with running(snakemake) as job:
-    print(write_study(job, snakemake.params.section))
+    print(write_study(job))

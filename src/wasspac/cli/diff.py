@@ -7,11 +7,12 @@ from wasspac.render.table import wrapped
 from wasspac.runs.records import CELL
 from wasspac.tables import diff
 from wasspac.tables.calibration import Calibration
+from wasspac.tables.points import at_one_point
 from wasspac.tables.reading import read_runs
 
 
 def main(runs: Path, strict: bool, out: Path | None) -> None:
-    records = read_runs(runs)
+    records = at_one_point(read_runs(runs))
     cells = diff.compare(records)
     strangers = cells[cells.paper.isna()].merge(records[records.settings == ""][CELL])
     for cell in strangers.head(1).itertuples():

@@ -25,6 +25,7 @@ Run the workflow in this folder, on all cores unless --cores says otherwise.
 
 targets:
   (none)    tables, the diff against the paper, claims and the report
+  compare   each method and point of a sweep against a baseline, with tests
   certify   certificates from the paper's theorems
   power     the experiments on power-efficient learning
   FILE      any one output, such as results/demo/tables/table3.md
@@ -64,6 +65,12 @@ def parser() -> argparse.ArgumentParser:
         "runs", type=Path, nargs="+", help="runs.csv files, their folders, or folders of cells"
     )
     merge.add_argument("--out", type=Path, metavar="FOLDER", required=True, help="where to write")
+    merge.add_argument(
+        "--sweep", default="", metavar="KEYS", help="keep runs that differ in these keys, as a,b"
+    )
+    merge.add_argument(
+        "--baseline", default="", metavar="METHODS", help="also compare the methods with these"
+    )
 
     train = command("train", "run one cell, and show its loss, scale and distances by epoch")
     train.add_argument(
@@ -81,7 +88,8 @@ def parser() -> argparse.ArgumentParser:
         nargs="*",
         metavar="KEY=VALUE",
         help="which model: dataset, model, method, alpha, K, epsilon, seed (by default Algorithm "
-        "1's best on the validation rows); or how to read the file, such as delimiter",
+        "1's best on the validation rows), or a swept key; or how to read the file, such as "
+        "delimiter",
     )
     predict.add_argument(
         "--from",

@@ -17,6 +17,7 @@ from wasspac.errors import UserError, unknown
 from wasspac.learn.models import Network
 from wasspac.render.table import csv_text, write_csv
 from wasspac.runs.store import Store
+from wasspac.tables import points
 from wasspac.tables.diff import name_of
 from wasspac.tables.reading import read_runs
 from wasspac.tables.records import is_own
@@ -33,6 +34,7 @@ def _choose(runs: pd.DataFrame, wanted: dict[str, str], folder: Path) -> pd.Seri
     default = {"method": "batch"} if "batch" in set(runs.method) else {}
     for key, text in (default | {"seed": "0"} | wanted).items():
         value = check(key, text, float, ge=0) if key in ("alpha", "K", "seed") else text
+        value = points.spelling(key, text) if key in points.KEYS else value
         found = runs[runs[key] == (parse_epsilon(text) if key == "epsilon" else value)]
         if found.empty:
             choices = ", ".join(sorted({str(v) for v in runs[key].dropna()} - {""})) or "none"
@@ -41,7 +43,8 @@ def _choose(runs: pd.DataFrame, wanted: dict[str, str], folder: Path) -> pd.Seri
     if runs.dataset.nunique() > 1:
         raise UserError(f"add dataset=NAME, one of: {', '.join(runs.dataset.unique())}")
     if len(runs) > 1 and runs.validation.isna().any():
-        key = next(key for key in CHOOSING if runs[key].nunique(dropna=False) > 1)
+        keys = (*CHOOSING, *points.swept(runs))
+        key = next(key for key in keys if runs[key].nunique(dropna=False) > 1)
         choices = ", ".join(map(str, runs[key].unique()))
         raise UserError(f"several models fit and none was validated: add {key}=, one of {choices}")
     return runs.sort_values("validation", kind="stable").iloc[0]
@@ -49,12 +52,14 @@ def _choose(runs: pd.DataFrame, wanted: dict[str, str], folder: Path) -> pd.Seri
 
 def main(file: Path, settings: list[str], folder: Path, out: Path | None) -> None:
     given = {key: value for key, _, value in (word.partition("=") for word in settings)}
-    for key in given:
-        if key not in CHOOSING + READING:
-            raise unknown("key", key, CHOOSING + READING)
     if out and out.resolve() == file.resolve():
         raise UserError(f"--out would overwrite {file}: choose another name")
-    run = _choose(read_runs(folder), {k: v for k, v in given.items() if k in CHOOSING}, folder)
+    runs = read_runs(folder)
+    choosing = (*CHOOSING, *points.swept(runs))
+    for key in given:
+        if key not in choosing + READING:
+            raise unknown("key", key, choosing + READING)
+    run = _choose(runs, {k: v for k, v in given.items() if k in choosing}, folder)
     store = Store.under(folder.resolve().parent)
     try:
         record, arrays = store.run(run.key).record(), store.run(run.key).arrays()
@@ -64,7 +69,7 @@ def main(file: Path, settings: list[str], folder: Path, out: Path | None) -> Non
             f"{error.filename} is missing; run the workflow again to recompute it"
         ) from None
     if "w" not in arrays:
-        raise UserError(f"{run.method} is your own `fit`, whose model is not stored: pick another")
+        raise UserError(f"{run.method} has no weights, and so is not stored: pick another method")
 
     encoder = own.Encoder.from_json(about["encoder"])
     reading = {key: value for key, value in given.items() if key in READING}

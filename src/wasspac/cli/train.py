@@ -13,6 +13,7 @@ from wasspac.runs.grid import Grid
 from wasspac.runs.machine import check_memory
 from wasspac.runs.run import Run
 from wasspac.runs.trainer import Trainer
+from wasspac.tables.findings import advice
 from wasspac.workflow.script import use_one_thread
 
 SINGULARS = {key: f"{key}s" for key in ("dataset", "model", "method", "alpha", "epsilon")}
@@ -50,6 +51,8 @@ def main(settings: list[str], lines: int) -> None:
     if run.is_online:
         _show_stream(stored.arrays(), lines)
     print(f"Train risk {record['train']:.4f}, test risk {record['test']:.4f}")
+    if run.data.source and record["test"] >= record["majority"]:
+        print(f"That is no better than the commonest class. {advice(chosen.protocol)}")
 
 
 def _line(*cells: object) -> None:

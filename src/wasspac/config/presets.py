@@ -16,6 +16,17 @@ PRESETS: dict[str, dict[str, Any]] = {
     "paper": {},
     "own": {**_TABLE_1, "protocol": "corrected"},
 }
+_CORRECTED = {
+    "nursery_label": "class",
+    "yeast_names": False,
+    "shuffle": True,
+    "drop_first": False,
+    "shuffle_batches": True,
+    "scale_on": "train",
+    "full_blocks": True,
+    "validation": 0.2,
+}
+_PRACTICAL = {"output_scale": False, "eta": 100.0, "cocob_alpha": 1e3, "steps": 5000, "width": 64}
 PROTOCOLS: dict[str, dict[str, Any]] = {
     "published": {},
     "text": {
@@ -27,14 +38,8 @@ PROTOCOLS: dict[str, dict[str, Any]] = {
         "online_distance": False,
         "ties": "error",
     },
-    "corrected": {
-        "nursery_label": "class",
-        "yeast_names": False,
-        "shuffle": True,
-        "drop_first": False,
-        "shuffle_batches": True,
-        "scale_on": "train",
-        "full_blocks": True,
-        "validation": 0.2,
-    },
+    "corrected": _CORRECTED,
+    "practical": _CORRECTED | _PRACTICAL,
 }
+CONTROLLED = ("corrected", "practical")
+"""The protocols that add a control to each algorithm, and print the error before an update."""

@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import ConfigDict, Field, create_model
 from tabulate import tabulate
 
-from wasspac.config.keys import keys_of
+from wasspac.config.keys import RELEASED, keys_of
 from wasspac.config.settings import HOLDERS, show
 from wasspac.config.source import SOURCE_KEYS
-from wasspac.config.validation import annotation
+from wasspac.config.validation import annotation, list_of
 
 GROUPS = {title: {f.name: f for f in keys_of(holder)} for title, holder in HOLDERS.items()}
 
@@ -27,6 +27,10 @@ def markdown() -> str:
     return "\n".join(parts)
 
 
+def _given_as(field: Any) -> Any:
+    return list_of(field.type) if field.name in RELEASED else field.type
+
+
 def json_schema() -> str:
     def entry(kind: Any, field: Any, default: Any = None) -> tuple[Any, Any]:
         return kind, Field(default, description=field.metadata["meaning"])
@@ -36,7 +40,7 @@ def json_schema() -> str:
     reading["data"] = entry(str, SOURCE_KEYS["data"], ...)
     file: Any = create_model("File", __config__=closed, **reading)
     keys: dict[str, Any] = {
-        name: entry(annotation(f.type, **f.metadata["limits"]), f, f.default)
+        name: entry(annotation(_given_as(f), **f.metadata["limits"]), f, f.default)
         for group in GROUPS.values()
         for name, f in group.items()
     }

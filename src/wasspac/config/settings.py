@@ -3,8 +3,9 @@
 import dataclasses
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
@@ -34,18 +35,31 @@ def _word(value: Any) -> str:
     return str(value)
 
 
+def _folder(value: Any) -> str:
+    if not re.fullmatch(r"\w[\w.+-]{0,59}", str(value)):
+        raise ValueError(f"cannot be {value!r}: give up to 60 letters, digits and . + - _")
+    if _name(value) in ("cells", "store", "logs", "benchmarks", "reference"):
+        raise ValueError(f"cannot be {value!r}, a folder with another use: choose another name")
+    return str(value)
+
+
 @dataclass(frozen=True)
 class Settings:
     preset: Literal["demo", "linear", "table1", "paper", "own"] = key(
         "demo", "A named choice of the keys below"
     )
-    protocol: Literal["published", "text", "corrected"] = key(
-        "published", "published, text or corrected"
+    protocol: Literal["published", "text", "corrected", "practical"] = key(
+        "published", "published, text, corrected or practical"
     )
     datasets: tuple[str, ...] = key(("all",), "Built-in datasets", parse=_name)
     models: tuple[Literal["linear", "nn"], ...] = key(("linear", "nn"), "linear, nn or both")
     methods: tuple[str, ...] = key(
-        PAPER_METHODS, "Also the controls prior_mean and ogd10, and a plugin's", parse=_name
+        PAPER_METHODS,
+        "Also prior_mean, ogd10, logistic, boosting, sgd, and a plugin's",
+        parse=_name,
+    )
+    baseline: tuple[str, ...] | None = key(
+        None, "What `compare` subtracts, in place of erm or, online, of ogd", parse=_name
     )
     alphas: tuple[float, ...] = key(
         PAPER_ALPHAS, "Values of α, for K = max(1, ⌊α√m⌋) priors", ge=0, le=1e6
@@ -69,6 +83,9 @@ class Settings:
 
     # No result depends on the keys tagged "machine".
     results: Path = key(Path("results"), "The folder for all output", "machine")
+    name: str | None = key(
+        None, "The output's folder in `results`, in place of the preset", "machine", parse=_folder
+    )
     mirror: Path | None = key(
         None, "A folder of raw files, as DATASET/FILE; also `WASSPAC_MIRROR`", "machine"
     )
@@ -79,6 +96,8 @@ class Settings:
 
     recipe: Recipe = field(default_factory=Recipe)
     preparation: Preparation = field(default_factory=Preparation)
+    sweep: tuple[tuple[str, tuple[Any, ...]], ...] = ()
+    """The training and data keys that have several values. The two above hold the first."""
     data: tuple[Source, ...] = ()
     """The user's own files."""
     given: frozenset[str] = frozenset()
@@ -86,7 +105,7 @@ class Settings:
 
     @property
     def output(self) -> Path:
-        return self.results / self.preset
+        return self.results / (self.name or self.preset)
 
     @property
     def cells(self) -> Path:
@@ -95,6 +114,14 @@ class Settings:
     @property
     def logs(self) -> Path:
         return self.results / "logs"
+
+    def points(self) -> Iterator["Settings"]:
+        """The settings at each point of the sweep."""
+        names = dict(self.sweep)
+        for values in product(*names.values()):
+            point = dict(zip(names, values, strict=True))
+            recipe, preparation = _at(self.recipe, point), _at(self.preparation, point)
+            yield dataclasses.replace(self, recipe=recipe, preparation=preparation, sweep=())
 
     def recipe_for(self, model: str) -> Recipe:
         if model == "nn" and self.nn_steps:
@@ -108,13 +135,13 @@ class Settings:
         """Each key that a result may depend on, as a user would write it."""
         names = (f.name for f in keys_of(self) if not f.metadata["only"])
         values = {name: getattr(self, name) for name in names}
-        values |= values_of(self.recipe) | values_of(self.preparation)
+        values |= values_of(self.recipe) | values_of(self.preparation) | dict(self.sweep)
         return {name: show(value) for name, value in values.items()}
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> "Settings":
         """Check flat keys. The names of datasets and methods are left to `wasspac.runs.grid`."""
-        from wasspac.config.validation import build
+        from wasspac.config.validation import build, lists
 
         given = {check_key(str(name)): value for name, value in config.items()}
         own = sources(given)
@@ -130,8 +157,11 @@ class Settings:
             values["mirror"] = mirror
         protocol = values.get("protocol", first.protocol)
         values |= PROTOCOLS[first.protocol if "protocol" in given else protocol] | given
+        listed = lists(Recipe, given) | lists(Preparation, given)
+        values |= {name: items[0] for name, items in listed.items()}
+        sweep = tuple((name, items) for name, items in listed.items() if len(items) > 1)
         parts = {"recipe": build(Recipe, values), "preparation": build(Preparation, values)}
-        settings = build(cls, values, **parts, data=own, given=frozenset(given))
+        settings = build(cls, values, **parts, sweep=sweep, data=own, given=frozenset(given))
         settings._check()
         return settings
 
@@ -151,6 +181,10 @@ class Settings:
                 f"results={self.results}: Snakemake reads {{…}} and <…> as variables; "
                 "choose another name"
             )
+
+
+def _at(holder: Any, point: Mapping[str, Any]) -> Any:
+    return dataclasses.replace(holder, **{k: v for k, v in point.items() if hasattr(holder, k)})
 
 
 HOLDERS = {"What runs, and where": Settings, "Training": Recipe, "Data": Preparation}

@@ -29,7 +29,7 @@ def annotation(kind: Any, parse: Any = None, **limits: Any) -> Any:
     if get_origin(kind) is tuple:
         item = annotation(get_args(kind)[0], parse, **limits)
         one_or_more = GenericAlias(list, item) | item | str
-        return Annotated[GenericAlias(tuple, (item, ...)), BeforeValidator(_items, one_or_more)]
+        return Annotated[list_of(item), BeforeValidator(_items, one_or_more)]
     if parse:
         return Annotated[kind, BeforeValidator(parse, str | float)]
     limits = {"le": LARGEST[kind]} | limits if kind in LARGEST else limits
@@ -92,6 +92,23 @@ def _explain(name: str, error: Any, kind: Any, limits: Mapping[str, Any]) -> Use
     shown = f"{value:.12g}" if isinstance(value, float) else value
     number = "a whole number" if kind is int else "a number"
     return UserError(f"{name}={shown} is out of range: give {number} that is {wanted}")
+
+
+def lists(holder: type, values: Mapping[str, Any]) -> dict[str, tuple[Any, ...]]:
+    """Those of the values that are the holder's keys, each read as a list."""
+    fields = (field for field in keys_of(holder) if field.name in values)
+    return {
+        f.name: check(f.name, _listed(values[f.name]), list_of(f.type), **f.metadata["limits"])
+        for f in fields
+    }
+
+
+def list_of(kind: Any) -> Any:
+    return GenericAlias(tuple, (kind, ...))
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) or "," in str(value) else [value]
 
 
 def build(holder: type[Holder], values: Mapping[str, Any], **others: Any) -> Holder:

@@ -15,7 +15,7 @@ from wasspac.data.prepare import Matrix, as_dense
 from wasspac.errors import UserError
 from wasspac.files import Arrays
 from wasspac.learn.cocob import COCOB
-from wasspac.learn.interface import Learner, Objective, OnlineTrace, Proximal
+from wasspac.learn.interface import BatchLearner, Objective, OnlineTrace, Proximal
 from wasspac.learn.models import Model, Network, Weights
 
 Rows = tuple[Tensor, Tensor]
@@ -115,7 +115,7 @@ class TorchBackend:
     def load(self, x: Matrix, y: np.ndarray) -> Rows:
         return self.tensor(as_dense(x)).float(), self.tensor(y).long()
 
-    def learner(self, *stack: Objective) -> Learner:
+    def learner(self, *stack: Objective) -> BatchLearner:
         (objective,) = stack
         return TorchLearner(self, objective, proximal=None)
 

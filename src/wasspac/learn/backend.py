@@ -5,8 +5,9 @@ from typing import Any
 
 from wasspac.config.training import Recipe
 from wasspac.errors import UserError
-from wasspac.learn.interface import Backend
+from wasspac.learn.interface import SCIKIT_LEARN, Backend
 from wasspac.learn.models import Model, Network
+from wasspac.learn.outside import ScikitBackend
 
 
 def open_backend(
@@ -25,6 +26,8 @@ def open_backend(
         from wasspac.learn.stacked import StackedBackend
 
         return StackedBackend(model, recipe, device, loss, distance)
+    if name == SCIKIT_LEARN:
+        return ScikitBackend(model, recipe)
     if not isinstance(model, Network) or device != "cpu" or loss or distance:
         raise UserError(
             "a GPU, or your own module, loss or distance, needs backend=torch or stacked"

@@ -13,6 +13,8 @@ from wasspac.learn.models import Model, Weights
 
 STACK_SIZE = 32
 """Of the `stacked` backend."""
+SCIKIT_LEARN = "scikit-learn"
+"""The backend of the outside baselines."""
 
 
 @dataclass(frozen=True)
@@ -50,19 +52,21 @@ class OnlineTrace(NamedTuple):
 
 
 class Learner(Protocol):
-    """Weights and their COCOB state."""
-
-    def descend(self, rows: Any, batches: np.ndarray) -> int:
-        """Take a step on each line of `batches`, row numbers padded with −1.
-
-        Returns how many steps at the end are known to have had no gradient.
-        """
+    """Weights and their optimiser's state."""
 
     def weights(self, member: int = 0) -> Weights: ...
 
     def snapshot(self) -> Arrays: ...
 
     def restore(self, snapshot: Arrays) -> None: ...
+
+
+class BatchLearner(Learner, Protocol):
+    def descend(self, rows: Any, batches: np.ndarray) -> int:
+        """Take a step on each line of `batches`, row numbers padded with −1.
+
+        Returns how many steps at the end are known to have had no gradient.
+        """
 
 
 class OnlineLearner(Learner, Protocol):
@@ -84,7 +88,7 @@ class Backend(Protocol):
     def load(self, x: Matrix, y: np.ndarray) -> Any:
         """The rows, in the form that this backend's learners take."""
 
-    def learner(self, *stack: Objective) -> Learner:
+    def learner(self, *stack: Objective) -> BatchLearner:
         """A batch learner at the start: for one objective, or for a stack that has no anchors."""
 
     def online_learner(self, proximal: Proximal | None) -> OnlineLearner:

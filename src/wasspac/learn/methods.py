@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from wasspac.config.training import Recipe
 from wasspac.learn.algorithm_1 import learn_posterior, learn_priors
@@ -9,6 +10,7 @@ from wasspac.learn.algorithm_2 import algorithm_2
 from wasspac.learn.baselines import erm, mean_of, ogd, weight_decay
 from wasspac.learn.driver import Stream, TrainingSet
 from wasspac.learn.models import Weights
+from wasspac.learn.outside import boosting, logistic
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Algorithm:
     """How many points its regulariser measures a distance to."""
     control: str | None = None
     """The method that `protocol=corrected` runs beside it."""
+    fit: Callable[..., Any] | None = None
+    """In place of `train`, for a model that is not a vector of weights: as a plugin's `fit`."""
 
 
 def _epochs(recipe: Recipe, m: int) -> int:
@@ -51,6 +55,31 @@ def _inner_steps(recipe: Recipe, m: int) -> int:
     return recipe.stream_length(m) * recipe.inner_steps
 
 
+OUTSIDE = {
+    "logistic": Algorithm(
+        label="Logistic",
+        stem="logistic",
+        tags=set(),
+        train=lambda p: [logistic(p.S)],
+        steps=lambda recipe, m: 2 * m,
+    ),
+    "boosting": Algorithm(
+        label="Boosting",
+        stem="boosting",
+        tags=set(),
+        train=lambda p: [],
+        steps=lambda recipe, m: 40 * m,
+        fit=boosting,
+    ),
+    "sgd": Algorithm(
+        label="SGD",
+        stem="sgd",
+        tags={"online"},
+        train=lambda p: [ogd(p.stream).weights()],
+        steps=Recipe.stream_length,
+    ),
+}
+"""Baselines from scikit-learn. A plugin's method may take the name of one."""
 METHODS = {
     "batch": Algorithm(
         label="Alg. 1",
@@ -102,6 +131,7 @@ METHODS = {
         train=lambda p: [ogd(p.stream, p.S.recipe.inner_steps).weights()],
         steps=_inner_steps,
     ),
+    **OUTSIDE,
 }
 PRIOR = Algorithm(
     label="Prior",

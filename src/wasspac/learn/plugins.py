@@ -10,7 +10,7 @@ from typing import Any
 
 from wasspac.errors import UserError, unknown
 from wasspac.files import sha256
-from wasspac.learn.methods import ALGORITHMS, METHODS
+from wasspac.learn.methods import ALGORITHMS, METHODS, OUTSIDE
 
 
 @dataclass(frozen=True)
@@ -34,13 +34,14 @@ class Method:
     fit: Callable[..., Any] | None = None
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"[a-z][a-z0-9_]*", self.name) or self.name in ALGORITHMS:
+        bases, taken = METHODS.keys() - OUTSIDE, ALGORITHMS.keys() - OUTSIDE
+        if not re.fullmatch(r"[a-z][a-z0-9_]*", self.name) or self.name in taken:
             raise UserError(f"method {self.name!r} needs a new name of a-z, digits and _")
         varied = self.loss is not None or self.distance is not None
         if varied == (self.fit is not None) or varied == (self.base == "fit"):
             raise UserError(f"method {self.name}: give base with loss or distance, or fit alone")
-        if varied and self.base not in METHODS:
-            raise unknown("base method", self.base, METHODS)
+        if varied and self.base not in bases:
+            raise unknown("base method", self.base, sorted(bases))
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -60,3 +61,15 @@ def panels(
     for spare in axes[count:]:
         spare.remove()
     return figure, axes[:count]
+
+
+def label_panels(figure: Figure, axes: list[Axes], x: str, y: str) -> None:
+    """One legend and one pair of axis labels for all the panels."""
+    entries: dict[str, Any] = {}
+    for ax in axes:
+        handles, labels = ax.get_legend_handles_labels()
+        entries |= dict(zip(labels, handles, strict=True))
+    place: Any = "outside upper center"
+    figure.legend(entries.values(), entries, loc=place, ncols=min(5, 2 * len(axes)))
+    figure.supxlabel(x, fontsize=10)
+    figure.supylabel(y, fontsize=10)

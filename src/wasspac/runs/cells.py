@@ -15,8 +15,8 @@ from wasspac.config.settings import Settings
 from wasspac.config.training import Recipe
 from wasspac.data.dataset import PREPARATION_VERSION, Data
 from wasspac.files import digest
-from wasspac.learn.interface import STACK_SIZE
-from wasspac.learn.methods import ALGORITHMS, PRIOR
+from wasspac.learn.interface import SCIKIT_LEARN, STACK_SIZE
+from wasspac.learn.methods import ALGORITHMS, OUTSIDE, PRIOR
 from wasspac.learn.plugins import Plugin
 from wasspac.runs.run import NUMERICS_VERSION, Run
 
@@ -135,6 +135,9 @@ class Cell:
         """By default the first, which stands for all in cost."""
         v = self.variant
         data = data or _data(v.file, self.dataset, v.preparation, 0)
+        if self.kind in OUTSIDE:  # of all the training keys, one applies
+            recipe = Recipe(online_rows=v.recipe.online_rows)
+            return Run(data, self.model, self.kind, recipe, replica=replica, backend=SCIKIT_LEARN)
         where = (self.K, block, self.epsilon, replica, v.backend, v.device, v.plugin)
         return Run(data, self.model, self.kind, v.recipe, *where)
 

@@ -6,7 +6,7 @@
 from itertools import pairwise
 
 from wasspac.data.dataset import Shape
-from wasspac.learn.interface import STACK_SIZE
+from wasspac.learn.interface import SCIKIT_LEARN, STACK_SIZE
 from wasspac.learn.models import Network
 from wasspac.runs.machine import TYPICAL, Machine
 from wasspac.runs.run import Run
@@ -72,6 +72,9 @@ def _step_of(run: Run, rows: int, machine: Machine) -> float:
         stack = network.stack_size if run.is_prior else 1
         active = ACTIVE_IF_REGULARISED if anchors else ACTIVE
         return step_seconds(network, rows, anchors, run.data.shape.density, active, stack, machine)
+    if run.engine == SCIKIT_LEARN:  # it checks its arguments on every call, for every class
+        calls = pace * 400e-6 * (3 + network.classes) * run.is_online
+        return calls + 3 * step_seconds(network, rows, machine=machine)
     # Torch skips no row, and each of its operations has a fixed cost.
     operations = pace * 600e-6 * len(network.sizes)
     if run.engine == "torch":
@@ -102,7 +105,7 @@ def macs_per_row(network: Network) -> int:
 def macs(run: Run, network: Network) -> int:
     """Multiply-accumulates of plain dense training: a proxy, which skipped work does not lower."""
     steps, rows = _work(run)
-    return steps * rows * macs_per_row(network)
+    return steps * rows * macs_per_row(network) * (run.engine != SCIKIT_LEARN)
 
 
 def data_bytes(shape: Shape) -> int:
@@ -120,6 +123,8 @@ def memory_mb(run: Run) -> int:
     libraries += 2500 * (run.device != "cpu")  # CUDA's
     members = len(run.stack())
     copies = 30 + 14 * (members - 1) + _anchors(run) * (1 if run.engine == "fused" else 3)
-    stays_sparse = run.model == "linear" and run.engine == "fused" and bool(run.algorithm.tags)
+    reads_sparse = run.engine in ("fused", SCIKIT_LEARN) and run.kind not in ("fit", "boosting")
+    stays_sparse = run.architecture == "linear" and reads_sparse
     shape = run.data.shape._replace(sparse=run.data.shape.sparse and stays_sparse)
-    return libraries + int(2.2 * data_bytes(shape) + 4.2 * _stored(run.network()) * copies) // 10**6
+    rows = (6 if run.engine == SCIKIT_LEARN else 2.2) * data_bytes(shape)
+    return libraries + int(rows + 4.2 * _stored(run.network()) * copies) // 10**6

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterator, Mapping
 from itertools import islice, product
 
-from wasspac.config.presets import PROTOCOLS
+from wasspac.config.presets import CONTROLLED, PROTOCOLS
 from wasspac.config.settings import Settings
 from wasspac.config.source import Source
 from wasspac.config.training import PAPER_EPSILONS, number_of_priors, parse_epsilon
@@ -29,8 +29,12 @@ class Grid:
         self.datasets = self._datasets()
         self.plugins = plugins_in(settings.plugin) if settings.plugin else {}
         self.methods = self._methods()
-        self.cells = list(islice(self._cells(), MOST_CELLS + 1))
+        self._check_baseline()
+        cells = (cell for point in settings.points() for cell in self._cells(point))
+        self.cells = list(islice(cells, MOST_CELLS + 1))
         self._check_size()
+        if settings.sweep:
+            self.cells = _distinct(self.cells)
         self.variants = {name: Variant.plain(name) for name in PROTOCOLS}
         for variant in {cell.variant for cell in self.cells}:
             for one in (variant, dataclasses.replace(variant, plugin=None)):  # a plugin's priors
@@ -61,14 +65,24 @@ class Grid:
                 raise unknown("method", name, METHODS | self.plugins)
         if "methods" in self.settings.given:
             return methods
-        if self.settings.protocol == "corrected":
+        if self.settings.protocol in CONTROLLED:
             methods += [control for name in methods if (control := METHODS[name].control)]
         return methods + list(self.plugins)
 
-    def _cells(self) -> Iterator[Cell]:
-        for data, model, method in product(self.datasets, self.settings.models, self.methods):
+    def _check_baseline(self) -> None:
+        for name in self.settings.baseline or ():
+            if name not in self.methods:
+                raise UserError(
+                    f"baseline={name} is not among the methods ({','.join(self.methods)}): "
+                    "add it to methods, or name one of those"
+                )
+
+    def _cells(self, point: Settings) -> Iterator[Cell]:
+        datasets = [dataclasses.replace(d, preparation=point.preparation) for d in self.datasets]
+        datasets = [d if d.source else Data.built_in(d.name, d.preparation) for d in datasets]
+        for data, model, method in product(datasets, point.models, self.methods):
             plugin = self.plugins.get(method)
-            variant = Variant.of(self.settings, model, data if data.source else None)
+            variant = Variant.of(point, model, data if data.source else None)
             variant = dataclasses.replace(variant, plugin=plugin)
             kind = plugin.base if plugin else method
             tags = ALGORITHMS[kind].tags
@@ -85,7 +99,7 @@ class Grid:
         return levels
 
     def _check_size(self) -> None:
-        priors = {(c.dataset, c.model, c.K): c for c in self.cells if c.K}.values()
+        priors = {(c.variant, c.dataset, c.model, c.K): c for c in self.cells if c.K}.values()
         runs = sum(
             cell.variant.seeds * (1 + cell.variant.replicas) * count
             for cell, count in [*((c, 1) for c in self.cells), *((c, c.K or 0) for c in priors)]
@@ -96,8 +110,8 @@ class Grid:
             )
             raise UserError(
                 f"these settings ask for {size}; the limits are {MOST_CELLS:,} cells and "
-                f"{MOST_RUNS:,} runs, priors included. Lower replicas or seeds, or split the "
-                "grid over several commands and merge their records"
+                f"{MOST_RUNS:,} runs, priors included. Lower replicas or seeds, list fewer "
+                "values, or split the grid over several commands and merge their records"
             )
 
     def variant(self, name: str) -> Variant:
@@ -127,6 +141,14 @@ class Grid:
         if not fits or (shard is not None and cell not in cell.priors()):
             raise UserError("there is no cell with that path: `-n` lists those of a configuration")
         return cell
+
+
+def _distinct(cells: list[Cell]) -> list[Cell]:
+    """A method that a swept key does not touch has one cell for all its values."""
+    first: dict[object, Cell] = {}
+    for cell in cells:
+        first.setdefault((cell.dataset, cell.model, cell.alpha, cell.run().key), cell)
+    return list(first.values())
 
 
 def _known(dataset: str) -> str:

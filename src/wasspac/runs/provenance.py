@@ -6,6 +6,7 @@ from importlib import metadata
 from pathlib import Path
 
 from wasspac import __version__
+from wasspac.learn.interface import SCIKIT_LEARN
 
 
 @cache
@@ -22,6 +23,7 @@ def processor(device: str = "cpu") -> str:
 
 
 @cache
-def versions() -> str:
-    libraries = [f"{name} {metadata.version(name)}" for name in ("numpy", "numba", "torch")]
+def versions(backend: str = "fused") -> str:
+    names = ("numpy", SCIKIT_LEARN) if backend == SCIKIT_LEARN else ("numpy", "numba", "torch")
+    libraries = [f"{name} {metadata.version(name)}" for name in names]
     return "; ".join([f"wasspac {__version__}", f"python {platform.python_version()}", *libraries])

@@ -10,7 +10,7 @@ from wasspac.config.training import Recipe
 from wasspac.data.dataset import Data
 from wasspac.files import digest
 from wasspac.learn.interface import STACK_SIZE
-from wasspac.learn.methods import ALGORITHMS, PRIOR, Algorithm
+from wasspac.learn.methods import ALGORITHMS, OUTSIDE, PRIOR, Algorithm
 from wasspac.learn.models import Network
 from wasspac.learn.plugins import Plugin
 
@@ -50,6 +50,11 @@ class Run:
     def method(self) -> str:
         return self.plugin.name if self.plugin and not self.is_prior else self.kind
 
+    @property
+    def architecture(self) -> str:
+        """An outside baseline stands in both models' tables, and is trained once."""
+        return "linear" if self.kind in OUTSIDE else self.model
+
     @cached_property
     def switches(self) -> dict[str, Any]:
         """The settings that affect this run and differ from the paper's."""
@@ -64,7 +69,7 @@ class Run:
 
     @cached_property
     def key(self) -> str:
-        cell = [self.model, self.kind, self.K, self.block, self.epsilon, self.replica]
+        cell = [self.architecture, self.kind, self.K, self.block, self.epsilon, self.replica]
         backend = "stacked" if self.engine == "stacked" else self.backend
         engine = [NUMERICS_VERSION, backend, self.device.partition(":")[0]]
         return digest(
@@ -111,4 +116,4 @@ class Run:
         """`features` is needed for a user's data, whose encoding depends on the split."""
         shape = self.data.shape
         d = features or shape.features
-        return Network.named(self.model, d, shape.classes, self.recipe, self.data.seed)
+        return Network.named(self.architecture, d, shape.classes, self.recipe, self.data.seed)

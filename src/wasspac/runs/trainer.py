@@ -26,7 +26,7 @@ from wasspac.files import (
 )
 from wasspac.learn.backend import open_backend
 from wasspac.learn.driver import Checkpoint, Stream, TrainingSet, Watch
-from wasspac.learn.methods import FIT, Problem
+from wasspac.learn.methods import Problem
 from wasspac.learn.models import Network, Weights
 from wasspac.runs import cost, provenance, scores
 from wasspac.runs.energy import measure
@@ -111,7 +111,7 @@ class Trainer:
     def network(self, run: Run, features: int) -> Network:
         """The run's model, with its start drawn once for all jobs."""
         network = run.network(features)
-        if run.model == "linear":
+        if run.architecture == "linear":
             return network
         name = digest([NUMERICS_VERSION, network.sizes, switches(run.recipe, {"nn"}), network.seed])
         path = self.store.root / "starts" / f"{name}.npz"
@@ -127,8 +127,9 @@ class _Setup:
         self.trainer, self.rows = trainer, trainer.rows(run.data, run.replica)
         self.network = trainer.network(run, self.rows.x.shape[1])
         self.method = run.plugin.load() if run.plugin else None
-        self.stack_size, self.device = 1, "cpu" if run.algorithm is FIT else run.device
-        if run.algorithm is not FIT:
+        self.fit = self.method.fit if self.method else run.algorithm.fit
+        self.stack_size, self.device = 1, "cpu" if self.fit else run.device
+        if not self.fit:
             hooks = (self.method.loss, self.method.distance) if self.method else ()
             backend = open_backend(run.engine, self.network, run.recipe, run.device, *hooks)
             seen = len(self.rows.y) if run.is_online else run.data.m  # a stream scores test rows
@@ -139,7 +140,7 @@ class _Setup:
         self, runs: Sequence[Run], checkpoint: Checkpoint, watch: Watch | None
     ) -> list[Outcome]:
         run, m, test = runs[0], runs[0].data.m, runs[0].data.parts["test"]
-        if run.algorithm is FIT:
+        if self.fit:
             return [self._fit(run)]
         self.S.checkpoint, self.S.watch = checkpoint, watch
         probes = test.start + np.arange(run.recipe.stream_length(m)) % (test.stop - test.start)
@@ -161,9 +162,9 @@ class _Setup:
         ]
 
     def _fit(self, run: Run) -> Outcome:
-        assert self.method and self.method.fit
+        assert self.fit
         x, y, m = as_dense(self.rows.x), self.rows.y, run.data.m
-        predicted = np.asarray(self.method.fit(x[:m].copy(), y[:m].copy(), run.data.seed)(x.copy()))
+        predicted = np.asarray(self.fit(x[:m].copy(), y[:m].copy(), run.data.seed)(x.copy()))
         if predicted.shape != y.shape:
             raise UserError(
                 f"method {run.method}: fit must return a function giving one label a row"
@@ -178,6 +179,6 @@ class _Setup:
             "sizes": self.network.sizes,
             "majority": scores.majority(run, self.rows.y),
             "macs": cost.macs(run, self.network),
-            "versions": provenance.versions(),
+            "versions": provenance.versions(run.engine),
             "processor": provenance.processor(self.device),
         }

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from wasspac.config.keys import RELEASED
 from wasspac.config.settings import PAPER_METHODS
 from wasspac.config.training import PAPER_ALPHAS, PAPER_EPSILONS
 from wasspac.runs.cells import Cell
@@ -50,6 +51,16 @@ def _is_the_papers(cell: Cell) -> bool:
     level = cell.alpha in PAPER_ALPHAS or not cell.K
     epsilon = cell.epsilon in (None, *PAPER_EPSILONS)
     return cell.method in PAPER_METHODS and level and epsilon and not cell.run().switches
+
+
+def compared_keys(cells: Sequence[Cell]) -> list[str]:
+    """The keys in which two cells of one dataset, model and method differ."""
+    found: dict[tuple[str, ...], set[object]] = {}
+    for cell in cells:
+        values = RELEASED | cell.run().switches | {"epsilon": cell.epsilon} | dict([_level(cell)])
+        for key, value in values.items():
+            found.setdefault((key, cell.dataset, cell.model, cell.method), set()).add(value)
+    return list(dict.fromkeys(key for (key, *_), values in found.items() if len(values) > 1))
 
 
 def figures_of(cells: Sequence[Cell]) -> list[str]:

@@ -11,6 +11,7 @@ from wasspac.files import write_text
 from wasspac.learn.methods import label_of
 from wasspac.render.table import DASH, Table
 from wasspac.runs.records import CELL
+from wasspac.tables import points
 from wasspac.tables.calibration import Calibration
 from wasspac.tables.layout import Marks, show_epsilon, three_decimals
 from wasspac.tables.records import published, to_text
@@ -146,7 +147,8 @@ def _span(low: float, high: float) -> str:
 def name_of(cell: Any) -> str:
     words = [label_of(cell.method)]
     words += [] if math.isnan(cell.alpha) else [f"α = {cell.alpha:g}"]
-    return ", ".join(words + ([f"ε = {show_epsilon(cell.epsilon)}"] if cell.epsilon else []))
+    words += [f"ε = {show_epsilon(cell.epsilon)}"] if cell.epsilon else []
+    return ", ".join(words + [f"{k}={v}" for k in points.KEYS if (v := getattr(cell, k, ""))])
 
 
 def listing(title: str, cells: pd.DataFrame) -> Table:

@@ -8,11 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from wasspac.learn.methods import label_of
-from wasspac.render.style import COLOURS, GREY, MARKERS, Plot, panels
+from wasspac.render.style import COLOURS, GREY, MARKERS, Plot, label_panels, panels
 from wasspac.tables.contents import MODEL_NAMES
 from wasspac.tables.diff import COMPARED, compare, shown_verdicts
 from wasspac.tables.layout import show_epsilon
+from wasspac.tables.points import at_one_point
 from wasspac.tables.records import printed
+from wasspac.tables.sweep_figure import against
 
 _VERDICT_STYLES = {
     "exact": (COLOURS[2], "o"),
@@ -35,7 +37,9 @@ NAMES = [
 
 def plot(name: str, runs: pd.DataFrame) -> Plot | None:
     """None if the runs give nothing to draw."""
-    kind, _, model = name.rpartition("_")
+    if name.startswith("compare_"):
+        return against(name.removeprefix("compare_"), runs)
+    runs, (kind, _, model) = at_one_point(runs), name.rpartition("_")
     shown = runs[(runs.status == "ok") & (runs.replica == 0) & (runs.model == model)]
     by_model = {"risk_against_alpha": _risk_against_alpha, "online_error": _online_curves}
     return by_model[kind](shown, model) if kind in by_model else _agreement(compare(runs))
@@ -46,18 +50,6 @@ def blank(name: str) -> Plot:
     ax.set_axis_off()
     ax.text(0.5, 0.5, "Nothing to draw", ha="center", va="center")
     return Plot(name, f"The runs behind the figure {name} diverged or were not asked for.", figure)
-
-
-def _finish(figure: Figure, axes: list[Axes], x: str, y: str) -> None:
-    """One legend and one pair of axis labels for all the panels."""
-    entries: dict[str, Any] = {}
-    for ax in axes:
-        handles, labels = ax.get_legend_handles_labels()
-        entries |= dict(zip(labels, handles, strict=True))
-    place: Any = "outside upper center"
-    figure.legend(entries.values(), entries, loc=place, ncols=min(5, 2 * len(axes)))
-    figure.supxlabel(x, fontsize=10)
-    figure.supylabel(y, fontsize=10)
 
 
 def _title(ax: Axes, dataset: object) -> None:
@@ -84,7 +76,7 @@ def _agreement(diff: pd.DataFrame) -> Plot | None:
                 ax.vlines(part.paper, part.low, part.high, color=colour, linewidth=1, alpha=0.6)
                 ax.plot(part.paper, part.ours, marker, color=colour, markersize=4, label=verdict)
         ax.set(title=f"{MODEL_NAMES[model].capitalize()}, {kind}", aspect="equal")
-    _finish(figure, axes, "test risk in the paper", "our test risk")
+    label_panels(figure, axes, "test risk in the paper", "our test risk")
     caption = "Each point is a cell of the paper's tables; its bar spans our replicas."
     return Plot("paper_against_ours", caption, figure)
 
@@ -109,7 +101,7 @@ def _risk_against_alpha(runs: pd.DataFrame, model: str) -> Plot | None:
         if len(erm):
             ax.axhline(erm.mean(), color=GREY, linestyle="--", linewidth=1, label="our ERM")
         _title(ax, dataset)
-    _finish(figure, axes, "α, for K = max(1, ⌊α√m⌋) priors", "test risk")
+    label_panels(figure, axes, "α, for K = max(1, ⌊α√m⌋) priors", "test risk")
     caption = f"Algorithm 1's test risk against the number of priors: {MODEL_NAMES[model]}."
     return Plot(f"risk_against_alpha_{model}", caption + _caveat(batch), figure)
 
@@ -128,7 +120,7 @@ def _online_curves(runs: pd.DataFrame, model: str) -> Plot | None:
                 line, label = ["-", "--", ":", "-."][i % 4], label_of(method)
                 ax.plot(seen, curve, line, color=COLOURS[i % 7], label=label)
         _title(ax, dataset)
-    _finish(figure, axes, "share of the stream learned", "mean test error so far")
+    label_panels(figure, axes, "share of the stream learned", "mean test error so far")
     caption = f"Online learning; each curve ends at Table 1's test risk: {MODEL_NAMES[model]}."
     return Plot(f"online_error_{model}", caption + _caveat(runs), figure)
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from wasspac.learn.methods import label_of
 from wasspac.runs.records import CELL
-from wasspac.tables import records
+from wasspac.tables import points, records
 from wasspac.tables.claims import BEATS_ERM, BEATS_OGD, Evidence, Score
 from wasspac.tables.contents import MODEL_NAMES
 from wasspac.tables.diff import name_of
@@ -104,7 +105,8 @@ def _vacuous(certificates: pd.DataFrame) -> Iterator[str]:
 def best_models(runs: pd.DataFrame) -> list[str]:
     """For each of the user's own datasets, the best model against the majority class."""
     finished = runs[records.is_own(runs) & (runs.replica == 0) & (runs.status == "ok")]
-    return [_best_model(own) for _, own in finished.groupby("dataset")]
+    datasets = [own for _, own in finished.groupby("dataset")]
+    return [sentence for own in datasets for sentence in (_best_model(own), *_idle(own))]
 
 
 _CHOICES = {
@@ -115,14 +117,40 @@ _CHOICES = {
 
 
 def _best_model(runs: pd.DataFrame) -> str:
-    means = runs.groupby([*CELL, "K"], dropna=False)[[*_CHOICES, "majority"]].mean().reset_index()
+    means = _means(runs)
     by = next(name for name in _CHOICES if means[name].notna().any())
     best, seeds = means.loc[means[by].idxmin()], runs.seed.nunique()
     error, majority = three_decimals(best.test), three_decimals(best.majority)
-    text = (
+    return (
         f"{best.dataset}: the best of {len(means)} models {_CHOICES[by]} is {name_of(best)} "
         f"({MODEL_NAMES[best.model]}). Its test error is {error}"
         f"{f', over {seeds} seeds' * (seeds > 1)}, against {majority} for always answering the "
         "commonest class."
     )
-    return text + " It has learned nothing of use." * bool(best.test >= best.majority - TIE)
+
+
+def _means(runs: pd.DataFrame) -> pd.DataFrame:
+    cells = runs.groupby([*CELL, "K", *points.swept(runs)], dropna=False)
+    return cells[[*_CHOICES, "majority"]].mean().reset_index()
+
+
+def _idle(runs: pd.DataFrame) -> Iterator[str]:
+    """The methods that beat the majority class at no point, and what to try."""
+    means = _means(runs)
+    learns = (means.test < means.majority - TIE).groupby([means.model, means.method]).any()
+    idle = learns[~learns].reset_index().groupby("model").method
+    if named := [f"{', '.join(map(label_of, of))} ({MODEL_NAMES[str(m)]})" for m, of in idle]:
+        yield (
+            f"{runs.dataset.iloc[0]}: no better than the commonest class: {'; '.join(named)}. "
+            + advice(runs.protocol.iloc[0])
+        )
+
+
+def advice(protocol: str) -> str:
+    """For a run that has learned nothing."""
+    if protocol != "practical":
+        return "The paper's settings often fail on other data: try protocol=practical."
+    return (
+        "Try more rows, or a sweep such as eta=10,100,1000 cocob_alpha=100,1000,10000; "
+        "methods=boosting shows whether the columns tell the label at all."
+    )

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from wasspac.config.presets import CONTROLLED
 from wasspac.config.training import PAPER_EPSILONS
 from wasspac.learn.methods import label_of
 from wasspac.render.table import DASH, Entry, Table
 from wasspac.runs.records import CELL
 from wasspac.tables.contents import MODEL_NAMES, MODEL_OF_TABLE, Level, levels
+from wasspac.tables.points import at_one_point, swept
 from wasspac.tables.records import describe_settings, published
 
 COMPARABLE = 50
@@ -50,8 +52,8 @@ class Column(NamedTuple):
     heading: str
     runs: pd.DataFrame
     splits: Sequence[str] = ("train", "test")
-    marked: bool = True
-    """Whether it is one cell of the grid, and so can have a verdict."""
+    among: int = 0
+    """How many cells it is chosen among. A cell of the grid has 0, and can have a verdict."""
 
 
 @dataclass
@@ -66,7 +68,7 @@ class PaperTables:
 
     def __post_init__(self) -> None:
         paper = published().query("printed_in != ''")[[*CELL, "train", "test"]]
-        first = self.runs[self.runs.replica == 0]
+        first = at_one_point(self.runs[self.runs.replica == 0])
         self.runs = first.merge(paper, "left", CELL, suffixes=("", "_paper"))
         with_priors = self.runs.dropna(subset="K")
         found = {("alpha", a) for a in self.runs.alpha.dropna()}
@@ -105,18 +107,21 @@ class PaperTables:
                 Column(f"{label} ({show_epsilon(epsilon)})", runs[runs.epsilon == epsilon])
                 for epsilon in self.epsilons
             ]
-        before = (runs.protocol == "corrected").any() and runs.before.notna().any()
+        before = runs.protocol.isin(CONTROLLED).any() and runs.before.notna().any()
         return [Column(label, runs, ("before", "train", "test") if before else ("train", "test"))]
 
     def _table_1(self, model: str) -> Iterator[Table]:
         runs = self.runs[self.runs.model == model]
         extra = sorted(set(runs.method) - {"batch", "erm", "l2", "online", "ogd"})
-        streaming = {"ogd10", *runs.method[runs.before.notna()]}
-        batch = self._columns(model, "batch", self.level)
-        if len(best := chosen(self._select(model, "batch"))):
-            batch.append(Column("Alg. 1 (chosen)", best, marked=False))
-        for method in ["erm", *(m for m in extra if m not in streaming)]:
+        streaming = {"ogd10", "sgd", *runs.method[runs.before.notna()]}
+        batch = []
+        for method in ["batch", "erm", *(m for m in extra if m not in streaming)]:
             batch += self._columns(model, method, self.level)
+            rivals = self._select(model, method).dropna(subset="validation")
+            among = rivals.groupby(["dataset", "seed"]).size().max()
+            if len(rivals) and (method == "batch" or (among > 1 and method != "prior_mean")):
+                heading = f"{label_of(method)} (chosen)"
+                batch.append(Column(heading, chosen(rivals), among=int(among)))
         methods = ["online", "ogd", *(m for m in extra if m in streaming)]
         online = [column for method in methods for column in self._columns(model, method)]
         letters, name = "ab" if model == "linear" else "cd", MODEL_NAMES[model]
@@ -150,7 +155,7 @@ class PaperTables:
                 best = first_table and len(tests) > 1 and tests.get(i) == min(tests.values())
                 for split in column.splits:
                     test, text = split == "test", _text(runs, split, leading_zero=not first_table)
-                    marks = self._marks(runs, split, not first_table) if column.marked else ()
+                    marks = () if column.among else self._marks(runs, split, not first_table)
                     rows[-1].append(Entry(text, test and best, test and close and i < 2, *marks))
         settings = describe_settings(shown.settings.unique())
         subject += " (not the paper's settings)" * bool(settings)
@@ -188,8 +193,10 @@ def _note(shown: pd.DataFrame, columns: list[Column], settings: str) -> str:
     notes = [f"Run with {settings}; never compared with the paper."] if settings else []
     if (seeds := shown.seed.nunique()) > 1:
         notes.append(f"Mean ± standard deviation over {seeds} seeds.")
-    if any(not column.marked for column in columns):
-        notes.append("Chosen: the ε and K, of all those run, with the least validation risk.")
+    if counts := " or ".join(sorted({str(column.among) for column in columns if column.among})):
+        notes.append(f"Chosen: the ε and K, of the {counts} run, with the least validation risk.")
+    if keys := ", ".join(key for key in swept(shown) if shown[key].any()):
+        notes.append(f"This is one point of a sweep of {keys}: the comparison has them all.")
     if any("before" in column.splits for column in columns):
         notes.append("Before: the error on each training row before it is learned.")
     if small := sorted(set(shown.dataset[(shown.alpha > 0) & (shown.K == 1)])):

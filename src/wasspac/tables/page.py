@@ -9,9 +9,13 @@ from typing import Any, NamedTuple
 from wasspac import __version__
 from wasspac.files import is_readable, locked, read_json, write_json, write_text
 
-SECTIONS = {"tables": "Tables", "certify": "Certificates", "power": "Power-efficient learning"}
-_HEADING = "Learning via Wasserstein-based generalisation bounds: does the paper hold?"
-_OWN_HEADING = "Learning via Wasserstein-based generalisation bounds, on your data"
+SECTIONS = {
+    "compare": "Comparison",
+    "tables": "Tables",
+    "certify": "Certificates",
+    "power": "Power-efficient learning",
+}
+_HEADING = "Learning via Wasserstein-based generalisation bounds"
 TEMPLATES = Path(__file__).with_name("templates")
 
 
@@ -32,19 +36,32 @@ def render(template: str, **values: Any) -> str:
 
 def write_section(folder: Path, name: str, html: str, origin: Origin) -> None:
     """Replace one section. Of the others, leave out any on other data, and mark other settings."""
-    paths = {section: folder / ".sections" / f"{section}.json" for section in SECTIONS}
     with locked(folder / ".sections" / "lock"):
-        write_json(paths[name], [html, origin])
-        sections = {
-            section: _beside(origin, *read_json(path))
-            for section, path in paths.items()
-            if is_readable(path)
-        }
-        heading = _OWN_HEADING if origin.files else _HEADING
-        page = render(
-            "page.html", heading=heading, sections=sections, titles=SECTIONS, version=__version__
-        )
-        write_text(folder / "report.html", page)
+        write_json(section_file(folder, name), [html, origin])
+        write_text(folder / "report.html", _page(folder, origin))
+
+
+def section_file(folder: Path, name: str) -> Path:
+    return folder / ".sections" / f"{name}.json"
+
+
+def is_current(folder: Path, origin: Origin) -> bool:
+    """Whether the page is as a command of this origin would leave it."""
+    path = folder / "report.html"
+    return path.is_file() and path.read_bytes() == _page(folder, origin).encode()
+
+
+def _page(folder: Path, origin: Origin) -> str:
+    sections = {
+        name: _beside(origin, *read_json(path))
+        for name in SECTIONS
+        if is_readable(path := section_file(folder, name))
+    }
+    question = ": does the paper hold?" * ("compare" not in sections)
+    heading = _HEADING + (", on your data" if origin.files else question)
+    return render(
+        "page.html", heading=heading, sections=sections, titles=SECTIONS, version=__version__
+    )
 
 
 def _beside(origin: Origin, html: str, stored: list[Any]) -> dict[str, str]:

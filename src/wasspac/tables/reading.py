@@ -2,6 +2,7 @@
 
 import csv
 import json
+from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
 
@@ -18,16 +19,17 @@ from wasspac.data.own.table import RawTable
 from wasspac.errors import UserError
 from wasspac.render.escape import csv_unguard
 from wasspac.runs.records import CELL, COLUMNS, IDENTITY, TEXT
+from wasspac.tables import points
 from wasspac.tables.records import complete, is_own, merge, published, read
 
 REQUIRED = [*CELL, "train", "test"]
 HEADER = ",".join(COLUMNS)
 
 
-def read_runs(path: Path) -> pd.DataFrame:
+def read_runs(path: Path, sweep: Collection[str] = ()) -> pd.DataFrame:
     """From a file, a folder's `runs.csv` or, if it has none, the cells beneath it."""
     if path.is_dir() and not (path / "runs.csv").exists() and (cells := _cells_under(path)):
-        return merge([read(cell) for cell in cells])
+        return merge([read(cell) for cell in cells], sweep)
     path = path / "runs.csv" if path.is_dir() else path
     if not path.is_file():
         raise UserError(
@@ -57,8 +59,10 @@ def read_runs(path: Path) -> pd.DataFrame:
             raise UserError(f"{table.place(row, places[split])}: give risks as shares from 0 to 1")
     if "printed_in" in frame:  # the paper's own file, whose other rows are repeats
         frame = frame[frame.printed_in != ""]
-    frame = frame.drop_duplicates()
-    for row in frame.index[frame.duplicated([name for name in IDENTITY if name in frame])][:1]:
+    swept = [name for name in points.KEYS if name in places]
+    frame = points.with_columns(frame.drop_duplicates(), swept)
+    identity = [name for name in (*IDENTITY, *swept) if name in frame]
+    for row in frame.index[frame.duplicated(identity)][:1]:
         raise UserError(
             f"{path}, {table.where(row)} repeats an earlier cell with other values: "
             "remove one, or number the repeats in a column `replica`"
@@ -69,13 +73,14 @@ def read_runs(path: Path) -> pd.DataFrame:
 def _as_written(path: Path) -> RawTable | None:
     """The file's columns, if it is just as wasspac writes one: then nothing is left to infer."""
     with path.open(encoding="utf-8", errors="replace", newline="") as file:
-        if file.readline(len(HEADER) + 1) != HEADER + "\n":
+        names = file.readline(4 * len(HEADER)).removesuffix("\n").split(",")
+        if [name for name in names if name not in points.KEYS] != COLUMNS:
             return None
         rows = [row for row in csv.reader(file) if row]
-    if not rows or any(len(row) != len(COLUMNS) for row in rows):
+    if not rows or any(len(row) != len(names) for row in rows):
         return None
     columns = [pa.chunked_array([column], pa.string()) for column in zip(*rows, strict=True)]
-    return RawTable(str(path), COLUMNS, columns, named=True, lines=np.arange(len(rows)) + 2)
+    return RawTable(str(path), names, columns, named=True, lines=np.arange(len(rows)) + 2)
 
 
 def _cells_under(folder: Path) -> list[Path]:

@@ -5,12 +5,11 @@ import json
 from collections.abc import Collection, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wasspac.config.keys import keys_of
+from wasspac.config.keys import RELEASED, keys_of
 from wasspac.config.preparation import Preparation
 from wasspac.config.training import Recipe
 from wasspac.errors import UserError, warn
@@ -18,10 +17,13 @@ from wasspac.render.escape import csv_unguard
 from wasspac.runs import records
 from wasspac.runs.cells import Cell
 from wasspac.runs.records import COLUMNS, IDENTITY, TEXT, Row
+from wasspac.tables import points
+from wasspac.tables.points import settings_of
 
 
 def complete(frame: pd.DataFrame) -> pd.DataFrame:
     """Give a table every column, of its proper type, and a fixed order of rows."""
+    swept = points.swept(frame)
     frame = frame.reindex(columns=COLUMNS)
     for name in COLUMNS:
         column = frame[name].astype(object)
@@ -29,7 +31,8 @@ def complete(frame: pd.DataFrame) -> pd.DataFrame:
     frame[["seed", "replica"]] = frame[["seed", "replica"]].fillna(0).astype(int)
     unstated = frame.status == ""
     frame.loc[unstated, "status"] = np.where(frame.test[unstated].isna(), "unfinished", "ok")
-    return frame.sort_values(IDENTITY, kind="stable", ignore_index=True)
+    frame = points.with_columns(frame, swept)
+    return frame.sort_values([*IDENTITY, *swept], kind="stable", ignore_index=True)
 
 
 def to_text(frame: pd.DataFrame) -> str:
@@ -63,7 +66,8 @@ def from_cells(
         for run in cell.runs():
             row = by_key[run.key] if found else records.describe(run, cell.variant.protocol)
             rows.append(row | {"alpha": cell.alpha, "dataset": cell.dataset})
-    return complete(pd.DataFrame(rows))
+    frame = pd.DataFrame(rows)
+    return complete(points.with_columns(frame, points.varying(frame)))
 
 
 @cache
@@ -79,10 +83,6 @@ def printed() -> pd.DataFrame:
     return complete(published()[published().printed_in != ""])
 
 
-def settings_of(text: str) -> dict[str, Any]:
-    return json.loads(text) if text else {}
-
-
 def is_own(runs: pd.DataFrame) -> pd.Series:
     """Which rows are of a user's own data."""
     return runs.settings.str.contains('"data":')
@@ -94,17 +94,24 @@ def fingerprints(runs: pd.DataFrame) -> list[str]:
 
 
 def describe_settings(texts: Sequence[str]) -> str:
-    merged = {key: value for text in texts for key, value in settings_of(text).items()}
+    merged: dict[str, dict[str, None]] = {}
+    for key, value in (item for text in texts for item in settings_of(text).items()):
+        merged.setdefault(key, {})[json.dumps(value).strip('"')] = None
     shown = {"data": "your own data", "plugin": "your own method"}
     return ", ".join(
-        shown.get(key) or f"{key}={json.dumps(value).strip(chr(34))}"
-        for key, value in sorted(merged.items())
+        shown.get(key) or f"{key}={','.join(values)}" for key, values in sorted(merged.items())
     )
 
 
-def merge(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Combine records. Of two finished copies of a run, the earlier is kept."""
+def merge(frames: Sequence[pd.DataFrame], sweep: Collection[str] = ()) -> pd.DataFrame:
+    """Combine records. Of two finished copies of a run, the earlier is kept.
+
+    They may differ in the keys of `sweep`, and in those that any of them sweeps already.
+    """
     runs = pd.concat(frames, ignore_index=True)
+    runs = points.with_columns(runs, {*points.swept(runs), *map(points.column_of, sweep)})
+    identity = [*IDENTITY, *points.swept(runs)]
+    swept = {points.KEYS[column] for column in points.swept(runs)}
     if len(protocols := sorted(set(runs.protocol) - {""})) > 1:
         raise UserError(f"the files mix protocols ({', '.join(protocols)}): merge each apart")
     recipe_keys = {field.name for field in keys_of(Recipe)} | {"plugin"}
@@ -113,18 +120,21 @@ def merge(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
         for names, group in runs.groupby(by):
             found = [settings_of(text) for text in group.settings.unique()]
             for key in sorted(keys):
-                if len(values := {str(one.get(key, "the default")) for one in found}) > 1:
+                values = {str(one.get(key, "the default")) for one in found}
+                if len(values) > 1 and key not in swept:
                     raise UserError(
                         f"the files conflict on {' '.join(map(str, names))}: {key} is "
                         f"{' and '.join(sorted(values))}. Rerun one with the other's settings, "
                         "or name only the files, or the variants' folders, that agree"
+                        + f", or keep both with --sweep {key}"
+                        * (key in RELEASED)
                     )
     runs = runs.sort_values("status", key=lambda status: status == "unfinished", kind="stable")
     finished = runs[runs.status != "unfinished"].round({"train": 6, "test": 6})
-    disagree = finished.drop_duplicates([*IDENTITY, "train", "test"]).duplicated(IDENTITY).sum()
+    disagree = finished.drop_duplicates([*identity, "train", "test"]).duplicated(identity).sum()
     if disagree:
         warn(
             f"{disagree} runs appear twice with different risks, as they may across processors "
             "or backends; the copy in the earlier file was kept"
         )
-    return complete(runs.drop_duplicates(IDENTITY))
+    return complete(runs.drop_duplicates(identity))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from wasspac.render.html import figure_html
 from wasspac.render.table import Table, wrapped
-from wasspac.tables import diff, evidence, findings, page, records
+from wasspac.tables import diff, evidence, findings, page, points, records
 from wasspac.tables.calibration import Calibration
 from wasspac.tables.layout import PaperTables
 
@@ -25,8 +25,9 @@ def write(
         for path in (folder / "figures").glob(pattern):
             if path.stem not in (figure.stem for figure in figures):
                 path.unlink()
-    parts, cells, test = parts or findings.Parts(), diff.compare(runs), Calibration(runs)
-    claims, best = evidence.Claims(runs), findings.best_models(runs)
+    parts, point = parts or findings.Parts(), points.at_one_point(runs)
+    cells, test = diff.compare(point), Calibration(point)
+    claims, best = evidence.Claims(point), findings.best_models(runs)
     compared = cells.verdict.isin(diff.COMPARED).any()
     headline = [diff.headline(cells)] if compared or not (best or claims.answers) else []
     section = page.render(
@@ -36,7 +37,7 @@ def write(
         claims=claims,
         test=test.sentences(),
         headline=headline,
-        findings=findings.findings(runs, parts),
+        findings=findings.findings(point, parts),
         compared=compared,
         checks=[*test.tables(parts.protocol("text")), diff.summary(cells)],
         tables=PaperTables(runs, diff.marks(cells)).tables(),

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from wasspac.config.settings import Settings
 from wasspac.data.catalogue import RemoteFile
+from wasspac.data.dataset import fingerprint_of
 from wasspac.data.fetch import is_intact
 from wasspac.files import digest, is_readable, sha256
 from wasspac.runs import cost
@@ -19,6 +20,7 @@ from wasspac.runs.cells import Cell, Variant, in_path
 from wasspac.runs.machine import TYPICAL, Machine
 from wasspac.runs.store import Store
 from wasspac.runs.tasks import Task
+from wasspac.tables import page
 from wasspac.workflow import checksums
 
 
@@ -179,6 +181,8 @@ class SummaryJob(Job):
     tasks: Sequence[Task] = field(default=(), repr=False)
     publish: Callable[..., Any] | None = field(default=None, repr=False)
     """A study's way from its tasks' results to its files."""
+    section: str | None = None
+    """Its part of `report.html`, which is the output of the rule `html` and so cannot be its."""
 
     @property
     def startup(self) -> float:
@@ -189,9 +193,20 @@ class SummaryJob(Job):
         return digest([cells, [task.key for task in self.tasks], self.settings.shown(), _code()])
 
     def finish(self, outputs: Sequence[Path]) -> None:
-        """A study shares `report.html` with the tables, and so cannot name it as an output."""
-        page = [self.settings.output / "report.html"] if self.publish else []
-        super().finish([*outputs, *page])
+        section = [page.section_file(self.settings.output, self.section)] if self.section else []
+        super().finish([*outputs, *section])
+
+    def is_whole(self) -> bool:
+        if self.section and not page.is_current(self.settings.output, origin_of(self.settings)):
+            return False
+        return super().is_whole()
+
+
+def origin_of(settings: Settings) -> page.Origin:
+    shown = settings.shown() | {"data": ",".join(s.name for s in settings.data) or "none"}
+    if settings.plugin:
+        shown["plugin"] += f" (version {sha256(Path(settings.plugin))[:8]})"
+    return page.Origin([fingerprint_of(source) for source in settings.data], shown)
 
 
 @cache

@@ -12,7 +12,7 @@ from wasspac.errors import UserError, plain_errors, warn
 from wasspac.files import locked, sweep, write_text
 from wasspac.learn.methods import FIT
 from wasspac.runs.machine import check_memory, this_machine
-from wasspac.workflow.jobs import CellJob, Job, SummaryJob, TaskJob, WorkItem
+from wasspac.workflow.jobs import CellJob, Job, SummaryJob, TaskJob, WorkItem, origin_of
 from wasspac.workflow.progress import Progress, duration, size, written
 from wasspac.workflow.script import FAILED
 from wasspac.workflow.wildcards import Jobs
@@ -114,7 +114,7 @@ class Monitor:
         """The jobs that write the report leave its summary in their logs."""
         with self._held:
             for path, text in self._new_logs().items():
-                if path.parent == self.settings.logs / self.settings.preset and text:
+                if path.parent == self.settings.logs / self.settings.output.name and text:
                     print(text.rstrip(), flush=True)
 
     @plain_errors()
@@ -136,7 +136,6 @@ class Monitor:
 
     def _write_unfinished(self) -> None:
         from wasspac.tables import build, records
-        from wasspac.workflow.summaries import origin_of
 
         cells, folder = self.jobs.grid.cells, self.jobs.folder
         finished = {c for c in cells if CellJob(self.settings, folder / c.path, c).is_whole()}

@@ -1,4 +1,4 @@
-"""The work of the rules `html`, `certify` and `power`: a section of the report, and a few lines."""
+"""The work of the rules that write a section of the report, and end with a few lines."""
 
 import json
 import os
@@ -6,20 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wasspac.config.settings import Settings
-from wasspac.data.dataset import fingerprint_of
-from wasspac.files import sha256
 from wasspac.render.html import as_html
 from wasspac.render.table import Table, wrapped
 from wasspac.runs.trainer import Trainer
-from wasspac.tables import page, records, report
-from wasspac.workflow.jobs import SummaryJob
-
-
-def origin_of(settings: Settings) -> page.Origin:
-    shown = settings.shown() | {"data": ",".join(s.name for s in settings.data) or "none"}
-    if settings.plugin:
-        shown["plugin"] += f" (version {sha256(Path(settings.plugin))[:8]})"
-    return page.Origin([fingerprint_of(source) for source in settings.data], shown)
+from wasspac.tables import compare, page, records, report
+from wasspac.workflow.jobs import SummaryJob, origin_of
 
 
 def write_report(job: SummaryJob, runs: Path, figures: Sequence[Path]) -> str:
@@ -33,13 +24,20 @@ def write_report(job: SummaryJob, runs: Path, figures: Sequence[Path]) -> str:
     return "\n".join(lines)
 
 
-def write_study(job: SummaryJob, name: str) -> str:
-    assert job.publish
+def write_comparison(job: SummaryJob, runs: Path, figures: Sequence[Path]) -> str:
+    settings, (_, encoding) = job.settings, _notes(job)
+    baselines, origin = settings.baseline or (), origin_of(settings)
+    summary = compare.write(records.read(runs), baselines, figures, settings.output, origin)
+    return "\n".join([wrapped(encoding), "", summary, _where(settings)][0 if encoding else 1 :])
+
+
+def write_study(job: SummaryJob) -> str:
+    assert job.publish and job.section
     settings = job.settings
     files = (settings.cells / task.path for task in job.tasks)
     results = (json.loads(file.read_bytes())["result"] for file in files)
     shown = job.publish(list(zip(job.tasks, results, strict=True)), settings.output)
-    page.write_section(settings.output, name, as_html(shown), origin_of(settings))
+    page.write_section(settings.output, job.section, as_html(shown), origin_of(settings))
     tables = [item.plain() for item in shown if isinstance(item, Table)]
     return "\n".join(["", *tables[:2], _where(settings)])
 
@@ -51,7 +49,7 @@ def _where(settings: Settings) -> str:
 def _notes(job: SummaryJob) -> tuple[list[str], list[str]]:
     """How each of the user's files was read, and how it was encoded for the first seed."""
     reading, encoding, trainer = [], [], Trainer(job.settings)
-    for data in dict.fromkeys(cell.variant.file for cell in job.cells):
+    for data in {cell.dataset: cell.variant.file for cell in job.cells}.values():
         if data and data.source:
             about = trainer.prepare(data).record()
             reading += trainer.store.survey(data.source)[2]

@@ -61,6 +61,8 @@ class Jobs:
 
     @plain_errors()
     def _tasks(self, study: ModuleType) -> dict[Path, Task]:
+        for key, _ in self.settings.sweep:
+            raise UserError(f"{key} has several values, which only `compare` takes: give one")
         return {task.path: task for task in study.tasks(self.settings)}
 
     @plain_errors()
@@ -110,15 +112,17 @@ class Jobs:
 
         return job
 
-    def summary(self, pattern: str, study: ModuleType | None = None) -> Lookup:
+    def summary(
+        self, pattern: str, section: str | None = None, study: ModuleType | None = None
+    ) -> Lookup:
         """`pattern` is its first output, under `<results>/<preset>/`."""
 
         def job(wildcards: Wildcards) -> Job:
             output = self.settings.output / pattern.format_map(dict(wildcards.items()))
             if study:
                 tasks = list(self.tasks(study).values())
-                return SummaryJob(self.settings, output, (), tasks, study.publish)
-            return SummaryJob(self.settings, output, self.grid.cells)
+                return SummaryJob(self.settings, output, (), tasks, study.publish, section)
+            return SummaryJob(self.settings, output, self.grid.cells, section=section)
 
         return job
 
@@ -154,5 +158,10 @@ class Jobs:
         return self._paths(contents.cells_of_table(int(wildcards.n), self.grid.cells))
 
     def figures(self, _: Wildcards) -> list[str]:
-        folder = self.settings.output / "figures"
-        return [str(folder / f"{name}.png") for name in contents.figures_of(self.grid.cells)]
+        return self._pngs(contents.figures_of(self.grid.cells))
+
+    def figures_compared(self, _: Wildcards) -> list[str]:
+        return self._pngs(f"compare_{key}" for key in contents.compared_keys(self.grid.cells))
+
+    def _pngs(self, names: Iterable[str]) -> list[str]:
+        return [str(self.settings.output / "figures" / f"{name}.png") for name in names]

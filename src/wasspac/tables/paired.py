@@ -1,0 +1,61 @@
+"""Tests of whether two methods differ: on one dataset's random splits, and across datasets."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+LEVEL = 0.05
+FEWEST_SEEDS = 3
+FEWEST_DATASETS = 6
+"""With fewer, Wilcoxon's test cannot reach the level."""
+
+
+class Estimate(NamedTuple):
+    mean: float
+    low: float = math.nan
+    high: float = math.nan
+    p: float = math.nan
+    """Of the hypothesis that the mean is 0."""
+    note: str = ""
+    """Why there is no p."""
+
+
+def corrected_t(values: np.ndarray, ratio: float) -> Estimate:
+    """The corrected resampled t-test (Nadeau and Bengio, 2003), and its 95% interval.
+
+    Random splits of one dataset share rows. So the variance of the mean of n values is taken as
+    (1/n + ratio) · s², where `ratio` is the number of test rows over that of training rows.
+
+    >>> round(corrected_t(np.array([0.01, 0.02, 0.03]), ratio=1).p, 3)
+    0.225
+    """
+    n, mean = len(values), float(values.mean())
+    if n < FEWEST_SEEDS:
+        return Estimate(mean, note="too few seeds")
+    if np.ptp(values) < 1e-8:  # records have nine digits
+        return Estimate(0, 0, 0, 1) if abs(mean) < 1e-8 else Estimate(mean, note="seeds all alike")
+    error = math.sqrt((1 / n + ratio) * values.var(ddof=1))
+    half = error * stats.t.ppf(1 - LEVEL / 2, n - 1)
+    return Estimate(mean, mean - half, mean + half, 2 * stats.t.sf(abs(mean) / error, n - 1))
+
+
+def signed_ranks(differences: np.ndarray) -> float:
+    """Wilcoxon's p, for one difference a dataset. NaN if there are too few."""
+    if len(differences) < FEWEST_DATASETS:
+        return math.nan
+    unequal = differences[np.abs(differences) > 1e-8]
+    return float(stats.wilcoxon(unequal).pvalue) if len(unequal) else 1.0
+
+
+def holm(p: np.ndarray) -> np.ndarray:
+    """Each p, raised so that the chance of any false alarm among them is at most the level.
+
+    >>> holm(np.array([0.04, np.nan, 0.01, 0.03])).tolist()
+    [0.06, nan, 0.03, 0.06]
+    """
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    adjusted = np.full(len(p), np.nan)
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return adjusted
