@@ -15,6 +15,7 @@ include: "rules/other.smk"
 include: "rules/tables.smk"
 include: "rules/compare.smk"
 include: "rules/certify.smk"
+include: "rules/theory.smk"
 include: "rules/power.smk"
 
 

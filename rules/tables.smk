@@ -156,10 +156,10 @@ rule html:
         recheck(HTML),
         runs="<preset>/runs.csv",
         figures=JOBS.figures,
-        comparison=["<preset>/compare.csv"] if SETTINGS.sweep else [],
+        sections=expand("<preset>/{file}", file=JOBS.sections_with_tables()),
     output:
         report(
-            "<preset>/report.html",
+            update("<preset>/report.html"),  # other rules write their sections into it
             caption="captions/html.rst",
             category="Tables",
             labels={"table": "all, on one page"},

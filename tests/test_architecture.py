@@ -25,7 +25,7 @@ LAYERS = [
     "cli",
 ]
 BESIDE = {"bounds": "runs", "power": "runs", "estimators": "learn", "__main__": "cli"}
-"""Each may import the layers as far as this, and nothing imports them."""
+"""Each may import the layers as far as this. Only the estimators import one: `bounds`."""
 
 TREES = {
     ".".join(path.relative_to(ROOT / "src").with_suffix("").parts).removesuffix(".__init__"): (
@@ -51,6 +51,7 @@ def test_imports_follow_the_data():
     for module, imported in GRAPH.items():
         part = module.split(".")[1]
         allowed = {part, *LAYERS[: LAYERS.index(BESIDE.get(part, part)) + 1]}
+        allowed |= {"bounds"} if part == "estimators" else set()
         used = {name.split(".")[1] for name in imported if name.startswith("wasspac.")}
         assert used <= allowed, module
         assert not any(name.startswith("snakemake") for name in imported), module

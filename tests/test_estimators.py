@@ -5,11 +5,23 @@ import pytest
 import torch
 from sklearn.datasets import load_breast_cancer, load_digits, load_wine
 from sklearn.decomposition import PCA
+from sklearn.ensemble import VotingClassifier
+from sklearn.feature_selection import RFE
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import KBinsDiscretizer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from wasspac import OnlineWassersteinClassifier, WassersteinClassifier
+from wasspac import (
+    COCOB,
+    OnlineWassersteinClassifier,
+    OnlineWassersteinRegressor,
+    WassersteinClassifier,
+    WassersteinRegressor,
+)
+from wasspac.bounds.lipschitz import network_margin_distance
 from wasspac.config.training import Recipe
 from wasspac.errors import UserError
 from wasspac.learn.backend import open_backend
@@ -19,7 +31,14 @@ from wasspac.learn.models import Network
 WINE = train_test_split(*load_wine(return_X_y=True), random_state=0)
 
 
-@parametrize_with_checks([WassersteinClassifier(steps=500), OnlineWassersteinClassifier()])
+@parametrize_with_checks(
+    [
+        WassersteinClassifier(steps=500),
+        OnlineWassersteinClassifier(),
+        WassersteinRegressor(steps=300),
+        OnlineWassersteinRegressor(),
+    ]
+)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
@@ -89,3 +108,47 @@ def test_a_step_reads_nothing_back_from_the_device():
     online._learn_row(rows, 0, 1, steps=2)
     for learner in (batch, online):
         assert all(p.grad.device.type == "meta" for p in learner.parameters)
+
+
+@pytest.mark.parametrize("kind", [WassersteinClassifier, OnlineWassersteinClassifier])
+def test_they_fit_in_with_scikit_learn(kind):
+    x, new_x, y, new_y = train_test_split(*load_breast_cancer(return_X_y=True), random_state=0)
+    fitted = kind().fit(x, y)
+    assert x @ fitted.coef_[0] + fitted.intercept_ == pytest.approx(fitted.decision_function(x))
+    assert log_loss(new_y, fitted.predict_proba(new_x)) < 0.2
+    voting = VotingClassifier([("ours", kind()), ("theirs", GaussianNB())], voting="soft")
+    encoded = make_pipeline(KBinsDiscretizer(strategy="uniform"), kind())
+    for model in (voting, RFE(kind(), step=0.25), encoded):
+        assert model.fit(x, y).score(new_x, new_y) > 0.88
+    cautious = kind(class_weight={0: 30}).fit(x[:, 1:2], y)
+    assert cautious.predict(new_x[:, 1:2]).mean() < 0.4 < new_y.mean()
+
+
+def test_the_trained_module_is_given():
+    x, new_x, y, _ = WINE
+    fitted = WassersteinClassifier(torch.nn.Linear(13, 3), K=2, steps=100).fit(x, y)
+    scores = fitted.module_(torch.tensor(fitted.preprocess(new_x)).float()).detach().numpy()
+    assert scores == pytest.approx(fitted.decision_function(new_x), abs=1e-5)
+
+
+def test_a_networks_layers_can_be_measured():
+    fitted = WassersteinClassifier("nn", K=2, steps=50, width=8).fit(WINE[0], WINE[2])
+    ours, prior = (list(fitted.model_.layers(w.w)) for w in (fitted.weights_, fitted.priors_[0]))
+    joined = ([np.column_stack(layer) for layer in layers] for layers in (ours, prior))
+    assert network_margin_distance(ours, prior) == network_margin_distance(*joined) > 0
+
+
+def test_a_failed_refit_changes_nothing():
+    x, new_x, y, _ = WINE
+    fitted = WassersteinClassifier(steps=100).fit(x, y)
+    before = fitted.predict(new_x)
+    with pytest.raises(UserError, match="lower K"):
+        fitted.set_params(K=1000).fit(100 * x[:, :5], y + 10)
+    assert np.array_equal(fitted.predict(new_x), before)
+
+
+def test_cocob_refuses_sparse_gradients():
+    embedding = torch.nn.Embedding(3, 2, sparse=True)
+    embedding(torch.tensor([1])).sum().backward()
+    with pytest.raises(UserError, match="sparse=False"):
+        COCOB(embedding.parameters()).step()

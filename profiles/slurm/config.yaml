@@ -18,3 +18,4 @@ group-components:
   short_certificate: 10
   short_diagnostic: 10
   short_experiment: 10
+  short_simulation: 10

@@ -4,12 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from wasspac.estimators import OnlineWassersteinClassifier, WassersteinClassifier
+    from wasspac.estimators import (
+        OnlineWassersteinClassifier,
+        OnlineWassersteinRegressor,
+        WassersteinClassifier,
+        WassersteinRegressor,
+    )
     from wasspac.learn.cocob import COCOB
     from wasspac.learn.plugins import Method
 
 __version__ = "0.2.0"
-__all__ = ["COCOB", "Method", "OnlineWassersteinClassifier", "WassersteinClassifier"]
+__all__ = [
+    "COCOB",
+    "Method",
+    "OnlineWassersteinClassifier",
+    "OnlineWassersteinRegressor",
+    "WassersteinClassifier",
+    "WassersteinRegressor",
+]
 
 _HOMES = {"COCOB": "learn.cocob", "Method": "learn.plugins"}
 

@@ -10,7 +10,7 @@ from wasspac.config.training import Recipe
 from wasspac.learn.baselines import ogd
 from wasspac.learn.driver import Stream, TrainingSet
 from wasspac.learn.models import Network
-from wasspac.learn.outside import ScikitBackend, logistic
+from wasspac.learn.outside import ScikitBackend, linear
 
 X, Y = (part[np.random.default_rng(0).permutation(150)] for part in load_iris(return_X_y=True))
 X = X.astype(np.float32)
@@ -25,7 +25,8 @@ def sample(x, y, classes=3):
 def test_logistic_weights_predict_as_scikit_learn_does(form, y):
     S = sample(form(X), y, classes=4)
     theirs = make_pipeline(StandardScaler(), LogisticRegression()).fit(X, y).predict(X)
-    assert list(S.backend.model.outputs(logistic(S).w, X).argmax(axis=1)) == list(theirs)
+    ours = linear(S, "LogisticRegression")
+    assert list(S.backend.model.outputs(ours.w, X).argmax(axis=1)) == list(theirs)
 
 
 @pytest.mark.parametrize("form", [np.asarray, csr_array])

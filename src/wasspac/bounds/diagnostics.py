@@ -65,5 +65,5 @@ def margins_of(network: Network, w: np.ndarray, x: np.ndarray, y: np.ndarray) ->
     return margins(network.outputs(w.astype(float), x), y)
 
 
-def _layers(network: Network, w: np.ndarray) -> list[np.ndarray]:
-    return [np.column_stack(layer) for layer in network.layers(w.astype(float))]
+def _layers(network: Network, w: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    return list(network.layers(w))

@@ -4,8 +4,9 @@ A margin is the least of z_y − z_c over the classes c ≠ y, and the multi-mar
 1-Lipschitz functions of η(z_y − z_c). So neither moves by more than the differences z_a − z_b of
 two scores do (times η, for the loss), and everything here bounds those.
 
-A layer is the matrix [W b]. A linear model is one layer. A network is a list of layers, with an
-activation σ between them that is 1-Lipschitz and has σ(0) = 0, as ReLU and leaky ReLU do.
+A layer is the matrix [W b], and a linear model is one layer. A network is a list of layers, or of
+pairs (W, b), with an activation σ between them that is 1-Lipschitz and has σ(0) = 0, as ReLU and
+leaky ReLU do.
 """
 
 import math
@@ -15,7 +16,7 @@ import numpy as np
 from scipy.linalg import eigvalsh
 from scipy.spatial.distance import pdist
 
-Network = Sequence[np.ndarray]
+Network = Sequence[np.ndarray | tuple[np.ndarray, np.ndarray]]
 
 
 def lemma_8(radius: float = 1.0, eta: float = 1.0) -> float:
@@ -53,7 +54,7 @@ def lemma_9(
 
 def layer_norms(network: Network) -> tuple[np.ndarray, np.ndarray]:
     """Each layer's ‖W‖₂ and ‖b‖: the arguments of `lemma_9`."""
-    layers = [np.asarray(layer, dtype=float) for layer in network]
+    layers = _matrices(network)
     return (
         np.array([_spectral_norm(layer[:, :-1]) for layer in layers]),
         np.array([np.linalg.norm(layer[:, -1]) for layer in layers]),
@@ -76,7 +77,8 @@ def network_margin_distance(network: Network, other: Network, radius: float = 1.
     a layer gives e ← ‖W′‖ e + ‖ΔW‖ a + ‖Δb‖. The last layer is treated by pairs of classes, as in
     `margin_distance`. Either network can take the first role, and the smaller result is returned.
     """
-    changes = [np.subtract(a, b, dtype=float) for a, b in zip(network, other, strict=True)]
+    one, two = _matrices(network), _matrices(other)
+    changes = [a - b for a, b in zip(one, two, strict=True)]
     moved = layer_norms(changes[:-1])
 
     def bound(first: tuple[np.ndarray, ...], second: np.ndarray, head: np.ndarray) -> float:
@@ -86,8 +88,14 @@ def network_margin_distance(network: Network, other: Network, radius: float = 1.
             reach = weight * reach + bias
         return float(np.max(pdist(head[:, :-1]) * apart + _pair_reach(changes[-1], reach)))
 
-    ours, theirs = layer_norms(network[:-1]), layer_norms(other[:-1])
-    return min(bound(ours, theirs[0], other[-1]), bound(theirs, ours[0], network[-1]))
+    ours, theirs = layer_norms(one[:-1]), layer_norms(two[:-1])
+    return min(bound(ours, theirs[0], two[-1]), bound(theirs, ours[0], one[-1]))
+
+
+def _matrices(network: Network) -> list[np.ndarray]:
+    """Each layer as [W b], whether it is given so or as the pair (W, b)."""
+    joined = (np.column_stack(layer) if isinstance(layer, tuple) else layer for layer in network)
+    return [np.asarray(layer, dtype=float) for layer in joined]
 
 
 def _pair_reach(layer: np.ndarray, radius: float) -> np.ndarray:

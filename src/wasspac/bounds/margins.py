@@ -24,7 +24,7 @@ def linear_margins(model: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarra
     return margins(linear_scores(model, x), y)
 
 
-def ramp_loss(margin: np.ndarray, gamma: float) -> np.ndarray:
+def ramp_loss(margin: np.ndarray, gamma: float | np.ndarray) -> np.ndarray:
     """clip(1 − margin/γ, 0, 1): above the error, within [0, 1], and 1/γ-Lipschitz in the margin."""
     return np.clip(1 - margin / gamma, 0, 1)
 

@@ -8,8 +8,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.lines import Line2D
 
+from wasspac.bounds import risk_report
 from wasspac.bounds.certificates import round_up
 from wasspac.bounds.choices import KINDS
+from wasspac.bounds.risk import rounded_up
+from wasspac.errors import UserError
 from wasspac.learn.methods import label_of
 from wasspac.render.html import Shown
 from wasspac.render.style import COLOURS, GREY, MARKERS, Plot, panels
@@ -36,8 +39,14 @@ def write(rows: Sequence[Row], ideas: Sequence[Row], notes: Sequence[Row], folde
     names = [idea.removeprefix("+ ") for idea in steps.idea]  # a leading + reads as a formula
     write_csv(folder / "certificate_ideas.csv", _rounded(steps.assign(idea=names)))
 
-    valid, others = frame[frame.valid], frame[~frame.valid]
+    errors, risks = frame[frame.kind.isin(KINDS)], frame[~frame.kind.isin(KINDS)]
+    valid, others = errors[errors.valid], errors[~errors.valid]
     shown: Shown = []
+    if frame.empty:
+        raise UserError("nothing has a bound: a stream of numbers needs a linear model that learns")
+    if len(risks):
+        plot = risk_report.figure("risk_bounds" if len(valid) else "certificates", risks)
+        shown += [risk_report.table(risks), plot.save(folder / "figures")]
     if len(valid):
         shown += [_summary(valid), _figure(valid).save(folder / "figures"), _choices(valid)]
     if notes:
@@ -51,10 +60,10 @@ def write(rows: Sequence[Row], ideas: Sequence[Row], notes: Sequence[Row], folde
 
 
 def _rounded(frame: pd.DataFrame) -> pd.DataFrame:
-    """Six decimals of each bound, rounded up; six digits of the other numbers."""
+    """Six digits of each number; bounds are rounded up."""
     frame = frame.copy()
     for name in frame.select_dtypes(float).columns.drop("delta", errors="ignore"):
-        show = (lambda b: round_up(b, 6)) if name.startswith("bound") else "{:.6g}".format
+        show = (lambda b: rounded_up(b, 6)) if name.startswith("bound") else "{:.6g}".format
         frame[name] = frame[name].map(show, na_action="ignore").astype(float)
     return frame
 

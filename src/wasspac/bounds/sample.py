@@ -8,14 +8,11 @@ import numpy as np
 import pandas as pd
 
 from wasspac.bounds.margins import UNSEEN
+from wasspac.bounds.risk import SAMPLE_LEAST, rows_aside
 from wasspac.data import own
 from wasspac.data.own.leaks import identifiers_of
 from wasspac.data.own.sparse import SparseFrame
 from wasspac.errors import UserError, warn
-
-ASIDE_SHARE = 0.05
-ASIDE_LEAST = 50
-SAMPLE_LEAST = 16
 
 
 class Transformer(Protocol):
@@ -75,12 +72,7 @@ def draw(x: Any, y: Any, seed: int, encoder: Fittable | None = None) -> Sample:
         )
     if pd.isna(labels).any():
         raise UserError(f"row {pd.isna(labels).argmax()} has no label: remove such rows")
-    count = max(ASIDE_LEAST, int(ASIDE_SHARE * len(labels)))
-    if len(labels) < count + SAMPLE_LEAST:
-        raise UserError(
-            f"there are {len(labels)} training rows, too few to certify: {count} are set aside, "
-            f"so give at least {count + SAMPLE_LEAST}"
-        )
+    count = rows_aside(len(labels))
     order = np.random.default_rng(seed).permutation(len(labels))
     others = np.flatnonzero((labels[order] != labels[order[0]])[:-SAMPLE_LEAST])
     if not len(others):

@@ -10,6 +10,7 @@ from wasspac.config.settings import Settings
 from wasspac.data.dataset import READING_VERSION, Data
 from wasspac.runs.cells import Cell, in_path
 from wasspac.runs.grid import Grid
+from wasspac.runs.run import Run
 from wasspac.runs.tasks import Task
 from wasspac.runs.trainer import Trainer
 
@@ -25,9 +26,19 @@ def tasks(settings: Settings) -> list[Task]:
     """The recipe on each dataset and seed; diagnostics on the paper's split, which is seed 0."""
     grid, seeds = Grid(settings), range(settings.seeds)
     draws = [dataclasses.replace(data, seed=seed) for data in grid.datasets for seed in seeds]
-    cells = {cell.path: cell for cell in grid.cells if cell.kind in ("batch", "online")}
-    recipes = [_recipe(data, settings) for data in draws]
+    cells = {cell.path: cell for cell in grid.cells if _has_bounds(cell.run())}
+    recipes = [_recipe(data, settings) for data in draws if not data.is_stream]
     return recipes + [_diagnostic(cell, settings) for cell in cells.values()]
+
+
+def _has_bounds(run: Run) -> bool:
+    if run.data.is_stream:
+        return run.architecture == "linear" or not run.data.is_regression
+    return run.kind in ("batch", "online") and not run.data.is_regression
+
+
+def _promise(data: Data, settings: Settings) -> dict[str, float | None]:
+    return {"second_moment": settings.second_moment} if data.is_regression else {}
 
 
 def _recipe(data: Data, settings: Settings) -> Task:
@@ -46,7 +57,7 @@ def _recipe(data: Data, settings: Settings) -> Task:
         Path("certify", in_path(data.name), f"seed{data.seed}"),
         partial(_certify, data),
         None if data.source else data.name,
-        options,
+        options | _promise(data, settings),
         seconds=3 + rows * data.shape.classes * (3.5e-5 + 3e-8 * width),
         mem_mb=600 + rows * (2000 + (40 if data.source else 20) * width) // 10**6,
         version=RECIPE_VERSION,
@@ -60,7 +71,7 @@ def _diagnostic(cell: Cell, settings: Settings) -> Task:
         f"diagnostics of {run.label}",
         Path("certify", *cell.path.with_suffix("").parts[1:]),
         _diagnose,
-        options={"delta": settings.delta},
+        options={"delta": settings.delta, **_promise(run.data, settings)},
         seconds=1 + size * (run.data.m * 3e-10 + 1e-6 * run.K if run.K else 0),
         mem_mb=600 + (12 * (shape.rows + shape.test_rows) * shape.features + 64 * size) // 10**6,
         version=DIAGNOSTICS_VERSION,
@@ -69,15 +80,19 @@ def _diagnostic(cell: Cell, settings: Settings) -> Task:
 
 
 def _certify(data: Data, task: Task, trainer: Trainer) -> dict[str, Any]:
-    from wasspac.bounds import records
+    from wasspac.bounds import records, risk_records
 
+    if data.is_regression:
+        return risk_records.of_regression(data, task.options)
     return records.of_recipe(data, task.options, trainer)
 
 
 def _diagnose(task: Task, trainer: Trainer) -> dict[str, Any]:
-    from wasspac.bounds import records
+    from wasspac.bounds import records, risk_records
 
     assert task.cell
+    if task.cell.run().data.is_stream:
+        return risk_records.of_stream(task.cell.run(), trainer, task.options)
     return records.of_run(task.cell.run(), trainer, task.options["delta"])
 
 

@@ -33,6 +33,10 @@ class Bound:
     def value(self) -> float:
         return math.fsum(self.terms.values())
 
+    def added_to(self, empirical: float, source: str = "") -> "Bound":
+        """From a bound on the gap, the bound on the risk."""
+        return Bound(source or self.source, {"empirical": float(empirical), **self.terms})
+
 
 def theorem_1(
     *,
@@ -65,17 +69,27 @@ def theorem_1(
     return Bound("Theorem 1", terms)
 
 
-def theorem_2(*, lipschitz: float, sizes: ArrayLike, distances: ArrayLike, delta: float) -> Bound:
-    """Batch, ℓ ≥ 0 with E_πᵢ E ℓ² ≤ 1, possibly unbounded:  T + Σᵢ √(2 |Sᵢ| ln(K/δ)) / m.
+def theorem_2(
+    *,
+    lipschitz: float,
+    sizes: ArrayLike,
+    distances: ArrayLike,
+    delta: float,
+    second_moment: ArrayLike = 1.0,
+) -> Bound:
+    """Batch, ℓ ≥ 0 with E_πᵢ E ℓ² ≤ vᵢ, possibly unbounded:  T + Σᵢ √(2 |Sᵢ| vᵢ ln(K/δ)) / m.
 
-    `sizes` holds |Sᵢ| and `distances` W(ρ, πᵢ).
+    `sizes` holds |Sᵢ| and `distances` W(ρ, πᵢ). `second_moment` is one v for all the priors, or
+    one for each; it may depend on its prior. The paper has v = 1.
 
     >>> bound = theorem_2(lipschitz=1, sizes=[800], distances=[0.1], delta=math.exp(-4))
     >>> {name: round(term, 3) for name, term in bound.terms.items()}
     {'transport': 0.2, 'confidence': 0.1}
     """
     n, transport = _blocks(lipschitz, sizes, distances)
-    confidence = np.sum(np.sqrt(2 * n * _log(len(n), delta))) / n.sum()
+    v = np.full(len(n), second_moment) if np.ndim(second_moment) == 0 else second_moment
+    v = _numbers("second_moment", v, len(n))
+    confidence = np.sum(np.sqrt(2 * n * v * _log(len(n), delta))) / n.sum()
     return Bound("Theorem 2", {"transport": transport, "confidence": float(confidence)})
 
 
@@ -108,17 +122,22 @@ def theorem_3(
     return Bound("Theorem 3", terms)
 
 
-def theorem_4(*, lipschitz: float, path_length: float, m: int, delta: float) -> Bound:
-    """Online, on the MEAN of gaps:  (2L/m) Σᵢ W(ρᵢ, πᵢ) + √(2 ln(1/δ)/m).
+def theorem_4(
+    *, lipschitz: float, path_length: float, m: int, delta: float, second_moment: float = 1.0
+) -> Bound:
+    """Online, on the MEAN of gaps:  (2L/m) Σᵢ W(ρᵢ, πᵢ) + √(2 v ln(1/δ)/m).
 
-    It needs ℓ ≥ 0 with a conditional E ℓ² ≤ 1 under πᵢ. `path_length` is Σᵢ W(ρᵢ, πᵢ): for Dirac
-    masses with πᵢ = ρᵢ₋₁, the length of the path that the weights travel.
+    It needs ℓ ≥ 0 with a conditional E ℓ² ≤ v under πᵢ: that is `second_moment`, fixed beforehand,
+    and 1 in the paper. `path_length` is Σᵢ W(ρᵢ, πᵢ): for Dirac masses with πᵢ = ρᵢ₋₁, the length
+    of the path that the weights travel.
     """
     rows = _number("m", m, positive=True)
     length = _number("path_length", path_length)
     terms = {
         "transport": 2 * _number("lipschitz", lipschitz) * length / rows,
-        "confidence": math.sqrt(2 * _log(1, delta) / rows),
+        "confidence": math.sqrt(
+            2 * _number("second_moment", second_moment) * _log(1, delta) / rows
+        ),
     }
     return Bound("Theorem 4", terms)
 

@@ -27,6 +27,7 @@ targets:
   (none)    tables, the diff against the paper, claims and the report
   compare   each method and point of a sweep against a baseline, with tests
   certify   certificates from the paper's theorems
+  theory    how often the bounds miss, and how tight they are, in simulations
   power     the experiments on power-efficient learning
   FILE      any one output, such as results/demo/tables/table3.md
 

@@ -12,7 +12,8 @@ from wasspac.config.training import Recipe, parse_epsilon
 from wasspac.config.validation import check
 from wasspac.data import own
 from wasspac.data.own.cells import spelling
-from wasspac.data.prepare import into_unit_ball
+from wasspac.data.own.labels import is_labelled
+from wasspac.data.prepare import Units, into_unit_ball
 from wasspac.errors import UserError, unknown
 from wasspac.learn.models import Network
 from wasspac.render.table import csv_text, write_csv
@@ -31,7 +32,8 @@ def _choose(runs: pd.DataFrame, wanted: dict[str, str], folder: Path) -> pd.Seri
     runs = runs[is_own(runs) & (runs.status == "ok") & (runs.replica == 0)]
     if runs.empty:
         raise UserError(f"{folder} has no model of your own data: train one with data=FILE")
-    default = {"method": "batch"} if "batch" in set(runs.method) else {}
+    ours = [method for method in ("batch", "online") if method in set(runs.method)]
+    default = {"method": ours[0]} if ours else {}
     for key, text in (default | {"seed": "0"} | wanted).items():
         value = check(key, text, float, ge=0) if key in ("alpha", "K", "seed") else text
         value = points.spelling(key, text) if key in points.KEYS else value
@@ -75,10 +77,13 @@ def main(file: Path, settings: list[str], folder: Path, out: Path | None) -> Non
     reading = {key: value for key, value in given.items() if key in READING}
     frame, labels, notes = own.load_features(str(file), encoder, about["schema"], **reading)
     x = encoder.encode(frame)
-    into_unit_ball(x, about["radius"])
+    into_unit_ball(x, about["radius"], about.get("projected", True))
     recipe = Recipe(slope=record["switches"].get("slope", RELEASED["slope"]))
     outputs = Network(tuple(record["sizes"]), recipe).outputs(arrays["w"], x)
-    predicted = np.array([spelling(name) for name in about["classes"]])[outputs.argmax(axis=1)]
+    if classes := [spelling(name) for name in about["classes"]]:
+        predicted = np.array(classes)[outputs.argmax(axis=1)]
+    else:
+        predicted = Units(*record["units"]).natural(outputs)
 
     result = pd.DataFrame({"row": np.arange(1, len(predicted) + 1), "prediction": predicted})
     if out:
@@ -87,5 +92,6 @@ def main(file: Path, settings: list[str], folder: Path, out: Path | None) -> Non
         sys.stdout.write(csv_text(result))
     note = f"{len(predicted):,} rows, by {name_of(run)} on {run.dataset} ({run.model})."
     if labels is not None:
-        note += f" Error on the labelled rows: {np.mean((predicted != labels)[labels != '']):.4f}"
+        wrong = (predicted != labels if classes else abs(predicted - labels))[is_labelled(labels)]
+        note += f" Error on the labelled rows: {wrong.mean():{'.4f' if classes else '.5g'}}"
     print(*notes, note, sep="\n", file=sys.stderr)

@@ -12,7 +12,7 @@ from wasspac.config.file import read_config
 from wasspac.config.settings import KEYS, split_setting
 from wasspac.errors import unknown
 
-TARGETS = ("all", "tables", "compare", "certify", "power")
+TARGETS = ("all", "tables", "compare", "certify", "theory", "power")
 _SETS_PARALLELISM = ("--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e")
 
 

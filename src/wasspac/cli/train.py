@@ -6,14 +6,16 @@ import numpy as np
 
 from wasspac.config.file import read_config
 from wasspac.config.settings import Settings, split_setting
+from wasspac.data.prepare import Units
 from wasspac.errors import UserError
 from wasspac.learn.models import Weights, distance, errors, mean_loss
 from wasspac.runs.cost import memory_mb
 from wasspac.runs.grid import Grid
 from wasspac.runs.machine import check_memory
 from wasspac.runs.run import Run
+from wasspac.runs.scores import units_of
 from wasspac.runs.trainer import Trainer
-from wasspac.tables.findings import advice
+from wasspac.tables.findings import advice, constant_answer
 from wasspac.workflow.script import use_one_thread
 
 SINGULARS = {key: f"{key}s" for key in ("dataset", "model", "method", "alpha", "epsilon")}
@@ -29,7 +31,8 @@ def _configuration(words: list[str]) -> dict[str, Any]:
     stored = read_config()
     if "datasets" in given:
         stored.pop("data", None)
-    config = stored | DEFAULTS | {"replicas": 0, "seeds": 1} | given
+    online = {"methods": "online"} if (stored | given).get("preset") == "stream" else {}
+    config = stored | DEFAULTS | online | {"replicas": 0, "seeds": 1} | given
     return config if "data" in config else {"preset": "paper", "datasets": "tictactoe"} | config
 
 
@@ -49,10 +52,12 @@ def main(settings: list[str], lines: int) -> None:
         print("The run diverged.")
         return
     if run.is_online:
-        _show_stream(stored.arrays(), lines)
-    print(f"Train risk {record['train']:.4f}, test risk {record['test']:.4f}")
+        _show_stream(stored.arrays(), lines, Units(*record["units"]).scale, run.data.is_stream)
+    digits, names = ".5g" if run.data.is_regression else ".4f", ("train", "test")
+    print(", ".join(f"{n} risk {record[n]:{digits}}" for n in names if n in record).capitalize())
     if run.data.source and record["test"] >= record["majority"]:
-        print(f"That is no better than the commonest class. {advice(chosen.protocol)}")
+        answer = constant_answer(run.data.is_regression)
+        print(f"That is no better than {answer}. {advice(chosen.protocol)}")
 
 
 def _line(*cells: object) -> None:
@@ -82,6 +87,8 @@ class _Watcher:
             self.began = True
         if done in self.shown:
             outputs, y = self.network.outputs(weights.w, self.rows.x[:m]), self.rows.y[:m]
+            if run.data.is_regression:
+                outputs = units_of(run.data, y).natural(outputs)[:, None]
             apart = [distance(weights.w, trainer.weights(p).w) for p in run.priors()]
             _line(
                 done,
@@ -97,11 +104,14 @@ def _spread(last: int, count: int) -> list[int]:
     return np.unique(np.ceil(np.linspace(0, last, max(count, 1) + 1)[1:])).astype(int).tolist()
 
 
-def _show_stream(curves: dict[str, np.ndarray], lines: int) -> None:
+def _show_stream(curves: dict[str, np.ndarray], lines: int, unit: float, is_stream: bool) -> None:
     """The running means that an online run's risks are."""
     print("Means over the rows so far:")
     path = ["path length"] if curves["step"].any() else []
-    _line("rows", "error before", "error after", "test error", *path)
+    names = {"before": "error before", "after": "error after", "probe": "test error"}
+    if is_stream:
+        del names["probe"]
+    _line("rows", *names.values(), *path)
     for end in _spread(len(curves["after"]), lines):
-        means = [curves[name][:end].mean() for name in ("before", "after", "probe")]
+        means = [unit * float(curves[name][:end].mean()) for name in names]
         _line(end, *means, *([curves["step"][:end].sum(dtype=float)] if path else []))

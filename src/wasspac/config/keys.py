@@ -13,7 +13,7 @@ RELEASED: dict[str, Any] = {
     **{"online_rows": None, "inner_steps": 10, "barrier_t": 100.0, "online_distance": True},
     **{"nursery_label": "has_nurs", "yeast_names": True, "shuffle": False, "drop_first": True},
     **{"train_half": "second", "scale_on": "all", "test_share": 0.5, "validation": 0.0},
-    "tf32": False,
+    **{"tf32": False, "radius": 1.0, "shuffle_seeds": True, "warm_up": None},
 }
 """The value that each training or data key had when it was first released: the paper's.
 

@@ -17,14 +17,22 @@ class Preparation:
     shuffle: bool = key(
         False, "Shuffle also the datasets that the paper splits in file order", "ordered"
     )
-    train_half: Literal["second", "first"] = key("second", "Which part trains: second, first")
+    shuffle_seeds: bool = key(
+        True, "Shuffle those for every seed but 0. Setting shuffle=false turns it off", "ordered"
+    )
+    train_half: Literal["second", "first"] = key(
+        "second", "Which part trains: second, first", "split"
+    )
     drop_first: bool = key(
         True, "Drop the first training row of phishing, satimage and sensorless", "drops_first"
     )
     scale_on: Literal["all", "train"] = key(
-        "all", "Rows whose largest norm sets the scale: all, train"
+        "all", "Rows whose largest norm sets the scale: all, train", "split"
     )
     test_share: float = key(0.5, "Share of the rows that tests", "one_file", ge=0.01, le=0.99)
     validation: float = key(
-        0.0, "Share of the training rows set aside to choose ε and K", ge=0, le=0.9
+        0.0, "Share of the training rows set aside to choose ε and K", "split", ge=0, le=0.9
+    )
+    warm_up: float | None = key(
+        None, "In place of a split: the share of a stream that is not scored", gt=0, le=0.9
     )

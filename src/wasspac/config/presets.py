@@ -15,6 +15,12 @@ PRESETS: dict[str, dict[str, Any]] = {
     "table1": _TABLE_1,
     "paper": {},
     "own": {**_TABLE_1, "protocol": "corrected"},
+    "stream": {
+        "protocol": "practical",
+        "models": ("linear",),
+        "methods": ("online", "ogd10", "sgd"),
+        "warm_up": 0.05,
+    },
 }
 _CORRECTED = {
     "nursery_label": "class",

@@ -45,7 +45,7 @@ def _folder(value: Any) -> str:
 
 @dataclass(frozen=True)
 class Settings:
-    preset: Literal["demo", "linear", "table1", "paper", "own"] = key(
+    preset: Literal["demo", "linear", "table1", "paper", "own", "stream"] = key(
         "demo", "A named choice of the keys below"
     )
     protocol: Literal["published", "text", "corrected", "practical"] = key(
@@ -55,7 +55,7 @@ class Settings:
     models: tuple[Literal["linear", "nn"], ...] = key(("linear", "nn"), "linear, nn or both")
     methods: tuple[str, ...] = key(
         PAPER_METHODS,
-        "Also prior_mean, ogd10, logistic, boosting, sgd, and a plugin's",
+        "Also prior_mean, ogd10, scikit-learn's, and a plugin's",
         parse=_name,
     )
     baseline: tuple[str, ...] | None = key(
@@ -76,6 +76,9 @@ class Settings:
     device: str = key("cpu", "cpu, or cuda (which selects the stacked backend)", parse=_device)
     plugin: str | None = key(None, "A Python file of your own methods")
     delta: float = key(0.05, "Failure probability of a certificate", gt=0, le=0.5)
+    second_moment: float | None = key(
+        None, "A bound on the mean of y², which a regression's certificate needs", gt=0
+    )
     certify_features: tuple[str, ...] = key(
         ("auto",), "auto, or some of plain, whitened, nonlinear, discriminant", parse=_name
     )
@@ -150,7 +153,9 @@ class Settings:
         for name in {"steps", "replicas"} & set(given):
             values.pop(f"nn_{name}", None)
         if own:
-            values |= {"protocol": "corrected", "datasets": ()}
+            regression = any(source.task == "regression" for source in own)
+            values["protocol"] = "practical" if regression or "warm_up" in values else "corrected"
+            values["datasets"] = ()
         if first.device != "cpu":
             values["backend"] = "stacked"
         if mirror := os.environ.get("WASSPAC_MIRROR"):
@@ -158,6 +163,8 @@ class Settings:
         protocol = values.get("protocol", first.protocol)
         values |= PROTOCOLS[first.protocol if "protocol" in given else protocol] | given
         listed = lists(Recipe, given) | lists(Preparation, given)
+        if False in listed.get("shuffle", ()) and first.seeds > 1:
+            values.setdefault("shuffle_seeds", False)
         values |= {name: items[0] for name, items in listed.items()}
         sweep = tuple((name, items) for name, items in listed.items() if len(items) > 1)
         parts = {"recipe": build(Recipe, values), "preparation": build(Preparation, values)}
@@ -166,8 +173,13 @@ class Settings:
         return settings
 
     def _check(self) -> None:
-        if self.preset == "own" and not self.data:
-            raise UserError("preset=own needs a file: add data=FILE label=COLUMN")
+        built_in = self.preset == "stream" and "datasets" in self.given
+        if self.preset in ("own", "stream") and not (self.data or built_in):
+            raise UserError(f"preset={self.preset} needs a file: add data=FILE label=COLUMN")
+        if self.preparation.warm_up:
+            splitting = {"validation", "test_share", "train_half", "scale_on", "test_data"}
+            for name in sorted(self.given & (splitting | {"shuffle" * self.preparation.shuffle})):
+                raise UserError(f"a stream is neither split nor shuffled: leave out {name}")
         if self.device != "cpu" and self.backend == "fused":
             raise UserError(
                 f"backend=fused runs on CPUs: use backend=torch or stacked with {self.device}"

@@ -12,7 +12,7 @@ from wasspac.errors import UserError, unknown
 MAX_CELLS = 500_000_000
 DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 DECIMALS = {"point": ".", "comma": ","}
-TASKS = ("classification",)
+TASKS = ("classification", "regression")
 _ANSWERS = {"yes": "yes", "true": "yes", "no": "no", "false": "no", "none": "no"}
 
 
@@ -93,7 +93,7 @@ class Source:
     keep: str | None = key(None, "Values, such as NA, that are categories and not gaps")
     unlabelled: str | None = key(None, "Further values that mean a row has no label")
     task: str | None = key(
-        None, "classification, to insist that the labels are classes", parse=_task
+        None, "regression, or classification to insist that labels are classes", parse=_task
     )
     sparse: str | None = key(
         None, "yes keeps a sparse file's zeros, and no centres its columns", parse=_answer

@@ -23,7 +23,7 @@ class Recipe:
         "first", "Layers that start at `init_bias`: first, hidden", "nn"
     )
     output_scale: bool = key(True, "Learn the output scale exp(s)")
-    eta: float = key(1.0, "The margin's η", gt=0)
+    eta: float = key(1.0, "The margin's η; in a regression, a factor on the loss", gt=0)
     ties: Literal["argmax", "error"] = key(
         "argmax", "A tie for the top score: argmax (first wins), error"
     )
@@ -39,6 +39,7 @@ class Recipe:
     online_rows: int | None = key(None, "Stop an online run after this many rows", "online", ge=1)
     inner_steps: int = key(10, "Steps on each row, in Algorithm 2", "inner_steps", ge=1)
     barrier_t: float = key(100.0, "The log barrier's t", "barrier", gt=0)
+    radius: float = key(1.0, "Algorithm 2's r, past which the barrier resists", "barrier", gt=0)
     online_distance: bool = key(
         True, "Algorithm 2's objective has the distance beside its barrier", "barrier"
     )

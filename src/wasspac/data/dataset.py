@@ -13,7 +13,7 @@ from wasspac.config.preparation import Preparation
 from wasspac.config.source import Source
 from wasspac.data import own, readers
 from wasspac.data.catalogue import DATASETS, features_of, files_of
-from wasspac.data.prepare import Matrix, Split, into_unit_ball, radius_of, split
+from wasspac.data.prepare import Matrix, Split, as_stream, into_unit_ball, radius_of, split
 from wasspac.errors import UserError
 from wasspac.files import Arrays, digest, sha256
 
@@ -27,6 +27,7 @@ class Shape(NamedTuple):
     rows: int
     features: int
     classes: int
+    """1 for a regression."""
     test_rows: int = 0
     """In a separate test file."""
     density: float = 1.0
@@ -36,7 +37,10 @@ class Shape(NamedTuple):
 
 
 class Prepared(NamedTuple):
-    """Rows in the unit ball: m that train, then those that validate, then those that test."""
+    """Rows in the unit ball: m that train, then those that validate, then those that test.
+
+    A regression's y is in the file's own units.
+    """
 
     x: Matrix
     y: np.ndarray
@@ -81,9 +85,19 @@ class Data:
         shape = Shape(dataset.rows, features, dataset.classes, density=dataset.density)
         return cls(name, shape, digest([file.sha256 for file in files_of(name)]), how, seed)
 
+    @property
+    def is_stream(self) -> bool:
+        return self.preparation.warm_up is not None
+
+    @property
+    def is_regression(self) -> bool:
+        return self.shape.classes == 1
+
     @cached_property
     def _tags(self) -> set[str]:
-        tags = set() if self.shape.test_rows else {"one_file"}
+        if self.is_stream:
+            return set() if self.source else {self.name}
+        tags = {"split"} if self.shape.test_rows else {"split", "one_file"}
         if self.source:
             return tags | {"ordered"}
         dataset = DATASETS[self.name]
@@ -96,6 +110,7 @@ class Data:
         origin: dict[str, Any] = {"data": self.fingerprint} if self.source else {}
         origin |= {"reading": READING_VERSION} if self.reread else {}
         origin |= {} if self.shape.centred else {"centred": False}
+        origin |= {"task": "regression"} if self.is_regression else {}
         return origin | switches(self.preparation, self._tags)
 
     @cached_property
@@ -103,6 +118,8 @@ class Data:
         return digest([PREPARATION_VERSION, self.fingerprint, self.switches, self.seed])
 
     def split(self) -> Split:
+        if self.preparation.warm_up:
+            return as_stream(self.shape.rows, self.preparation.warm_up)
         shuffled, drops_first = "ordered" not in self._tags, "drops_first" in self._tags
         rows, test_rows = self.shape.rows, self.shape.test_rows
         return split(rows, self.preparation, self.seed, shuffled, drops_first, test_rows)
@@ -111,12 +128,23 @@ class Data:
     def parts(self) -> dict[str, slice]:
         """Where each part lies in the prepared arrays."""
         m, validation, test = map(len, self.split())
+        if self.is_stream:
+            return {
+                "train": slice(0, m),
+                "validation": slice(0, m - test),
+                "test": slice(m - test, m),
+            }
         ends = (0, m, m + validation, m + validation + test)
         return {name: slice(*ends[i : i + 2]) for i, name in enumerate(Split._fields)}
 
     @property
     def m(self) -> int:
         return self.parts["train"].stop
+
+    @property
+    def fitted(self) -> slice:
+        """The prepared rows that the preprocessing has seen."""
+        return self.parts["validation" if self.is_stream else "train"]
 
     def check_unchanged(self) -> None:
         if self.source and fingerprint_of(self.source) != self.fingerprint:
@@ -128,15 +156,18 @@ class Data:
         `folder` holds the raw files of a built-in dataset.
         """
         how, parts = self.preparation, self.split()
-        order = np.concatenate(parts)
+        order = parts.train if self.is_stream else np.concatenate(parts)
+        fitted = order[self.fitted]
         if self.source:
             self.check_unchanged()
-            x, y, about = _encode(self.source, parts.train)
+            x, y, about = _encode(self.source, fitted)
         else:
             x, y = readers.read(self.name, folder, how.nursery_label, how.yeast_names)
             about = {}
-        radius = radius_of(x if how.scale_on == "all" else x[parts.train])
-        into_unit_ball(x, radius)
+        radius = radius_of(x if how.scale_on == "all" and not self.is_stream else x[fitted])
+        if self.is_regression:
+            about["projected"] = self.is_stream
+        into_unit_ball(x, radius, about.get("projected", True))
         return Prepared(x[order], y[order]), about | {"radius": radius}
 
 
@@ -157,7 +188,8 @@ def survey(source: Source) -> tuple[Shape, list[str]]:
     x = own.Encoder.fit(loaded.frame, source.max_cells, dense=False).encode(frame)
     sparse, n = not isinstance(x, np.ndarray), len(loaded.labels)
     density = float((x != 0).sum()) / len(labels) / x.shape[1]
-    sizes = n, x.shape[1], len(np.unique(labels)), len(labels) - n
+    classes = 1 if source.task == "regression" else len(np.unique(labels))
+    sizes = n, x.shape[1], classes, len(labels) - n
     return Shape(*sizes, density, sparse, not loaded.schema["sparse"]), loaded.notes
 
 
@@ -165,7 +197,8 @@ def _encode(source: Source, train: np.ndarray) -> tuple[Matrix, np.ndarray, dict
     loaded = own.load(source)
     encoder = own.Encoder.fit(loaded.frame.iloc[train], source.max_cells, dense=False)
     frame, labels = loaded.all_rows()
-    classes, y = np.unique(labels, return_inverse=True)
+    is_regression = source.task == "regression"
+    classes, y = (labels[:0], labels) if is_regression else np.unique(labels, return_inverse=True)
     gaps = encoder.gaps(frame)
     filled = [f"Missing cells filled in all rows, test rows included: {gaps:,}."] if gaps else []
     unseen = [] if loaded.test_frame is None else encoder.unseen(loaded.test_frame)

@@ -1,5 +1,8 @@
 """Normalise rows into the unit ball and split them."""
 
+from collections.abc import Iterable
+from hashlib import blake2b
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,6 +15,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 Matrix: TypeAlias = "np.ndarray | csr_array"
+FEWEST_TO_WARM_UP = 20
 
 
 class Split(NamedTuple):
@@ -22,11 +26,31 @@ class Split(NamedTuple):
     test: np.ndarray
 
 
+class Units(NamedTuple):
+    """A regression learns (y − centre) / scale."""
+
+    centre: float = 0.0
+    scale: float = 1.0
+
+    @classmethod
+    def of(cls, y: np.ndarray) -> "Units":
+        """The median, and the median distance from it, which heavy tails do not move."""
+        centre = float(np.median(y))
+        apart = np.abs(y - centre)
+        return cls(centre, float(np.median(apart) or apart.mean() or abs(centre) or 1))
+
+    def standard(self, y: np.ndarray) -> np.ndarray:
+        return ((y - self.centre) / self.scale).clip(-1e30, 1e30).astype(np.float32)
+
+    def natural(self, outputs: np.ndarray) -> np.ndarray:
+        return self.centre + self.scale * outputs[:, 0].astype(float)
+
+
 def split(
     n: int, how: Preparation, seed: int, shuffled: bool, drops_first: bool, test_rows: int = 0
 ) -> Split:
     """Split n rows. `test_rows` more, numbered from n, are a test set given by the user."""
-    shuffled = shuffled or how.shuffle or seed > 0
+    shuffled = shuffled or how.shuffle or (seed > 0 and how.shuffle_seeds)
     order = np.random.RandomState(42 + seed).permutation(n) if shuffled else np.arange(n)
     if test_rows:
         train, test = order, np.arange(n, n + test_rows)
@@ -45,6 +69,14 @@ def split(
     return Split(train, validation, test)
 
 
+def as_stream(n: int, warm_up: float) -> Split:
+    """Every row trains, in order. Those after the first stretch test, each before it trains."""
+    if n < 2 * FEWEST_TO_WARM_UP:
+        raise UserError(f"{n} rows are too few for a stream: give {2 * FEWEST_TO_WARM_UP} or more")
+    rows = np.arange(n)
+    return Split(rows, rows[:0], rows[max(FEWEST_TO_WARM_UP, int(warm_up * n)) :])
+
+
 def as_dense(x: Matrix) -> np.ndarray:
     return x if isinstance(x, np.ndarray) else x.toarray()
 
@@ -59,14 +91,30 @@ def row_norms(x: Matrix) -> np.ndarray:
     return np.concatenate([np.linalg.norm(part, axis=1) for part in parts])
 
 
+def row_digests(x: Matrix, y: np.ndarray) -> np.ndarray:
+    """A number for each row with its label, which only its copies share."""
+    rows: Iterable[bytes]
+    if isinstance(x, np.ndarray):
+        rows = (row.tobytes() for row in x)
+    else:
+        parts = (slice(*ends) for ends in pairwise(x.indptr))
+        rows = (x.indices[part].tobytes() + x.data[part].tobytes() for part in parts)
+    pairs = zip(rows, y, strict=True)
+    digests = (blake2b(row + label.tobytes(), digest_size=8).digest() for row, label in pairs)
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
 def radius_of(x: Matrix) -> float:
     """The largest row norm; 1 if every row is zero."""
     return float(row_norms(x).max()) or 1.0
 
 
-def into_unit_ball(x: Matrix, radius: float) -> None:
-    """Divide the rows by `radius`, in place; a row that would lie outside goes to the sphere."""
-    divisors = np.maximum(row_norms(x), x.dtype.type(radius))
+def into_unit_ball(x: Matrix, radius: float, project: bool = True) -> None:
+    """Divide the rows by `radius`, in place; a row that would lie outside goes to the sphere.
+
+    A regression that needs no bound leaves it outside, where a linear model still extrapolates.
+    """
+    divisors = np.maximum(row_norms(x) * project, x.dtype.type(radius))
     if isinstance(x, np.ndarray):
         x /= divisors[:, None]
     else:

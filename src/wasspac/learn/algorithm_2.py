@@ -7,12 +7,13 @@ from wasspac.learn.interface import Learner, Proximal
 def algorithm_2(stream: Stream) -> Learner:
     """For each row zᵢ in turn, wᵢ comes from `inner_steps` steps of COCOB on
 
-        loss(w, zᵢ) + D + B(D − 1),  where D = ‖w − wᵢ₋₁‖₂ and B is the log barrier.
+        loss(w, zᵢ) + D + B(D − r),  where D = ‖w − wᵢ₋₁‖₂ and B is the log barrier.
 
-    Returns the learner at the last wᵢ.
+    The paper has the radius r = 1. Returns the learner at the last wᵢ.
     """
     recipe = stream.S.recipe
-    w = stream.S.backend.online_learner(Proximal(recipe.barrier_t, recipe.online_distance))
+    proximal = Proximal(recipe.barrier_t, recipe.online_distance, recipe.radius)
+    w = stream.S.backend.online_learner(proximal)
     for rows in stream.rows_for(w):
         stream.learn(w, rows, steps=recipe.inner_steps)
     return w

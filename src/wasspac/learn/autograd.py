@@ -35,6 +35,11 @@ def barrier(a: Tensor, t: float) -> Tensor:
     return torch.where(a <= knee, inside, outside)
 
 
+def _for_regression(loss: Binary, eta: float) -> Binary:
+    """The scores are η·f. Here η is a factor on the loss, which sees f itself."""
+    return lambda scores, y: eta * loss(scores[:, 0] / eta, y)
+
+
 class Module:
     """A user's `nn.Module` as a model: w is its trainable parameters, in their order.
 
@@ -106,14 +111,20 @@ class TorchBackend:
         if device.startswith("cuda"):
             torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = recipe.tf32
         self.model, self.recipe, self.device = model, recipe, device
+        self.has_own_loss = loss is not None
         self.loss = loss or nn.functional.multi_margin_loss
+        if model.classes == 1:
+            self.loss = _for_regression(loss or nn.functional.l1_loss, recipe.eta)
         self.distance = distance or euclidean
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.tensor(array, device=self.device)
 
     def load(self, x: Matrix, y: np.ndarray) -> Rows:
-        return self.tensor(as_dense(x)).float(), self.tensor(y).long()
+        return self.tensor(as_dense(x)).float(), self.labels(self.tensor(y))
+
+    def labels(self, y: Tensor) -> Tensor:
+        return y.float() if self.model.classes == 1 else y.long()
 
     def learner(self, *stack: Objective) -> BatchLearner:
         (objective,) = stack
@@ -176,13 +187,16 @@ class TorchLearner:
             objective = self.loss(x, y)
             if self.proximal:
                 D = self.backend.distance(self.w(), previous)
-                objective = objective + barrier(D - 1, self.proximal.barrier_t)
+                excess = D - self.proximal.radius
+                objective = objective + barrier(excess, self.proximal.barrier_t)
                 if self.proximal.with_distance:
                     objective = objective + D
             self.step(objective)
         with torch.no_grad():
             moved = euclidean(self.w(), previous) if self.proximal else before.new_zeros(())
-            return before, self.f(x)[0], self.f(rows[0][probe : probe + 1])[0], moved
+            after, probed = self.f(x)[0], self.f(rows[0][probe : probe + 1])[0]
+            square = self.w().square().sum() if len(after) == 1 else before.new_zeros(())
+            return before, after, probed, moved, square
 
     def weights(self, member: int = 0) -> Weights:
         return Weights(self.w().detach().cpu().numpy(), self.s.item())

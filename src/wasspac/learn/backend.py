@@ -1,6 +1,7 @@
 """Choose a backend. Each is slow to import, so only the chosen one is."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from wasspac.config.training import Recipe
@@ -18,6 +19,8 @@ def open_backend(
     loss: Callable[..., Any] | None = None,
     distance: Callable[..., Any] | None = None,
 ) -> Backend:
+    if model.classes == 1:  # a regression's output has the label's scale
+        recipe = replace(recipe, output_scale=False)
     if name == "torch":
         from wasspac.learn.autograd import TorchBackend
 

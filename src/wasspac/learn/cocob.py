@@ -7,6 +7,7 @@ import torch
 from torch.optim.optimizer import ParamsT
 
 from wasspac.config.validation import check
+from wasspac.errors import UserError
 
 
 def new_state(w: torch.Tensor) -> dict[str, torch.Tensor]:
@@ -32,14 +33,15 @@ def bet(
 
 
 class COCOB(torch.optim.Optimizer):
-    """An optimiser with no learning rate.
+    """An optimiser with no learning rate. For an ordinary network give `alpha=100`, as is usual.
+
+    The default, 100,000, is that of the published runs. It makes the early steps so small that a
+    network barely trains.
 
     Each coordinate starts at w₁, with L = 1e-9 and G = θ = R = 0. With g = −gradient::
 
         L = max(L, |g|);  G += |g|;  θ += g;  R = max(0, R + (w − w₁)·g)
         w = w₁ + θ / (L · max(G + L, α·L)) · (R + L)
-
-    A larger `alpha` makes the early steps smaller. The published runs use 100,000.
     """
 
     bet: Callable[..., None] = staticmethod(bet)
@@ -55,6 +57,9 @@ class COCOB(torch.optim.Optimizer):
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         with torch.enable_grad():
             loss = closure() if closure else None
+        grads = (w.grad for group in self.param_groups for w in group["params"])
+        if any(grad is not None and grad.is_sparse for grad in grads):
+            raise UserError("COCOB needs dense gradients: build the embedding with sparse=False")
         with torch.no_grad():
             for group in self.param_groups:
                 for w in group["params"]:

@@ -81,7 +81,7 @@ def minimise(S: TrainingSet, *objectives: Objective) -> list[Weights]:
     epochs, per_epoch = S.recipe.epochs_on(S.m), S.recipe.batches_in(S.m)
     learner = S.backend.learner(*objectives)
     done = int(S.resume(learner)["done"])
-    stretch = 1 if S.watch else max(1, 500 // per_epoch)
+    stretch = 1 if S.watch else max(1, min(500 // per_epoch, 2_000_000 // S.m))
     while done < epochs:
         these = range(done, min(done + stretch, epochs))
         idle = learner.descend(S.rows, batches_of(S.recipe, S.m, these, S.seed))
@@ -95,14 +95,16 @@ class Stream:
     """One pass over the first len(probes) rows of S, in order; row probes[i] is scored after row i.
 
     `curves` has an entry for each row: the errors `before` and `after` learning it, the error on
-    its `probe`, its `margin` under f_w after learning it, and the `step` ‖w − w_prev‖₂.
+    its `probe`, and the `step` ‖w − w_prev‖₂. Classes have the `margin` under f_w after learning
+    it, and the `margin_before`; a regression has the `norm` of w after it.
     `state` carries a learner on from an earlier stream.
     """
 
     def __init__(self, S: TrainingSet, probes: np.ndarray, state: Arrays | None = None) -> None:
         self.S, self.probes, self.state = S, probes, state
-        self.curves: Arrays = {k: np.zeros(len(probes), bool) for k in ("before", "after", "probe")}
-        self.curves |= {k: np.zeros(len(probes), np.float32) for k in ("margin", "step")}
+        nothing = OnlineTrace.empty(0, S.backend.model.classes)
+        kinds = self._measures(probes[:0], nothing).items()
+        self.curves: Arrays = {name: np.zeros(len(probes), none.dtype) for name, none in kinds}
 
     def rows_for(self, learner: Learner) -> Iterator[np.ndarray]:
         """The rows that the learner has yet to see, some at a time."""
@@ -117,12 +119,21 @@ class Stream:
 
     def learn(self, learner: OnlineLearner, rows: np.ndarray, steps: int) -> None:
         """Take `steps` steps on each of the rows in turn."""
-        self._note(rows, learner.stream(self.S.rows, rows, self.probes[rows], steps))
+        trace = learner.stream(self.S.rows, rows, self.probes[rows], steps)
+        for name, values in self._measures(rows, trace).items():
+            self.curves[name][rows] = values
 
-    def _note(self, rows: np.ndarray, trace: OnlineTrace) -> None:
-        y, ties = self.S.y, self.S.recipe.ties
-        self.curves["before"][rows] = errors(trace.before, y[rows], ties)
-        self.curves["after"][rows] = errors(trace.after, y[rows], ties)
-        self.curves["probe"][rows] = errors(trace.probe, y[self.probes[rows]], ties)
-        self.curves["margin"][rows] = margins(trace.after, y[rows])
-        self.curves["step"][rows] = trace.step
+    def _measures(self, rows: np.ndarray, trace: OnlineTrace) -> Arrays:
+        y, ties = self.S.y[rows], self.S.recipe.ties
+        found = {
+            "before": errors(trace.before, y, ties),
+            "after": errors(trace.after, y, ties),
+            "probe": errors(trace.probe, self.S.y[self.probes[rows]], ties),
+            "step": trace.step,
+        }
+        if self.S.backend.model.classes == 1:
+            return found | {"norm": np.sqrt(trace.square)}
+        return found | {
+            "margin": margins(trace.after, y),
+            "margin_before": margins(trace.before, y),
+        }

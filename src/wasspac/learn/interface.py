@@ -31,11 +31,12 @@ class Objective:
 
 @dataclass(frozen=True)
 class Proximal:
-    """The term D + B(D − 1) of Algorithm 2: D = ‖w − w_prev‖₂, and B is the log barrier."""
+    """The term D + B(D − r) of Algorithm 2: D = ‖w − w_prev‖₂, and B is the log barrier."""
 
     barrier_t: float
     with_distance: bool = True
     """Without it, the term is the barrier alone."""
+    radius: float = 1.0
 
 
 class OnlineTrace(NamedTuple):
@@ -49,6 +50,12 @@ class OnlineTrace(NamedTuple):
     """f_w on the row's probe, after learning the row."""
     step: np.ndarray
     """‖w − w_prev‖₂; zero for a learner with no proximal term."""
+    square: np.ndarray
+    """‖w‖², after learning the row. Only a regression needs it."""
+
+    @classmethod
+    def empty(cls, rows: int, outputs: int) -> "OnlineTrace":
+        return cls(*np.zeros((3, rows, outputs), np.float32), *np.zeros((2, rows), np.float32))
 
 
 class Learner(Protocol):

@@ -10,7 +10,7 @@ from wasspac.learn.algorithm_2 import algorithm_2
 from wasspac.learn.baselines import erm, mean_of, ogd, weight_decay
 from wasspac.learn.driver import Stream, TrainingSet
 from wasspac.learn.models import Weights
-from wasspac.learn.outside import boosting, logistic
+from wasspac.learn.outside import boosting, linear
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,8 @@ class Algorithm:
     """The method that `protocol=corrected` runs beside it."""
     fit: Callable[..., Any] | None = None
     """In place of `train`, for a model that is not a vector of weights: as a plugin's `fit`."""
+    task: str | None = None
+    """The only one that it serves."""
 
 
 def _epochs(recipe: Recipe, m: int) -> int:
@@ -60,8 +62,25 @@ OUTSIDE = {
         label="Logistic",
         stem="logistic",
         tags=set(),
-        train=lambda p: [logistic(p.S)],
+        train=lambda p: [linear(p.S, "LogisticRegression", max_iter=1000)],
         steps=lambda recipe, m: 2 * m,
+        task="classification",
+    ),
+    "least_squares": Algorithm(
+        label="Least squares",
+        stem="least_squares",
+        tags=set(),
+        train=lambda p: [linear(p.S, "LinearRegression")],
+        steps=lambda recipe, m: m // 10,
+        task="regression",
+    ),
+    "huber": Algorithm(
+        label="Huber",
+        stem="huber",
+        tags=set(),
+        train=lambda p: [linear(p.S, "HuberRegressor", max_iter=1000)],
+        steps=lambda recipe, m: 2 * m,
+        task="regression",
     ),
     "boosting": Algorithm(
         label="Boosting",

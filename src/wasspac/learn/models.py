@@ -24,7 +24,8 @@ class Weights(NamedTuple):
 
 class Model(Protocol):
     @property
-    def classes(self) -> int: ...
+    def classes(self) -> int:
+        """The number of outputs. With one, it is a regression, and its loss is |f_w(x) − y|."""
 
     def start(self) -> np.ndarray:
         """The w from which priors, posteriors and baselines all start."""
@@ -113,11 +114,16 @@ def margins(outputs: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def errors(outputs: np.ndarray, y: np.ndarray, ties: str = "argmax") -> np.ndarray:
+    """Whether each row is wrong or, for a regression, by how much."""
+    if outputs.shape[1] == 1:
+        return np.abs(outputs[:, 0] - y)
     return outputs.argmax(axis=1) != y if ties == "argmax" else ~(margins(outputs, y) > 0)
 
 
 def mean_loss(outputs: np.ndarray, y: np.ndarray, s: float, eta: float) -> float:
     """The mean over rows of (1/C) Σ_{c≠y} max(0, 1 − η(z_y − z_c)), with z = exp(s) · outputs."""
+    if outputs.shape[1] == 1:
+        return float(errors(outputs, y).mean(dtype=float))
     z = eta * np.exp(s) * outputs.astype(np.float64)
     hinges = np.maximum(0, 1 - z[np.arange(len(y)), y, None] + z)
     hinges[np.arange(len(y)), y] = 0

@@ -1,7 +1,7 @@
 """Baselines from scikit-learn, at its own defaults. It is imported only by a job that runs one."""
 
 from collections.abc import Callable
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -16,27 +16,33 @@ NEVER = -1e4
 """The score of a class that no training row has."""
 
 
-def logistic(S: TrainingSet) -> Weights:
-    """Logistic regression on standardised columns, as weights for the columns as they are."""
-    from sklearn.linear_model import LogisticRegression
+def linear(S: TrainingSet, name: str, **options: Any) -> Weights:
+    """Fit on standardised columns, and give the weights for the columns as they are."""
+    from sklearn import linear_model
     from sklearn.preprocessing import StandardScaler
 
     scaler = StandardScaler(with_mean=isinstance(S.x, np.ndarray)).fit(S.x)
-    fitted = LogisticRegression(max_iter=1000).fit(scaler.transform(S.x), S.y)
+    fitted = getattr(linear_model, name)(**options).fit(scaler.transform(S.x), S.y)
     matrix = fitted.coef_ / scaler.scale_
     bias = fitted.intercept_ - (matrix @ scaler.mean_ if scaler.with_mean else 0)
-    return _weights(matrix, bias, fitted.classes_, S.backend.model.classes)
+    return _weights(fitted, matrix, bias, S.backend.model.classes)
 
 
 def boosting(x: np.ndarray, y: np.ndarray, seed: int) -> Callable[[np.ndarray], np.ndarray]:
     """Gradient-boosted trees. Early stopping would set rows aside, and fail on rare classes."""
-    from sklearn.ensemble import HistGradientBoostingClassifier
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-    return HistGradientBoostingClassifier(early_stopping=False, random_state=seed).fit(x, y).predict
+    trees = HistGradientBoostingClassifier()
+    if y.dtype.kind == "f":
+        trees = HistGradientBoostingRegressor("absolute_error")
+    return trees.set_params(early_stopping=False, random_state=seed).fit(x, y).predict
 
 
-def _weights(matrix: np.ndarray, bias: np.ndarray, seen: np.ndarray, classes: int) -> Weights:
+def _weights(fitted: Any, matrix: np.ndarray, bias: np.ndarray, classes: int) -> Weights:
     """Of two classes, scikit-learn scores the second alone."""
+    if classes == 1:
+        return Weights(np.append(matrix, bias).astype(np.float32))
+    seen = fitted.classes_
     full, offsets = np.zeros((classes, matrix.shape[1])), np.full(classes, NEVER)
     offsets[seen] = 0
     full[seen[-len(bias) :]], offsets[seen[-len(bias) :]] = matrix, bias
@@ -63,26 +69,25 @@ class ScikitBackend:
 
 class SGDLearner:
     def __init__(self, model: Model) -> None:
-        from sklearn.linear_model import SGDClassifier
+        from sklearn.linear_model import SGDClassifier, SGDRegressor
 
-        self.model, self.classes = model, np.arange(model.classes)
-        self.sgd, self.w = SGDClassifier(shuffle=False, random_state=0), model.start()
+        self.model, self.w = model, model.start()
+        self.sgd = (SGDRegressor if model.classes == 1 else SGDClassifier)(random_state=0)
+        self.options = {} if model.classes == 1 else {"classes": np.arange(model.classes)}
 
     def stream(
         self, rows: tuple[Matrix, np.ndarray], order: np.ndarray, probes: np.ndarray, steps: int
     ) -> OnlineTrace:
-        x, y = rows
-        outputs = np.empty((3, len(order), len(self.classes)), np.float32)
+        (x, y), sgd, trace = rows, self.sgd, OnlineTrace.empty(len(order), self.model.classes)
         for i, (row, probe) in enumerate(zip(order, probes, strict=True)):
             pair = x[[row, probe]]
-            outputs[0, i] = self.model.outputs(self.w, pair)[0]
+            trace.before[i] = self.model.outputs(self.w, pair)[0]
             for _ in range(steps):
-                self.sgd.partial_fit(pair[:1], y[[row]], self.classes)
-            self.w = _weights(
-                self.sgd.coef_, self.sgd.intercept_, self.classes, len(self.classes)
-            ).w
-            outputs[1:, i] = self.model.outputs(self.w, pair)
-        return OnlineTrace(outputs[0], outputs[1], outputs[2], np.zeros(len(order), np.float32))
+                sgd.partial_fit(pair[:1], y[[row]], **self.options)
+            self.w = _weights(sgd, sgd.coef_, sgd.intercept_, self.model.classes).w
+            trace.after[i], trace.probe[i] = self.model.outputs(self.w, pair)
+            trace.square[i] = self.w @ self.w
+        return trace
 
     def weights(self, member: int = 0) -> Weights:
         return Weights(self.w)

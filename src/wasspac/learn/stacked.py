@@ -34,7 +34,7 @@ class StackedBackend(TorchBackend):
         self, function: Callable[[], Result], state: Sequence[Tensor]
     ) -> Callable[[], Result]:
         """A user's code may wait for values, which a recording cannot."""
-        is_ours = self.loss is nn.functional.multi_margin_loss and self.distance is euclidean
+        is_ours = not self.has_own_loss and self.distance is euclidean
         return Replay(function, state) if is_ours and isinstance(self.model, Network) else function
 
 
@@ -48,7 +48,7 @@ def is_mean_over_rows(loss: Callable[..., Tensor], classes: int, device: str) ->
     """A sum is not, nor is a loss that weighs classes by their shares of the batch."""
     n = 2 * classes + 1
     scores = torch.randn(n, classes, generator=torch.Generator().manual_seed(0)).to(device)
-    y = torch.arange(n, device=device) % classes
+    y = torch.arange(n, device=device) % classes if classes > 1 else scores[:, 0].flip(0) + 1
     halves = [
         _slopes(loss, scores[rows], y[rows]) * len(y[rows]) for rows in (slice(2), slice(2, n))
     ]
@@ -86,7 +86,7 @@ class StackedLearner:
             self.anchors = (
                 Anchors(points, c) if is_ours else MeasuredAnchors(points, c, backend.distance)
             )
-        self.is_mean = backend.loss is nn.functional.multi_margin_loss or is_mean_over_rows(
+        self.is_mean = not backend.has_own_loss or is_mean_over_rows(
             backend.loss, backend.model.classes, backend.device
         )
         self._step_on: tuple[Rows, Tensor, Callable[[], object]] | None = None

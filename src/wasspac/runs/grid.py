@@ -54,6 +54,8 @@ class Grid:
     def _survey(self, source: Source) -> Data:
         store = Store.under(self.settings.results)
         fingerprint, shape, notes = store.survey(source)
+        if shape.test_rows and self.settings.preparation.warm_up:
+            raise UserError(f"{source.name} has test rows of its own, but a stream is one file")
         self.notes += notes
         data = Data(source.name, shape, fingerprint, self.settings.preparation, 0, source)
         return store.reconcile(data)
@@ -64,10 +66,26 @@ class Grid:
             if name not in METHODS | self.plugins:
                 raise unknown("method", name, METHODS | self.plugins)
         if "methods" in self.settings.given:
+            for name in methods:
+                if not any(self._suits(name, data) for data in self.datasets):
+                    raise UserError(
+                        f"the method {name} does not suit this data: a stream needs online ones, "
+                        "logistic needs classes, and least_squares and huber need task=regression"
+                    )
             return methods
         if self.settings.protocol in CONTROLLED:
             methods += [control for name in methods if (control := METHODS[name].control)]
-        return methods + list(self.plugins)
+        if any(data.is_regression and not data.is_stream for data in self.datasets):
+            methods += ["least_squares", "huber"]
+        plugins = [
+            name for name in self.plugins if any(self._suits(name, d) for d in self.datasets)
+        ]
+        return list(dict.fromkeys(methods + plugins))
+
+    def _suits(self, method: str, data: Data) -> bool:
+        algorithm = ALGORITHMS[self.plugins[method].base if method in self.plugins else method]
+        task = "regression" if data.is_regression else "classification"
+        return algorithm.task in (None, task) and ("online" in algorithm.tags or not data.is_stream)
 
     def _check_baseline(self) -> None:
         for name in self.settings.baseline or ():
@@ -81,6 +99,10 @@ class Grid:
         datasets = [dataclasses.replace(d, preparation=point.preparation) for d in self.datasets]
         datasets = [d if d.source else Data.built_in(d.name, d.preparation) for d in datasets]
         for data, model, method in product(datasets, point.models, self.methods):
+            if not self._suits(method, data):
+                continue
+            if data.is_stream and point.recipe.stream_length(data.m) <= data.fitted.stop:
+                raise UserError(f"online_rows ends before {data.name}'s first scored row: raise it")
             plugin = self.plugins.get(method)
             variant = Variant.of(point, model, data if data.source else None)
             variant = dataclasses.replace(variant, plugin=plugin)

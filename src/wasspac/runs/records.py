@@ -58,7 +58,8 @@ def write_cell(path: Path, cell: Cell, trainer: Trainer) -> None:
     for run, stored in zip(runs, trainer.train(runs, trainer.settings.retrain), strict=True):
         row = stored.record() | describe(run, cell.variant.protocol)
         row["seconds"] = row["cpu_seconds"]
-        row["curve"] = " ".join(f"{value:.3f}" for value in row.get("curve", []) if not run.replica)
+        digits, curve = ".4g" if run.data.is_regression else ".3f", row.get("curve", [])
+        row["curve"] = "" if run.replica else " ".join(f"{value:{digits}}" for value in curve)
         if priors := [prior.record() for prior in trainer.priors(run)]:
             row["prior_seconds"] = sum(prior["cpu_seconds"] for prior in priors)
             row["prior_macs"] = sum(prior["macs"] for prior in priors)

@@ -1,17 +1,22 @@
-"""What a run's record says of the model that it trained."""
+"""What a run's record says of the model that it trained. A regression's is in the label's units."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from wasspac.data.dataset import Prepared
+from wasspac.data.dataset import Data, Prepared
+from wasspac.data.prepare import Units
 from wasspac.files import Arrays
 from wasspac.learn.models import Network, Weights, distance, errors, mean_loss
 from wasspac.runs.run import Run
 
 CURVE_POINTS = 20
 DIVERGED = {"status": "diverged"}
+
+
+def units_of(data: Data, y: np.ndarray) -> Units:
+    return Units.of(y[data.fitted]) if data.is_regression else Units()
 
 
 def of_weights(
@@ -24,12 +29,18 @@ def of_weights(
     scores = {"status": "ok", "moved": moved, "log_scale": weights.s}
     if run.is_prior:
         return scores
-    outputs, m = network.outputs(weights.w, rows.x), run.data.m
+    outputs, m, units = network.outputs(weights.w, rows.x), run.data.m, units_of(run.data, rows.y)
+    if run.data.is_regression:
+        outputs = units.natural(outputs)[:, None]
     loss = mean_loss(outputs[:m], rows.y[:m], weights.s, run.recipe.eta)
     if not math.isfinite(loss):
         return DIVERGED
-    found = _online(curves) if curves else risks(run, errors(outputs, rows.y, run.recipe.ties))
-    return scores | {"loss": loss} | found
+    if not curves:
+        return scores | {"loss": loss} | risks(run, errors(outputs, rows.y, run.recipe.ties))
+    along = {
+        name: units.scale * curves[name].astype(float) for name in ("before", "after", "probe")
+    }
+    return scores | {"loss": loss} | (_stream if run.data.is_stream else _online)(run.data, along)
 
 
 def risks(run: Run, wrong: np.ndarray) -> dict[str, float]:
@@ -37,14 +48,28 @@ def risks(run: Run, wrong: np.ndarray) -> dict[str, float]:
     return {name: float(wrong[part].mean()) for name, part in parts if part.stop > part.start}
 
 
-def _online(curves: Arrays) -> dict[str, Any]:
-    means = {"train": "after", "test": "probe", "before": "before"}
+def _online(data: Data, curves: Arrays) -> dict[str, Any]:
+    """The error after an update is no risk. It is given for classes, as the paper gives it."""
+    means = {"test": "probe", "before": "before"} | (
+        {} if data.is_regression else {"train": "after"}
+    )
     ends = np.ceil(np.linspace(0, len(curves["probe"]), CURVE_POINTS + 1)[1:]).astype(int)
     return {name: float(curves[curve].mean()) for name, curve in means.items()} | {
         "curve": (np.cumsum(curves["probe"])[ends - 1] / ends).tolist()
     }
 
 
+def _stream(data: Data, curves: Arrays) -> dict[str, Any]:
+    """Each row tests before it is learned. The curve has a mean for each stretch, to show drift."""
+    first, scored = np.split(curves["before"], [data.fitted.stop])
+    curve = [part.mean() for part in np.array_split(scored, min(CURVE_POINTS, len(scored)))]
+    risk = float(scored.mean())
+    return {"test": risk, "before": risk, "validation": float(first.mean()), "curve": curve}
+
+
 def majority(run: Run, y: np.ndarray) -> float:
-    """The test error of the commonest training class."""
-    return float(np.mean(y[run.data.parts["test"]] != np.bincount(y[: run.data.m]).argmax()))
+    """The test error of the commonest training class or, in a regression, of the median."""
+    train, test = y[: run.data.m], y[run.data.parts["test"]]
+    if run.data.is_regression:
+        return float(np.abs(test - np.median(train)).mean())
+    return float(np.mean(test != np.bincount(train).argmax()))

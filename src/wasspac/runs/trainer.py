@@ -126,6 +126,7 @@ class _Setup:
     def __init__(self, trainer: Trainer, run: Run) -> None:
         self.trainer, self.rows = trainer, trainer.rows(run.data, run.replica)
         self.network = trainer.network(run, self.rows.x.shape[1])
+        self.units = scores.units_of(run.data, self.rows.y)
         self.method = run.plugin.load() if run.plugin else None
         self.fit = self.method.fit if self.method else run.algorithm.fit
         self.stack_size, self.device = 1, "cpu" if self.fit else run.device
@@ -133,7 +134,8 @@ class _Setup:
             hooks = (self.method.loss, self.method.distance) if self.method else ()
             backend = open_backend(run.engine, self.network, run.recipe, run.device, *hooks)
             seen = len(self.rows.y) if run.is_online else run.data.m  # a stream scores test rows
-            self.S = TrainingSet(backend, self.rows.x[:seen], self.rows.y[:seen], run.data.seed)
+            y = self.units.standard(self.rows.y) if run.data.is_regression else self.rows.y
+            self.S = TrainingSet(backend, self.rows.x[:seen], y[:seen], run.data.seed)
             self.stack_size = backend.stack_size if run.is_prior else 1
 
     def learn(
@@ -169,7 +171,8 @@ class _Setup:
             raise UserError(
                 f"method {run.method}: fit must return a function giving one label a row"
             )
-        return {"status": "ok"} | scores.risks(run, predicted != y), {}
+        wrong = np.abs(predicted - y) if run.data.is_regression else predicted != y
+        return {"status": "ok"} | scores.risks(run, wrong), {}
 
     def describe(self, run: Run) -> dict[str, Any]:
         return {
@@ -177,6 +180,7 @@ class _Setup:
             "data": run.data.key,
             "switches": run.switches,
             "sizes": self.network.sizes,
+            "units": self.units,
             "majority": scores.majority(run, self.rows.y),
             "macs": cost.macs(run, self.network),
             "versions": provenance.versions(run.engine),

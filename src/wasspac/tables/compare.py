@@ -11,9 +11,9 @@ from wasspac.learn.methods import label_of
 from wasspac.render.html import figure_html
 from wasspac.render.table import DASH, Entry, Table, wrapped, write_csv, write_tables
 from wasspac.tables import findings, page
-from wasspac.tables.comparison import CHOSEN, FAILURE, Comparison, name_point
+from wasspac.tables.comparison import CHOSEN, FAILURE, FIGURES, FLAGS, Comparison, name_point
 from wasspac.tables.contents import MODEL_NAMES
-from wasspac.tables.layout import three_decimals
+from wasspac.tables.layout import show_risk
 from wasspac.tables.paired import FEWEST_DATASETS, FEWEST_SEEDS, LEVEL
 
 _TEST = (
@@ -39,8 +39,8 @@ def write(
             path.unlink()
     comparison = Comparison(runs, baselines)
     view = _View(comparison)
-    rows = comparison.rows.drop(columns="online")
-    write_csv(folder / "compare.csv", rows.astype({"among": "Int64", "K": "Int64"}).round(9))
+    rows = comparison.rows.drop(columns=FLAGS)
+    write_csv(folder / "compare.csv", _nine_digits(rows.astype({"among": "Int64", "K": "Int64"})))
     summaries, details = list(view.summaries()), list(view.details())
     write_tables(folder / "tables" / "compare", summaries + details)
     lead = [*findings.best_models(runs), *view.sentences()]
@@ -50,8 +50,12 @@ def write(
     return wrapped(lead)
 
 
-def _signed(value: float) -> str:
-    return f"{value:+.3f}".replace("-", "−")
+def _nine_digits(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(**{name: rows[name].map(lambda x: float(f"{x:.9g}")) for name in FIGURES})
+
+
+def _signed(value: float, regression: bool = False) -> str:
+    return "+−"[bool(value < 0)] + show_risk(abs(value), regression)
 
 
 def _p(p: float, otherwise: str) -> str:
@@ -59,15 +63,16 @@ def _p(p: float, otherwise: str) -> str:
 
 
 def _risk(row: Any) -> str:
-    return "diverged" if math.isnan(row["mean"]) else three_decimals(row["mean"])
+    return "diverged" if math.isnan(row["mean"]) else show_risk(row["mean"], row.regression)
 
 
 def _against(row: Any) -> list[Entry | str]:
     """The difference, its interval and its p."""
     if math.isnan(row.difference) or row.note == "baseline":
         return [DASH, DASH, DASH if "baseline" in row.note.split()[-1:] else row.note]
-    interval = DASH if math.isnan(row.low) else f"{_signed(row.low)} to {_signed(row.high)}"
-    return [Entry(_signed(row.difference), row.p_holm <= LEVEL), interval, _p(row.p_holm, row.note)]
+    difference, low, high = (_signed(row[x], row.regression) for x in ("difference", "low", "high"))
+    interval = DASH if math.isnan(row.low) else f"{low} to {high}"
+    return [Entry(difference, row.p_holm <= LEVEL), interval, _p(row.p_holm, row.note)]
 
 
 def _method(row: Any) -> str:
@@ -127,8 +132,9 @@ class _View:
         own, unit = (whole, "datasets") if len(whole) else (rows, "points")
         if len(own) == 1 and not math.isnan((row := own.iloc[0]).difference):
             test = "" if math.isnan(row.p_holm) else f" (p {_equals(row.p_holm)})"
-            return f"its test error of {_risk(row)} differs by {_signed(row.difference)}{test}."
-        lower, higher, sure = own.difference < -1e-8, own.difference > 1e-8, own.p_holm <= LEVEL
+            difference = _signed(row.difference, row.regression)
+            return f"its test error of {_risk(row)} differs by {difference}{test}."
+        lower, higher, sure = own.difference < 0, own.difference > 0, own.p_holm <= LEVEL
         text = f"its test error is lower on {lower.sum()} of {len(own)} {unit}"
         if sure.any():
             text += f"; significantly lower on {(lower & sure).sum()}"
@@ -189,6 +195,8 @@ class _View:
             f"Datasets on which the mean test error is lower or higher than {baseline}'s. Each p "
             f"is from Wilcoxon's signed ranks, which need {FEWEST_DATASETS} datasets, with Holm's "
             "correction."
+        ) + " A regression's difference is a share of the baseline's error." * bool(
+            self.rows.regression.any()
         )
         return Table(f"Across datasets: {name}", columns, rows, note, text_columns=2)
 

@@ -4,17 +4,20 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from wasspac.config.training import epsilon_value
 from wasspac.learn.methods import METHODS
-from wasspac.tables import points
+from wasspac.tables import points, records
 from wasspac.tables.layout import show_epsilon
 from wasspac.tables.paired import corrected_t, holm, signed_ranks
 
 CHOSEN = "chosen"
 """The point of a row that stands for a choice among its method's points."""
+FLAGS = ["online", "regression"]
 FAILURE = 0.05
+"""In a regression, as a share of the error of the median."""
 FIGURES = ["mean", "std", "difference", "low", "high", "p", "p_holm"]
 Row = dict[str, Any]
 
@@ -28,7 +31,8 @@ def scored(runs: pd.DataFrame) -> pd.DataFrame:
     streaming = [name for name, entry in METHODS.items() if "online" in entry.tags]
     online = runs.before.notna() | runs.method.isin(streaming)
     online = online.groupby([runs.model, runs.method]).transform("any")
-    runs = runs.assign(online=online, score=runs.before.where(online, runs.validation))
+    runs = runs.assign(online=online, score=runs.validation.fillna(runs.before))
+    runs = runs.assign(regression=records.is_regression(runs))
     known = {name: place for place, name in enumerate(METHODS)}
 
     def order(column: pd.Series) -> pd.Series:
@@ -64,11 +68,15 @@ class Comparison:
         self.runs, swept = scored(runs), points.swept(runs)
         self.data_keys = [name for name in swept if name in points.DATA_COLUMNS]
         self.keys = ["alpha", "K", "epsilon", *(n for n in swept if n not in self.data_keys)]
-        self.baselines = {False: "erm", True: "ogd"}
+        ran = set(self.runs.method)
+        self.baselines = {
+            False: "erm",
+            True: "ogd10" if "ogd10" in ran and "ogd" not in ran else "ogd",
+        }
         for name in reversed(baselines):
             self.baselines |= dict.fromkeys(self.runs.online[self.runs.method == name], name)
         problems = self.runs.groupby(["model", "online", "dataset", *self.data_keys], sort=False)
-        names = [*points.METHOD, "point", "among", *self.keys, *self.data_keys, "online", "seeds"]
+        names = [*points.METHOD, "point", "among", *self.keys, *self.data_keys, *FLAGS, "seeds"]
         rows = [row for _, problem in problems for row in self._rows(problem)]
         self.rows = pd.DataFrame(rows, columns=[*names, "baseline", *FIGURES, "note"])
         self.rows = self.rows.astype(dict.fromkeys(FIGURES, float))
@@ -97,7 +105,7 @@ class Comparison:
 
     def _row(self, runs: pd.DataFrame, baseline: pd.DataFrame) -> Row:
         first, risks = runs.iloc[0], runs.set_index("seed").test
-        row = {**first[[*points.METHOD, *self.data_keys, "online"]], "seeds": len(runs)}
+        row = {**first[[*points.METHOD, *self.data_keys, *FLAGS]], "seeds": len(runs)}
         row |= {"mean": risks.mean(skipna=False), "std": risks.std(skipna=False), "note": ""}
         if diverged := risks.isna().sum():
             return row | {"note": f"diverged on {diverged} of {len(runs)}"}
@@ -115,7 +123,7 @@ class Comparison:
         ours, theirs = risks.align(baseline.set_index("seed").test, "inner")
         if theirs.empty or theirs.isna().any():
             return row | {"baseline": name, "note": "baseline diverged or has other seeds"}
-        found = corrected_t((ours - theirs).to_numpy(), first.test_rows / first.m)._asdict()
+        found = corrected_t(ours.to_numpy(), first.test_rows / first.m, theirs.to_numpy())._asdict()
         return row | {"baseline": name, "difference": found.pop("mean")} | found
 
     def failures(self) -> pd.DataFrame:
@@ -127,7 +135,7 @@ class Comparison:
         runs = runs[(runs[keys] != "").any(axis=1)]
         least = runs.groupby([*points.METHOD, "seed", *self.data_keys]).train.transform("min")
         runs = runs.assign(
-            failed=~(runs.train <= least + FAILURE),
+            failed=~(runs.train <= least + FAILURE * runs.majority.where(runs.regression, 1)),
             point=[name_point(run, keys) for run in runs.to_dict("records")],
         ).sort_values(keys, key=lambda column: column.map(points.rank), kind="stable")
         return runs.pivot_table("failed", "point", ["model", "method"], sort=False)
@@ -139,15 +147,16 @@ class Comparison:
         for _, group in tested.groupby(
             ["model", "method", "point", *self.data_keys], sort=False, dropna=False
         ):
-            differences = group.difference.to_numpy()
+            baseline = (group["mean"] - group.difference).where(group.regression, 1)
+            differences = (group.difference / baseline).to_numpy()  # units differ among datasets
             rows.append(
                 {
                     **group.iloc[0][["model", "online", "method", "point", *self.data_keys]],
                     "among": group.among.max(),
                     "datasets": len(group),
-                    "lower": (differences < -1e-8).sum(),
-                    "higher": (differences > 1e-8).sum(),
-                    "median": group.difference.median(),
+                    "lower": (differences < 0).sum(),
+                    "higher": (differences > 0).sum(),
+                    "median": np.median(differences),
                     "p": signed_ranks(differences),
                 }
             )

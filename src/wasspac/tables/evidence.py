@@ -13,7 +13,7 @@ from wasspac.render.table import DASH, Table
 from wasspac.tables.claims import CLAIMS, Claim, Evidence, Score, Verdict, tally
 from wasspac.tables.contents import MODEL_NAMES
 from wasspac.tables.layout import three_decimals
-from wasspac.tables.records import printed
+from wasspac.tables.records import is_regression, printed
 
 WORDS = (
     "A claim holds if our run and half of the reruns reach the paper's count of datasets, on "
@@ -44,6 +44,7 @@ class Claims:
     words = WORDS
 
     def __init__(self, runs: pd.DataFrame) -> None:
+        runs = runs[~is_regression(runs)]  # the claims are about error rates
         self.runs, self.ours, self.paper = runs, Evidence(runs), Evidence(printed())
         protocols = sorted(set(runs.protocol) - {"published", ""})
         self.under = f" under the protocol {protocols[0]}" if protocols else ""

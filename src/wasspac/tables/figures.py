@@ -13,7 +13,7 @@ from wasspac.tables.contents import MODEL_NAMES
 from wasspac.tables.diff import COMPARED, compare, shown_verdicts
 from wasspac.tables.layout import show_epsilon
 from wasspac.tables.points import at_one_point
-from wasspac.tables.records import printed
+from wasspac.tables.records import is_stream, printed
 from wasspac.tables.sweep_figure import against
 
 _VERDICT_STYLES = {
@@ -120,8 +120,12 @@ def _online_curves(runs: pd.DataFrame, model: str) -> Plot | None:
                 line, label = ["-", "--", ":", "-."][i % 4], label_of(method)
                 ax.plot(seen, curve, line, color=COLOURS[i % 7], label=label)
         _title(ax, dataset)
-    label_panels(figure, axes, "share of the stream learned", "mean test error so far")
-    caption = f"Online learning; each curve ends at Table 1's test risk: {MODEL_NAMES[model]}."
+    if is_stream(runs).all():
+        label_panels(figure, axes, "share of the scored rows", "error before the update")
+        caption = f"The mean error in each stretch of the stream: {MODEL_NAMES[model]}."
+    else:
+        label_panels(figure, axes, "share of the stream learned", "mean test error so far")
+        caption = f"Online learning; each curve ends at Table 1's test risk: {MODEL_NAMES[model]}."
     return Plot(f"online_error_{model}", caption + _caveat(runs), figure)
 
 

@@ -13,7 +13,7 @@ from wasspac.tables import points, records
 from wasspac.tables.claims import BEATS_ERM, BEATS_OGD, Evidence, Score
 from wasspac.tables.contents import MODEL_NAMES
 from wasspac.tables.diff import name_of
-from wasspac.tables.layout import three_decimals
+from wasspac.tables.layout import show_risk
 from wasspac.tables.replicas import TIE
 
 _PROTOCOLS = {"text": "Run as the paper's text describes", "corrected": "With its faults corrected"}
@@ -120,12 +120,14 @@ def _best_model(runs: pd.DataFrame) -> str:
     means = _means(runs)
     by = next(name for name in _CHOICES if means[name].notna().any())
     best, seeds = means.loc[means[by].idxmin()], runs.seed.nunique()
-    error, majority = three_decimals(best.test), three_decimals(best.majority)
+    regression = records.is_regression(runs).any()
+    error, majority = (show_risk(risk, regression) for risk in (best.test, best.majority))
+    where = "on the first stretch" if records.is_stream(runs).any() else _CHOICES[by]
     return (
-        f"{best.dataset}: the best of {len(means)} models {_CHOICES[by]} is {name_of(best)} "
+        f"{best.dataset}: the best of {len(means)} models {where} is {name_of(best)} "
         f"({MODEL_NAMES[best.model]}). Its test error is {error}"
-        f"{f', over {seeds} seeds' * (seeds > 1)}, against {majority} for always answering the "
-        "commonest class."
+        f"{f', over {seeds} seeds' * (seeds > 1)}, against {majority} for always answering "
+        f"{constant_answer(regression)}."
     )
 
 
@@ -137,13 +139,18 @@ def _means(runs: pd.DataFrame) -> pd.DataFrame:
 def _idle(runs: pd.DataFrame) -> Iterator[str]:
     """The methods that beat the majority class at no point, and what to try."""
     means = _means(runs)
-    learns = (means.test < means.majority - TIE).groupby([means.model, means.method]).any()
+    learns = (means.test < means.majority * (1 - TIE)).groupby([means.model, means.method]).any()
+    answer = constant_answer(records.is_regression(runs).any())
     idle = learns[~learns].reset_index().groupby("model").method
     if named := [f"{', '.join(map(label_of, of))} ({MODEL_NAMES[str(m)]})" for m, of in idle]:
         yield (
-            f"{runs.dataset.iloc[0]}: no better than the commonest class: {'; '.join(named)}. "
+            f"{runs.dataset.iloc[0]}: no better than {answer}: {'; '.join(named)}. "
             + advice(runs.protocol.iloc[0])
         )
+
+
+def constant_answer(regression: bool) -> str:
+    return "the median" if regression else "the commonest class"
 
 
 def advice(protocol: str) -> str:

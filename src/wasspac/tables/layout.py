@@ -11,12 +11,13 @@ import pandas as pd
 
 from wasspac.config.presets import CONTROLLED
 from wasspac.config.training import PAPER_EPSILONS
+from wasspac.data.catalogue import DATASETS
 from wasspac.learn.methods import label_of
 from wasspac.render.table import DASH, Entry, Table
 from wasspac.runs.records import CELL
 from wasspac.tables.contents import MODEL_NAMES, MODEL_OF_TABLE, Level, levels
-from wasspac.tables.points import at_one_point, swept
-from wasspac.tables.records import describe_settings, published
+from wasspac.tables.points import at_one_point, settings_of, swept
+from wasspac.tables.records import describe_settings, is_regression, is_stream, published
 
 COMPARABLE = 50
 """Table 1 underlines online test risks that differ by at most this many thousandths."""
@@ -28,6 +29,13 @@ Marks = Mapping[tuple[Any, ...], tuple[str, str]]
 def three_decimals(risk: float) -> str:
     """Rounded as a float32, as the paper's are: 0.2865 prints as 0.287."""
     return f"{float(np.float32(risk)):.3f}"
+
+
+def show_risk(risk: float, regression: bool) -> str:
+    """A regression's may be of any size, and has four digits."""
+    if not regression:
+        return three_decimals(risk)
+    return np.format_float_positional(risk, 4, unique=False, fractional=False, trim="k").rstrip(".")
 
 
 def thousandths(risk: float) -> int:
@@ -107,6 +115,10 @@ class PaperTables:
                 Column(f"{label} ({show_epsilon(epsilon)})", runs[runs.epsilon == epsilon])
                 for epsilon in self.epsilons
             ]
+        if len(runs) and is_stream(runs).all():
+            return [Column(label, runs, ("before",))]
+        if runs.before.notna().any() and is_regression(runs).all():
+            return [Column(label, runs, ("before", "test"))]
         before = runs.protocol.isin(CONTROLLED).any() and runs.before.notna().any()
         return [Column(label, runs, ("before", "train", "test") if before else ("train", "test"))]
 
@@ -148,13 +160,19 @@ class PaperTables:
         for dataset in sorted(set(shown.dataset)):
             found = [groups.get(dataset, shown.iloc[:0]) for groups in by_dataset]
             means = [runs.test.mean(skipna=False) for runs in found]
-            tests = {i: thousandths(mean) for i, mean in enumerate(means) if not math.isnan(mean)}
-            close = underline and {0, 1} <= set(tests) and abs(tests[0] - tests[1]) <= COMPARABLE
+            numbers = is_regression(shown[shown.dataset == dataset]).any()
+            rounded = (lambda mean: float(show_risk(mean, True))) if numbers else thousandths
+            tests = {i: rounded(mean) for i, mean in enumerate(means) if not math.isnan(mean)}
+            close = underline and not numbers and {0, 1} <= set(tests)
+            close = close and abs(tests[0] - tests[1]) <= COMPARABLE
             rows.append([dataset])
             for i, (column, runs) in enumerate(zip(columns, found, strict=True)):
                 best = first_table and len(tests) > 1 and tests.get(i) == min(tests.values())
                 for split in column.splits:
-                    test, text = split == "test", _text(runs, split, leading_zero=not first_table)
+                    test, text = (
+                        split == column.splits[-1],
+                        _text(runs, split, leading_zero=not first_table),
+                    )
                     marks = () if column.among else self._marks(runs, split, not first_table)
                     rows[-1].append(Entry(text, test and best, test and close and i < 2, *marks))
         settings = describe_settings(shown.settings.unique())
@@ -185,14 +203,32 @@ def _text(runs: pd.DataFrame, split: str, leading_zero: bool) -> str:
         return "diverged"
     if math.isnan(mean := runs[split].mean(skipna=False)):
         return DASH
-    numbers = [three_decimals(x) for x in ([mean, runs[split].std()] if len(runs) > 1 else [mean])]
-    return " ± ".join(numbers if leading_zero else (x.removeprefix("0") for x in numbers))
+    regression, figures = is_regression(runs).any(), [mean, runs[split].std()][: len(runs)]
+    texts = [show_risk(figure, regression) for figure in figures]
+    return " ± ".join(texts if leading_zero or regression else (x.removeprefix("0") for x in texts))
+
+
+def _shuffled_later(runs: pd.DataFrame) -> Iterator[str]:
+    for dataset, text in runs.groupby("dataset").settings.first().items():
+        keys = settings_of(text)
+        ordered = "data" in keys or (dataset in DATASETS and not DATASETS[str(dataset)].shuffled)
+        if ordered and not {"shuffle", "shuffle_seeds", "warm_up"} & set(keys):
+            yield str(dataset)
 
 
 def _note(shown: pd.DataFrame, columns: list[Column], settings: str) -> str:
     notes = [f"Run with {settings}; never compared with the paper."] if settings else []
     if (seeds := shown.seed.nunique()) > 1:
         notes.append(f"Mean ± standard deviation over {seeds} seeds.")
+        if names := ", ".join(_shuffled_later(shown)):
+            notes.append(
+                f"Seed 0 keeps the file's order of {names}, and the other seeds shuffle it: "
+                "set shuffle=false or shuffle=true to treat all alike."
+            )
+    if is_regression(shown).any():
+        notes.append("A regression's error is the mean absolute one, in the label's units.")
+    if is_stream(shown).any():
+        notes.append("The stream's first stretch fits the preprocessing, and is not scored.")
     if counts := " or ".join(sorted({str(column.among) for column in columns if column.among})):
         notes.append(f"Chosen: the ε and K, of the {counts} run, with the least validation risk.")
     if keys := ", ".join(key for key in swept(shown) if shown[key].any()):

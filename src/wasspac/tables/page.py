@@ -13,6 +13,7 @@ SECTIONS = {
     "compare": "Comparison",
     "tables": "Tables",
     "certify": "Certificates",
+    "theory": "The bounds in simulations",
     "power": "Power-efficient learning",
 }
 _HEADING = "Learning via Wasserstein-based generalisation bounds"

@@ -22,20 +22,21 @@ class Estimate(NamedTuple):
     """Why there is no p."""
 
 
-def corrected_t(values: np.ndarray, ratio: float) -> Estimate:
+def corrected_t(risks: np.ndarray, ratio: float, baseline: np.ndarray | float = 0) -> Estimate:
     """The corrected resampled t-test (Nadeau and Bengio, 2003), and its 95% interval.
 
-    Random splits of one dataset share rows. So the variance of the mean of n values is taken as
+    Random splits of one dataset share rows. So the variance of a mean of n differences is taken as
     (1/n + ratio) · s², where `ratio` is the number of test rows over that of training rows.
 
     >>> round(corrected_t(np.array([0.01, 0.02, 0.03]), ratio=1).p, 3)
     0.225
     """
-    n, mean = len(values), float(values.mean())
+    values, rounding = risks - baseline, 1e-8 * np.abs(risks).max()  # records have nine digits
+    n, mean = len(values), float(values.mean()) * bool(abs(values.mean()) > rounding)
     if n < FEWEST_SEEDS:
         return Estimate(mean, note="too few seeds")
-    if np.ptp(values) < 1e-8:  # records have nine digits
-        return Estimate(0, 0, 0, 1) if abs(mean) < 1e-8 else Estimate(mean, note="seeds all alike")
+    if np.ptp(values) <= 2 * rounding:
+        return Estimate(mean, note="seeds all alike") if mean else Estimate(0, 0, 0, 1)
     error = math.sqrt((1 / n + ratio) * values.var(ddof=1))
     half = error * stats.t.ppf(1 - LEVEL / 2, n - 1)
     return Estimate(mean, mean - half, mean + half, 2 * stats.t.sf(abs(mean) / error, n - 1))
@@ -45,7 +46,7 @@ def signed_ranks(differences: np.ndarray) -> float:
     """Wilcoxon's p, for one difference a dataset. NaN if there are too few."""
     if len(differences) < FEWEST_DATASETS:
         return math.nan
-    unequal = differences[np.abs(differences) > 1e-8]
+    unequal = differences[differences != 0]
     return float(stats.wilcoxon(unequal).pvalue) if len(unequal) else 1.0
 
 

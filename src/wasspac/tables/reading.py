@@ -20,7 +20,7 @@ from wasspac.errors import UserError
 from wasspac.render.escape import csv_unguard
 from wasspac.runs.records import CELL, COLUMNS, IDENTITY, TEXT
 from wasspac.tables import points
-from wasspac.tables.records import complete, is_own, merge, published, read
+from wasspac.tables.records import complete, is_own, is_regression, merge, published, read
 
 REQUIRED = [*CELL, "train", "test"]
 HEADER = ",".join(COLUMNS)
@@ -54,8 +54,9 @@ def read_runs(path: Path, sweep: Collection[str] = ()) -> pd.DataFrame:
         }
     )
     frame["dataset"] = _datasets(frame)
+    most = np.where(is_regression(frame), np.inf, 1) if "settings" in frame else 1
     for split in ("train", "test"):
-        for row in frame.index[(frame[split] < 0) | (frame[split] > 1)][:1]:
+        for row in frame.index[(frame[split] < 0) | (frame[split] > most)][:1]:
             raise UserError(f"{table.place(row, places[split])}: give risks as shares from 0 to 1")
     if "printed_in" in frame:  # the paper's own file, whose other rows are repeats
         frame = frame[frame.printed_in != ""]

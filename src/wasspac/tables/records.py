@@ -1,7 +1,6 @@
 """`runs.csv`: the one long table from which everything else is made."""
 
 import csv
-import json
 from collections.abc import Collection, Sequence
 from functools import cache
 from pathlib import Path
@@ -11,6 +10,7 @@ import pandas as pd
 
 from wasspac.config.keys import RELEASED, keys_of
 from wasspac.config.preparation import Preparation
+from wasspac.config.settings import show
 from wasspac.config.training import Recipe
 from wasspac.errors import UserError, warn
 from wasspac.render.escape import csv_unguard
@@ -88,6 +88,14 @@ def is_own(runs: pd.DataFrame) -> pd.Series:
     return runs.settings.str.contains('"data":')
 
 
+def is_regression(runs: pd.DataFrame) -> pd.Series:
+    return runs.settings.str.contains('"task": "regression"')
+
+
+def is_stream(runs: pd.DataFrame) -> pd.Series:
+    return runs.settings.str.contains('"warm_up":')
+
+
 def fingerprints(runs: pd.DataFrame) -> list[str]:
     """Of the user's own data."""
     return sorted({settings_of(text)["data"] for text in runs.settings[is_own(runs)]})
@@ -96,7 +104,7 @@ def fingerprints(runs: pd.DataFrame) -> list[str]:
 def describe_settings(texts: Sequence[str]) -> str:
     merged: dict[str, dict[str, None]] = {}
     for key, value in (item for text in texts for item in settings_of(text).items()):
-        merged.setdefault(key, {})[json.dumps(value).strip('"')] = None
+        merged.setdefault(key, {})[show(value)] = None
     shown = {"data": "your own data", "plugin": "your own method"}
     return ", ".join(
         shown.get(key) or f"{key}={','.join(values)}" for key, values in sorted(merged.items())

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
@@ -36,7 +37,7 @@ def against(key: str, runs: pd.DataFrame) -> Plot | None:
         ticks = list(map(show_epsilon, values))
         ax.set_xticks(range(len(values)), ticks, rotation=45 * (len(values) > 4))
         ax.set_xlim(-0.5, len(values) - 0.5)
-        ax.set_ylim(max(0, ax.get_ylim()[0]), min(1, ax.get_ylim()[1]))
+        ax.set_ylim(*np.clip(ax.get_ylim(), 0, None if problem.regression.any() else 1))
         model = f" ({problem.model.iloc[0]})" * (runs.model.nunique() > 1)
         ax.set_title(f"{problem.dataset.iloc[0]}{model}", parse_math=False)
     label_panels(figure, axes, _AXES.get(key, key), "test error")

@@ -113,9 +113,12 @@ class Monitor:
     def succeed(self) -> None:
         """The jobs that write the report leave its summary in their logs."""
         with self._held:
-            for path, text in self._new_logs().items():
-                if path.parent == self.settings.logs / self.settings.output.name and text:
-                    print(text.rstrip(), flush=True)
+            folder = self.settings.logs / self.settings.output.name
+            texts = (text for path, text in self._new_logs().items() if path.parent == folder)
+            lines = [line for text in texts for line in text.rstrip().splitlines()]
+            for place, line in enumerate(lines):
+                if not (line.startswith("Open ") and line in lines[place + 1 :]):
+                    print(line, flush=True)
 
     @plain_errors()
     def fail(self) -> None:

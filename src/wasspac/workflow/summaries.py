@@ -38,8 +38,13 @@ def write_study(job: SummaryJob) -> str:
     results = (json.loads(file.read_bytes())["result"] for file in files)
     shown = job.publish(list(zip(job.tasks, results, strict=True)), settings.output)
     page.write_section(settings.output, job.section, as_html(shown), origin_of(settings))
-    tables = [item.plain() for item in shown if isinstance(item, Table)]
+    tables = [item.plain() + _caveat(item) for item in shown if isinstance(item, Table)]
     return "\n".join(["", *tables[:2], _where(settings)])
+
+
+def _caveat(table: Table) -> str:
+    """The note, if it begins with one on marked figures."""
+    return wrapped([table.note]) + "\n" if table.note.startswith("†") else ""
 
 
 def _where(settings: Settings) -> str:

@@ -163,5 +163,11 @@ class Jobs:
     def figures_compared(self, _: Wildcards) -> list[str]:
         return self._pngs(f"compare_{key}" for key in contents.compared_keys(self.grid.cells))
 
+    def sections_with_tables(self) -> list[str]:
+        """A sweep brings its comparison to the report, and a stream its bounds."""
+        if self.settings.sweep:
+            return ["compare.csv"]
+        return ["certificates.csv"] if self.settings.preparation.warm_up else []
+
     def _pngs(self, names: Iterable[str]) -> list[str]:
         return [str(self.settings.output / "figures" / f"{name}.png") for name in names]

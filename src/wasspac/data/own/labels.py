@@ -1,7 +1,8 @@
-"""Finding the label column, and checking that it holds classes."""
+"""Finding the label column, and checking that it holds classes or, for a regression, numbers."""
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from wasspac.data.own.cells import is_number, spelling
@@ -29,8 +30,14 @@ def find_label(table: RawTable, label: str | None) -> int:
     return likely[0] if likely else max({*range(len(table.names))} - {*table.index}, default=0)
 
 
+def is_labelled(labels: np.ndarray) -> np.ndarray:
+    return ~np.isnan(labels) if labels.dtype == float else labels != ""
+
+
 def read_labels(converter: Converter, position: int) -> np.ndarray:
-    """Each row's class as text, or an empty string where it is missing."""
+    """Each row's class as text, empty where it is missing. A regression has numbers, and NaN."""
+    if converter.source.task == "regression":
+        return _read_numbers(converter, position)
     table, text = converter.table, converter.text(position, is_label=True)
     codes, distinct = pd.factorize(text.fill_null("").to_pandas())
     classes = np.array(distinct, dtype=object)
@@ -47,7 +54,43 @@ def read_labels(converter: Converter, position: int) -> np.ndarray:
     return spelt
 
 
-def check_classes(
+def _read_numbers(converter: Converter, position: int) -> np.ndarray:
+    table = converter.table
+    if converter.source.unlabelled:
+        gaps, column = converter.text(position, is_label=True).is_null(), table.columns[position]
+        table.columns[position] = (
+            pc.if_else(gaps, "", column)
+            if isinstance(column, pa.ChunkedArray)
+            else np.where(gaps.to_numpy(), np.nan, converter.numbers(position))
+        )
+    try:
+        return converter.numbers(position).astype(float)
+    except UserError as error:  # its advice is for features
+        raise UserError(
+            f"{str(error).rpartition('. ')[0]}. A regression's label must be a number: correct the "
+            "cell, list it in unlabelled, or set label to another column."
+        ) from None
+
+
+def check_labels(table: RawTable, position: int, labels: np.ndarray, task: str | None) -> list[str]:
+    """Note what the training labels are. Returns the classes, of which a regression has none."""
+    name = quote(table.names[position])
+    if task != "regression":
+        classes = _check_classes(table, position, labels, task)
+        table.notes.append(
+            f"The label is {name}, with {len(classes):,} classes: {listing(classes)}."
+        )
+        return classes
+    if len(np.unique(labels)) < 2:
+        raise UserError(
+            f"{table.path}: the label {name} is empty or never varies. Set label to a column of "
+            "the numbers to predict."
+        )
+    table.notes.append(f"The label is {name}, a number from {labels.min():g} to {labels.max():g}.")
+    return []
+
+
+def _check_classes(
     table: RawTable, position: int, labels: np.ndarray, task: str | None
 ) -> list[str]:
     """The training classes, unless there are too few or they are not classes at all."""
@@ -68,7 +111,8 @@ def check_classes(
         or (distinct >= 10 and 2 * distinct > rows)
     ):
         kind = "is continuous" if numeric else "holds identifiers or free text"
-        insist = ", or set task=classification if these are classes"
+        insist = ", set task=regression to predict the number" * numeric
+        insist += ", or set task=classification if these are classes"
         raise _refusal(table, position, f"{kind} ({sample}), but classes are needed", insist)
     # Single letters may well be classes in both cases.
     if twins := [text for text in case_twins(classes) if len(text) > 1]:

@@ -13,7 +13,7 @@ from wasspac.config.source import Source, TooLargeError, check_size, is_mostly_z
 from wasspac.data.own.columns import Converter
 from wasspac.data.own.encoder import Encoder, Frame
 from wasspac.data.own.formats import read_table
-from wasspac.data.own.labels import check_classes, check_seen, find_label, read_labels
+from wasspac.data.own.labels import check_labels, check_seen, find_label, is_labelled, read_labels
 from wasspac.data.own.leaks import echoes_of, identifiers_of
 from wasspac.data.own.libsvm import reindex
 from wasspac.data.own.schema import FileSchema
@@ -30,7 +30,7 @@ class Loaded:
     Attributes:
         frame: The feature columns: float with NaN for missing, or text. A large sparse file
             gives a `SparseFrame`, which an `Encoder` takes too.
-        labels: One class a row, as text; `1`, `1.0` and `+1` are all `1`.
+        labels: One class a row, as text; `1`, `1.0` and `+1` are all `1`. A regression has floats.
         test_frame: The test file's rows, with the same columns; None without one.
         notes: What was inferred and dropped, in sentences.
         schema: The training file's layout as JSON values. Keep it with the model, for
@@ -73,11 +73,7 @@ def load(source: Source) -> Loaded:
     converter = Converter(table, source)
     label = find_label(table, source.label)
     labels = read_labels(converter, label)
-    classes = check_classes(table, label, labels[labels != ""], source.task)
-    table.notes.append(
-        f"The label is {quote(table.names[label])}, with {len(classes):,} classes: "
-        f"{listing(classes)}."
-    )
+    classes = check_labels(table, label, labels[is_labelled(labels)], source.task)
     frame = _infer_features(converter, label)
     schema = replace(
         FileSchema.of(table, source),
@@ -86,11 +82,12 @@ def load(source: Source) -> Loaded:
         decimal=converter.decimal,
         exact=[table.names[position] for position in sorted(converter.exact)],
         sparse=isinstance(frame, SparseFrame),
+        task=source.task,
     )
     if isinstance(frame, pd.DataFrame):
         identifiers_of(frame, [table.names[position] for position in table.index])
     frame, labels = _labelled(table, frame, labels)
-    if echoes := echoes_of(frame, labels):
+    if echoes := echoes_of(frame, labels if classes else _tenths(labels)):
         table.notes.append(
             warning(
                 f"One column alone all but determines the label: {listing(echoes)}. If it would "
@@ -104,9 +101,10 @@ def load(source: Source) -> Loaded:
     if position is None or test_labels is None:
         raise UserError(
             f"{test.path} has no labels: a test file needs the column {quote(table.names[label])}. "
-            "To classify unlabelled rows, use wasspac predict."
+            "To predict for unlabelled rows, use wasspac predict."
         )
-    check_seen(test, position, test_labels, classes)
+    if classes:
+        check_seen(test, position, test_labels, classes)
     test_frame, test_labels = _labelled(test, test_frame, test_labels)
     notes = _notes(converter) + _notes(reader)
     return Loaded(frame, labels, test_frame, test_labels, notes, asdict(schema))
@@ -218,13 +216,13 @@ def _conform(
     else:
         check_size(table.path, table.rows, sum(sparse), source.max_cells)
         frame = converter.frame({name: (i, schema.kinds[name]) for name, i in positions.items()})
-    if position is not None and ((labels := read_labels(converter, position)) != "").any():
+    if position is not None and is_labelled(labels := read_labels(converter, position)).any():
         return converter, frame, labels, position
     return converter, frame, None, None
 
 
 def _labelled(table: RawTable, frame: Frame, labels: np.ndarray) -> tuple[Frame, np.ndarray]:
-    kept = labels != ""
+    kept = is_labelled(labels)
     if kept.all():
         return frame, labels
     table.notes.append(
@@ -233,6 +231,10 @@ def _labelled(table: RawTable, frame: Frame, labels: np.ndarray) -> tuple[Frame,
     )
     frame = frame.iloc[kept]
     return frame if isinstance(frame, SparseFrame) else frame.reset_index(drop=True), labels[kept]
+
+
+def _tenths(numbers: np.ndarray) -> np.ndarray:
+    return np.searchsorted(np.quantile(numbers, np.linspace(0.1, 0.9, 9)), numbers)
 
 
 def _notes(converter: Converter) -> list[str]:

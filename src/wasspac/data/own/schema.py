@@ -23,7 +23,7 @@ class FileSchema:
         label: The label's position.
         base: The first index, if the file was LIBSVM.
         decimal: The decimal mark, if the file showed one.
-        missing, keep, unlabelled, sheet: Those options.
+        missing, keep, unlabelled, sheet, task: Those options.
         code_page: The file's encoding, unless that is Unicode.
         exact: The columns in which `01` and `1` are two categories.
         sparse: Whether the features were kept sparse.
@@ -42,6 +42,7 @@ class FileSchema:
     code_page: str | None = None
     exact: list[str] = field(default_factory=list)
     sparse: bool = False
+    task: str | None = None
 
     @classmethod
     def of(cls, table: RawTable, source: Source) -> Self:
@@ -52,7 +53,7 @@ class FileSchema:
     @property
     def options(self) -> dict[str, Any]:
         """Those of the training file that hold for a later one."""
-        return {"missing": self.missing, "keep": self.keep, "unlabelled": self.unlabelled}
+        return {name: getattr(self, name) for name in ("missing", "keep", "unlabelled", "task")}
 
     @property
     def header(self) -> list[str]:

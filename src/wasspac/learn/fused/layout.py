@@ -46,6 +46,7 @@ class Rows(NamedTuple):
     starts: np.ndarray
     """Where each row's nonzeros begin, and where the last one's end."""
     y: np.ndarray
+    """Classes, or the numbers that a model with one output predicts."""
 
 
 class State(NamedTuple):
@@ -93,6 +94,7 @@ class Constants(NamedTuple):
     output_scale: bool
     barrier_t: float = 0.0
     online_distance: bool = False
+    radius: float = 1.0
 
 
 class Work(NamedTuple):
@@ -202,7 +204,7 @@ class Inputs:
     """Rows, put into either form when it is first asked for."""
 
     def __init__(self, x: Matrix, y: np.ndarray) -> None:
-        self.x, self.y = x, np.array(y, np.int64)
+        self.x, self.y = x, np.array(y, np.float32)
         self.counts = np.count_nonzero(x, 1) if isinstance(x, np.ndarray) else np.diff(x.indptr)
         self.density = self.counts.sum() / math.prod(x.shape)
 

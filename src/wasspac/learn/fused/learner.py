@@ -39,7 +39,8 @@ class FusedBackend:
 
     def load(self, x: Matrix, y: np.ndarray) -> Inputs:
         d, classes = self.model.sizes[0], self.model.sizes[-1]
-        if x.shape != (len(y), d) or y.min() < 0 or y.max() >= classes:  # kernels check nothing
+        strays = classes > 1 and (y.min() < 0 or y.max() >= classes)
+        if x.shape != (len(y), d) or strays:  # kernels check nothing
             raise UserError(f"give rows of {d} numbers, each with a label from 0 to {classes - 1}")
         return Inputs(x, y)
 
@@ -51,7 +52,9 @@ class FusedBackend:
             return self.learner(Objective())
         learner = self.learner(Objective(anchors=[self.start], coefficients=[0]))
         learner.constants = self.constants._replace(
-            barrier_t=float(proximal.barrier_t), online_distance=proximal.with_distance
+            barrier_t=float(proximal.barrier_t),
+            online_distance=proximal.with_distance,
+            radius=float(proximal.radius),
         )
         return learner
 
@@ -89,8 +92,7 @@ class FusedLearner:
     def stream(
         self, rows: Inputs, order: np.ndarray, probes: np.ndarray, steps: int
     ) -> OnlineTrace:
-        outputs = np.empty((3, len(order), self.layout.classes), np.float32)
-        trace = OnlineTrace(outputs[0], outputs[1], outputs[2], np.empty(len(order), np.float32))
+        trace = OnlineTrace.empty(len(order), self.layout.classes)
         kernels.stream(*self._arguments(rows), order, probes, steps, trace)
         return trace
 

@@ -47,7 +47,7 @@ def _hinge(work: Work, rows: Rows, n: int, stack: Stack) -> int:
     active = 0
     for place in range(n):
         row, hinges = item(work.batch, place), 0
-        y = item(rows.y, row)
+        y = np.int64(item(rows.y, row))
         for member in range(len(stack.scale)):
             source, target = place * stride + member * classes, active * stride + member * classes
             scale, unit = item(stack.scale, member), item(stack.unit, member)
@@ -75,6 +75,21 @@ def _hinge(work: Work, rows: Rows, n: int, stack: Stack) -> int:
 
 
 @inner
+def _absolute(work: Work, rows: Rows, n: int, stack: Stack) -> int:
+    """As `_hinge`, for the loss |f − y| of models with one output."""
+    f, stride = work.outputs[-1], work.delta.shape[1]
+    for place in range(n):
+        row = item(work.batch, place)
+        store(work.delta, place * stride, zeros(LANES))  # the backward pass reads whole vectors
+        for member in range(len(stack.scale)):
+            sign = np.sign(item(f, place * stride + member) - item(rows.y, row))
+            slope = sign * item(stack.unit, member) if _keeps(stack, member, row) else np.float32(0)
+            put(work.delta, place * stride + member, slope)
+        put(work.active, place, place)
+    return n
+
+
+@inner
 def _step(
     work: Work, rows: Rows, n: int, state: State, reg: Regulariser, stack: Stack, c: Constants
 ) -> bool:
@@ -87,7 +102,8 @@ def _step(
         share = np.float32(1) / np.float32(max(kept, 1) * len(work.rivals))
         stack.unit[member] = stack.scale[member] * share
         store(stack.gaps, member * LANES, zeros(LANES))
-    active = _hinge(work, rows, n, stack)
+    regression = len(work.rivals) == 1
+    active = _absolute(work, rows, n, stack) if regression else _hinge(work, rows, n, stack)
     regularised = False
     for k in range(len(reg.factors)):
         reg.distances[k] = math.sqrt(state.squares[k]) if state.squares[k] > 0 else math.inf
@@ -171,8 +187,8 @@ def stream(
             if step == 0:
                 for unit in range(trace.before.shape[1]):
                     trace.before[i, unit] = f[0, unit]
-            if proximal:  # the slope of D + B(D − 1)
-                slope = _barrier_slope(math.sqrt(state.squares[0]) - 1, c.barrier_t)
+            if proximal:  # the slope of D + B(D − r)
+                slope = _barrier_slope(math.sqrt(state.squares[0]) - c.radius, c.barrier_t)
                 reg.weights[0] = slope + c.online_distance
             if not _step(work, rows, np.int64(1), state, reg, stack, c):
                 break
@@ -181,3 +197,7 @@ def stream(
         for unit in range(trace.after.shape[1]):
             trace.after[i, unit], trace.probe[i, unit] = f[0, unit], f[1, unit]
         trace.step[i] = math.sqrt(state.squares[0]) if proximal else 0
+        if len(work.rivals) == 1:
+            for at in range(0, len(state.w), LANES):
+                w = load(state.w, at, LANES)
+                trace.square[i] += total(w * w)
