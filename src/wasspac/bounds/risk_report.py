@@ -6,7 +6,7 @@ import pandas as pd
 from wasspac.bounds.risk import rounded_up
 from wasspac.learn.methods import label_of
 from wasspac.render.style import COLOURS, GREY, Plot, label_panels, panels
-from wasspac.render.table import DASH, Table
+from wasspac.render.table import DASH, Table, four_digits
 
 _MEANINGS = {
     "Theorem 1": "Theorems 1 and 2 bound the mean absolute error of Algorithm 1's model.",
@@ -32,7 +32,7 @@ def table(rows: pd.DataFrame) -> Table:
         [
             *(row["dataset"], row["name"], row["kind"], f"{row['m']:,}"),
             rounded_up(row["bound"]) + " †" * (not row["valid"]),
-            DASH if np.isnan(row["test_error"]) else f"{row['test_error']:.4g}",
+            DASH if np.isnan(row["test_error"]) else four_digits(row["test_error"]),
         ]
         for row in _medians(rows).to_dict("records")
     ]
@@ -56,6 +56,9 @@ def figure(name: str, rows: pd.DataFrame) -> Plot:
         ax.plot(own.test_error, places, "o", mfc="white", color="black", label="measured error")
         ax.set_yticks(places, names)
         ax.set_title(str(dataset), parse_math=False)
+        ax.locator_params("x", nbins=4)
         ax.invert_yaxis()
     label_panels(drawn, axes, "risk", "")
-    return Plot(name, "Each bound beside its model's error. Past the grey bar, it is idle.", drawn)
+    return Plot(
+        name, "Each bound beside its model's error. Past the trivial one, it says nothing.", drawn
+    )

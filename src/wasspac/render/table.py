@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from pathlib import Path
 
 import pandas as pd
@@ -144,6 +145,14 @@ class Table:
             f'<h3 id="{self.label}">{html.escape(self.title)}</h3>\n<div class="scroll">'
             f"<table><thead>{head}</thead>\n<tbody>{body}</tbody></table></div>\n{note}"
         )
+
+
+def four_digits(number: float) -> str:
+    """
+    >>> four_digits(123456), four_digits(0.5)
+    ('123500', '0.5000')
+    """
+    return f"{Decimal(f'{number:.3e}'):f}"
 
 
 def wrapped(paragraphs: Iterable[str]) -> str:

@@ -13,7 +13,7 @@ from wasspac.config.presets import CONTROLLED
 from wasspac.config.training import PAPER_EPSILONS
 from wasspac.data.catalogue import DATASETS
 from wasspac.learn.methods import label_of
-from wasspac.render.table import DASH, Entry, Table
+from wasspac.render.table import DASH, Entry, Table, four_digits
 from wasspac.runs.records import CELL
 from wasspac.tables.contents import MODEL_NAMES, MODEL_OF_TABLE, Level, levels
 from wasspac.tables.points import at_one_point, settings_of, swept
@@ -33,9 +33,7 @@ def three_decimals(risk: float) -> str:
 
 def show_risk(risk: float, regression: bool) -> str:
     """A regression's may be of any size, and has four digits."""
-    if not regression:
-        return three_decimals(risk)
-    return np.format_float_positional(risk, 4, unique=False, fractional=False, trim="k").rstrip(".")
+    return four_digits(risk) if regression else three_decimals(risk)
 
 
 def thousandths(risk: float) -> int:

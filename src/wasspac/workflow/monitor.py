@@ -114,11 +114,12 @@ class Monitor:
         """The jobs that write the report leave its summary in their logs."""
         with self._held:
             folder = self.settings.logs / self.settings.output.name
-            texts = (text for path, text in self._new_logs().items() if path.parent == folder)
-            lines = [line for text in texts for line in text.rstrip().splitlines()]
-            for place, line in enumerate(lines):
-                if not (line.startswith("Open ") and line in lines[place + 1 :]):
-                    print(line, flush=True)
+            texts = [text for path, text in self._new_logs().items() if path.parent == folder]
+            for place, text in enumerate(texts):
+                later = {line for other in texts[place + 1 :] for line in other.splitlines()}
+                lines = [line for line in text.splitlines() if not line or line not in later]
+                if summary := "\n".join(lines).rstrip():
+                    print(summary, flush=True)
 
     @plain_errors()
     def fail(self) -> None:
