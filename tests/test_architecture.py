@@ -25,7 +25,7 @@ LAYERS = [
     "cli",
 ]
 BESIDE = {"bounds": "runs", "power": "runs", "estimators": "learn", "__main__": "cli"}
-"""Each may import the layers as far as this. Only the estimators import one: `bounds`."""
+"""Each may import the layers as far as this. The estimators and `predict` import: `bounds`."""
 
 TREES = {
     ".".join(path.relative_to(ROOT / "src").with_suffix("").parts).removesuffix(".__init__"): (
@@ -51,7 +51,11 @@ def test_imports_follow_the_data():
     for module, imported in GRAPH.items():
         part = module.split(".")[1]
         allowed = {part, *LAYERS[: LAYERS.index(BESIDE.get(part, part)) + 1]}
-        allowed |= {"bounds"} if part == "estimators" else set()
+        allowed |= (
+            {"bounds"}
+            if module.startswith(("wasspac.estimators", "wasspac.cli.predict"))
+            else set()
+        )
         used = {name.split(".")[1] for name in imported if name.startswith("wasspac.")}
         assert used <= allowed, module
         assert not any(name.startswith("snakemake") for name in imported), module

@@ -20,6 +20,7 @@ from wasspac.errors import UserError
 
 GRID = tuple(np.geomspace(0.02, 20, 32).tolist())
 """The values of the ramp's width γ, and of the threshold t."""
+GROUPS = "groups, for a random row of a new group"
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,15 @@ class Certificate(Bound):
     budget: Budget
     chosen: dict[str, float] = field(default_factory=dict)
     """The choices that gave the least bound."""
+    rows: int = 0
+    """How many independent draws it rests on: one block's, or all for the paper's bound."""
+    grouped: bool = False
+    """Whether those are groups, of which it has seen one row each."""
 
     def __str__(self) -> str:
-        return f"error ≤ {round_up(self.value)} ({self.source}, δ = {self.budget})"
+        text = f"error ≤ {round_up(self.value)} ({self.source}, δ = {self.budget})"
+        behind = GROUPS if self.grouped else "rows"
+        return text + f", from {self.rows:,} {behind}" * bool(self.rows)
 
 
 def paper(
@@ -152,7 +159,7 @@ def _best_ramp(
 ) -> Certificate:
     candidates = [
         Certificate(
-            kind, {"empirical": float(ramp_loss(margins, g).mean()), **gap.terms}, budget, {"γ": g}
+            kind, gap.added_to(ramp_loss(margins, g).mean()).terms, budget, {"γ": g}, len(margins)
         )
         for g, gap in zip(grid, gaps, strict=True)
     ]
@@ -175,7 +182,7 @@ def _best_block(
         "transport": float((below[i] - wrong) / sizes[i]),
         "confidence": float(bounds[i] - below[i] / sizes[i]),
     }
-    return Certificate(kind, terms, budget, {"prior": i, "t": float(thresholds[i])})
+    return Certificate(kind, terms, budget, {"prior": i, "t": float(thresholds[i])}, int(sizes[i]))
 
 
 def _check_margins(margins: np.ndarray) -> None:

@@ -5,9 +5,14 @@ from collections.abc import Sequence
 from wasspac.errors import unknown
 
 KINDS = ("paper", "transfer", "holdout")
-FEATURES = ("plain", "whitened", "nonlinear", "discriminant")
+FEATURES = ("plain", "whitened", "nonlinear", "discriminant", "learned")
 LABEL_FREE = FEATURES[:3]
 """What `auto` tries. These maps read no label, so the blocks teach the model all it knows."""
+REGRESSION_KINDS = {"paper": "Theorem 2", "cross-validated": "cross-validated"}
+"""The models that a regression's certificates are for, and the bound that each is stored with."""
+IMAGES = {"mnist": (28, 28), "fashionmnist": (28, 28)}
+USUAL_TEST_ROWS = 10_000
+"""Of those images. They are the last."""
 POSTERIORS = ("mean", "bound")
 
 

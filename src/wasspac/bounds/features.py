@@ -4,19 +4,24 @@
     whitened       then keep the leading principal axes, with their spreads evened out
     nonlinear      fixed features first: convolutional for images, random Fourier for other rows
     discriminant   the nonlinear features, on the axes that best separate the classes
+    learned        the last hidden layer of a network: convolutional for images
 
-Only the last reads labels. Every map ends on the unit sphere, and treats each row on its own.
+Only the last two read labels. Every map ends on the unit sphere, and treats each row on its own.
 """
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.linalg import eigh
 from sklearn.covariance import ledoit_wolf_shrinkage
 from sklearn.kernel_approximation import RBFSampler
 from sklearn.utils.extmath import randomized_svd
+
+from wasspac.files import Arrays
 
 Step = Callable[[np.ndarray], np.ndarray]
 
@@ -42,6 +47,23 @@ class FeatureMap:
             parts.append(_to_sphere(rows))
         return np.concatenate(parts)
 
+    def saved(self) -> tuple[list[Any], Arrays]:
+        """The steps' names with their numbers of arrays, and those arrays."""
+        steps: Any = self.steps
+        arrays = [np.asarray(array) for step in steps for array in step.args]
+        names = [[step.func.__name__, len(step.args)] for step in steps]
+        return [self.name, names], {f"step_{i}": array for i, array in enumerate(arrays)}
+
+    @classmethod
+    def restored(cls, saved: list[Any], arrays: Arrays) -> "FeatureMap":
+        known: list[Any] = [np.add, _standardise, _edges, _fourier, _project, _compress, _learned]
+        functions, places = {f.__name__: f for f in known}, itertools.count()
+        steps = [
+            partial(functions[name], *[arrays[f"step_{next(places)}"] for _ in range(count)])
+            for name, count in saved[1]
+        ]
+        return cls(saved[0], tuple(steps))
+
 
 def fit_features(
     name: str, x: np.ndarray, y: np.ndarray, image_shape: tuple[int, int] | None, seed: int
@@ -55,15 +77,49 @@ def fit_features(
         x = step(x)
 
     if image_shape is None:
-        then(partial(_standardise, x.mean(axis=0, dtype=float), _scales(x)))
-    if name in ("nonlinear", "discriminant"):
-        fourier = RBFSampler(gamma="scale", n_components=FOURIER_FEATURES, random_state=seed)
-        then(partial(_edges, image_shape) if image_shape else fourier.fit(x).transform)
-    then(partial(np.add, -x.mean(axis=0)))
-    if name != "plain":
+        then(standardising(x))
+    if name == "learned":
+        from wasspac.bounds.networks import learn_features
+
+        if image_shape is None:
+            then(partial(_compress))
+        then(
+            partial(_learned, image_shape or x.shape[1:], *learn_features(x, y, image_shape, seed))
+        )
+    elif name in ("nonlinear", "discriminant") and image_shape:
+        then(partial(_edges, image_shape))
+    elif name in ("nonlinear", "discriminant"):
+        waves = RBFSampler(gamma="scale", n_components=FOURIER_FEATURES, random_state=seed).fit(x)
+        then(partial(_fourier, waves.random_weights_, waves.random_offset_))
+    then(centring(x))
+    if name not in ("plain", "learned"):
         axes = _discriminant_axes(x, y) if name == "discriminant" else _whitening_axes(x)
         then(partial(_project, axes.astype(np.float32)))
     return FeatureMap(name, tuple(steps))
+
+
+def standardising(x: np.ndarray) -> Step:
+    return partial(_standardise, x.mean(axis=0, dtype=float), _scales(x))
+
+
+def centring(x: np.ndarray) -> Step:
+    return partial(np.add, -x.mean(axis=0))
+
+
+def _compress(x: np.ndarray) -> np.ndarray:
+    return np.arcsinh(x)
+
+
+def _learned(shape: tuple[int, ...], *state_and_rows: np.ndarray) -> np.ndarray:
+    from wasspac.bounds.networks import features
+
+    *state, x = state_and_rows
+    parts = (x[start : start + CHUNK] for start in range(0, len(x), CHUNK))
+    return np.concatenate([features(tuple(map(int, shape)), state, part) for part in parts])
+
+
+def _fourier(weights: np.ndarray, offsets: np.ndarray, x: np.ndarray) -> np.ndarray:
+    return np.cos(x @ weights + offsets) * (2 / len(offsets)) ** 0.5
 
 
 def _scales(x: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ Block = tuple[np.ndarray, np.ndarray]
 TOLERANCE = 5e-3
 """A prior stops once it is provably this near its optimum, as a share of its own norm."""
 MAX_STEPS = 100
+CENTRE_PENALTY = 1e-4
 HISTORY = 10
 AXES = 128
 """How many principal axes the preconditioner keeps."""
@@ -34,39 +35,49 @@ def split(m: int, k: int) -> list[slice]:
 
 
 def fit_priors(
-    blocks: Sequence[Block], classes: int, penalties: Sequence[float], aside: np.ndarray
+    blocks: Sequence[Block],
+    classes: int,
+    penalties: Sequence[float],
+    aside: np.ndarray,
+    aside_y: np.ndarray | None = None,
 ) -> Iterator[np.ndarray]:
     """For each λ in `penalties`, yield the K priors as an array (K, classes, features + 1).
 
     Each prior starts from its own solution for the previous λ, so give the largest λ first.
-    `aside` holds the features of rows that are in no block; they precondition the steps.
+    `aside` holds the features of rows that are in no block; they precondition the steps. Given
+    their labels, every prior learns from them too, and the penalty is on its distance from the
+    model that those rows alone give.
     """
-    loss = _LeaveOutLoss(blocks, classes)
+    shared = [] if aside_y is None else [(aside, aside_y)]
+    loss = _LeaveOutLoss(blocks, classes, shared)
     rows = _with_bias(aside).astype(float) / np.sqrt(len(aside))
     _, spread, axes = randomized_svd(rows, min(AXES, *rows.shape), n_iter=2, random_state=0)
-    priors = np.zeros((len(blocks), classes, rows.shape[1]))
+    # A guess at the Hessian: the rows' second moments, times p(1 − p) halfway to a good fit.
+    curvatures, centre = spread**2 / (4 * classes), np.zeros((1, classes, rows.shape[1]))
+    if shared:
+        alone = _LeaveOutLoss([(x[:0], y[:0]) for x, y in shared], classes, shared)
+        centre = _minimise(alone, CENTRE_PENALTY, centre, axes, curvatures + CENTRE_PENALTY)
+    moves = np.zeros((len(blocks), *centre.shape[1:]))
     for penalty in penalties:
-        # A guess at the Hessian: the rows' second moments, times p(1 − p) halfway to a good fit.
-        curvatures = spread**2 / (4 * classes) + penalty
-        priors = _minimise(loss, penalty, priors, axes, curvatures)
-        yield priors
+        moves = _minimise(lambda v: loss(centre + v), penalty, moves, axes, curvatures + penalty)
+        yield centre + moves
 
 
 class _LeaveOutLoss:
     """For each i, the mean loss of model i on the blocks other than i, and its gradient."""
 
-    def __init__(self, blocks: Sequence[Block], classes: int) -> None:
+    def __init__(self, blocks: Sequence[Block], classes: int, shared: Sequence[Block]) -> None:
         step = max(64, min(512, CHUNK // (len(blocks) * classes)))
         self.chunks = []
-        sizes = np.zeros(len(blocks))
-        for block, (x, y) in enumerate(blocks):
+        sizes = np.zeros(len(blocks) + 1)
+        for block, (x, y) in enumerate([*blocks, *shared]):
             seen = np.flatnonzero(y != UNSEEN)
             sizes[block] = len(seen)
             for start in range(0, len(seen), step):
                 rows = seen[start : start + step]
                 truth = np.equal.outer(np.arange(classes), y[rows]).astype(np.float32)
                 self.chunks.append((block, _with_bias(x[rows]), truth))
-        self.counts = np.maximum(sizes.sum() - sizes, 1)
+        self.counts = np.maximum(sizes.sum() - sizes[:-1], 1)
 
     def __call__(self, models: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         k, classes, width = models.shape
@@ -82,7 +93,7 @@ class _LeaveOutLoss:
             z -= truth
             losses = np.log(partition).sum(axis=(1, 2), dtype=float) - true_scores
             slopes = (z.reshape(k * classes, -1) @ x).reshape(models.shape)
-            losses[block] = slopes[block] = 0
+            losses[block : block + 1] = slopes[block : block + 1] = 0
             total += losses
             gradient += slopes
         return total / self.counts, gradient / self.counts[:, None, None]

@@ -2,18 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from wasspac.bounds import diagnostics
 from wasspac.bounds.certificates import Certificate
-from wasspac.bounds.choices import KINDS, LABEL_FREE
-from wasspac.bounds.features import FeatureMap
-from wasspac.bounds.margins import error_rate, linear_margins
-from wasspac.bounds.recipe import BLOCKS, MORE_BLOCKS, Certified, Search, search
-from wasspac.bounds.sample import Sample, draw, take
+from wasspac.bounds.choices import IMAGES, KINDS, LABEL_FREE
+from wasspac.bounds.margins import linear_margins
+from wasspac.bounds.recipe import BLOCKS, MORE_BLOCKS, Certified, CertifiedModel, Search, search_all
+from wasspac.bounds.sample import copies_among, take
 from wasspac.config.preparation import Preparation
 from wasspac.data import own, readers
 from wasspac.data.catalogue import DATASETS
@@ -22,52 +20,73 @@ from wasspac.data.prepare import as_dense, split
 from wasspac.errors import UserError
 from wasspac.learn.models import errors
 from wasspac.runs.run import Run
+from wasspac.runs.store import Stored
+from wasspac.runs.tasks import Task
 from wasspac.runs.trainer import Trainer
 
 Row = dict[str, Any]
 
-IMAGES = {"mnist": (28, 28), "fashionmnist": (28, 28)}
 
-
-def of_recipe(data: Data, options: Mapping[str, Any], trainer: Trainer) -> dict[str, list[Row]]:
+def of_recipe(data: Data, task: Task, trainer: Trainer) -> dict[str, list[Row]]:
     """The recipe's certificates on one shuffle, and those of each step that leads to them."""
+    options, raw = task.options, shuffled_rows(data, task.options, trainer)
     name, seed, features = options["data"], options["seed"], tuple(options["features"])
-    try:
-        sample, test_x, test_y = _rows(data, options, trainer)
-    except UserError as error:
-        raise UserError(f"cannot certify {name}: {error}") from None
     # By default the discriminant map is trained for the table of ideas alone.
     maps = (*features, "discriminant") if features == LABEL_FREE else features
-    shape = None if sample.schema.encoder else IMAGES.get(name)
-    found = search(sample, seed, maps, image_shape=shape)
+    x, y, groups = take(raw.x, raw.train), raw.y[raw.train], raw.groups
+    how: Row = {"aside": options.get("aside"), "groups": groups, "image_shape": IMAGES.get(name)}
+    if data.source:
+        how |= {"image_shape": None, "encoder": _Encoding(data.source.max_cells, len(raw.y))}
+    try:
+        found = search_all(x, y, seed, maps, **how)
+    except UserError as error:
+        raise UserError(f"cannot certify {name}: {error}") from None
     final, steps = _steps(found, features, options["posterior"], options["delta"])
+    tested: dict[int, np.ndarray] = {}
 
-    @cache
-    def test_features(feature_map: FeatureMap) -> np.ndarray:
-        return feature_map(test_x)
+    def row(model: CertifiedModel, result: Certified) -> Row:
+        if id(model.features) not in tested:
+            tested[id(model.features)] = model.features(model.schema.numbers(take(raw.x, raw.test)))
+        codes, euclidean = model.schema.codes(raw.y[raw.test]), result.euclidean.certificate.value
+        wrong = ~(linear_margins(model.weights, tested[id(model.features)], codes) > 0)
+        return _describe(model.certificate, float(np.average(wrong, weights=raw.weights))) | {
+            **{"model": "linear", "dataset": name, "seed": seed, "method": "recipe"},
+            **{"valid": True, "m": model.m, "aside": model.aside, "grouped": groups is not None},
+            **{"features": model.features.name, "K": model.k, "lambda": model.penalty},
+            "nearest_prior": model.nearest_prior,
+            "bound_euclidean": euclidean if model is result.paper else None,
+        }
 
-    def rows(result: Certified) -> Iterator[Row]:
-        for kind in KINDS:
-            model = getattr(result, kind)
-            margins = linear_margins(model.weights, test_features(model.features), test_y)
-            yield _describe(model.certificate, error_rate(margins)) | {
-                **{"model": "linear", "dataset": name, "seed": seed, "method": "recipe"},
-                "valid": True,
-                "m": len(sample.y),
-                "features": model.features.name,
-                "K": model.k,
-                "lambda": model.penalty,
-                "nearest_prior": model.nearest_prior,
-                "bound_euclidean": result.euclidean.certificate.value if kind == "paper" else None,
-            }
-
-    encoder = sample.schema.encoder
+    copies = copies_among(x, y) if groups is None else ""
+    for kind in KINDS:
+        _store(
+            getattr(final, kind), raw.schema, copies, trainer.store.certified(task.name_of(kind))
+        )
+    encoder = found.sample.schema.encoder
     notes = [*encoder.notes, *encoder.warnings] if isinstance(encoder, own.Encoder) else []
     return {
-        "certificates": list(rows(final)),
-        "ideas": [row | {"idea": idea} for idea, result in steps.items() for row in rows(result)],
+        "certificates": [
+            row(getattr(final, kind), final) | {"stored": task.name_of(kind), "warning": copies}
+            for kind in KINDS
+        ],
+        "ideas": [
+            row(getattr(result, kind), result) | {"idea": idea}
+            for idea, result in steps.items()
+            for kind in KINDS
+        ],
         "notes": [{"dataset": name, "seed": seed, "note": note} for note in notes],
     }
+
+
+def _store(model: CertifiedModel, schema: Row | None, warning: str, stored: Stored) -> None:
+    features, arrays = model.features.saved()
+    encoder = model.schema.encoder
+    record = {
+        "certificate": f"{model.certificate}. {warning}".strip(),
+        "encoder": encoder.to_json() if isinstance(encoder, own.Encoder) else None,
+        **{"schema": schema, "classes": model.schema.classes.tolist(), "features": features},
+    }
+    stored.save(record, arrays | {"weights": model.weights})
 
 
 @dataclass(frozen=True)
@@ -83,25 +102,36 @@ class _Encoding:
         return encoder
 
 
-def _rows(
-    data: Data, options: Mapping[str, Any], trainer: Trainer
-) -> tuple[Sample, np.ndarray, np.ndarray]:
-    """The sample, and the test rows as numbers and codes. Every dataset is shuffled first."""
-    name, seed, source = data.name, data.seed, data.source
+class RawRows(NamedTuple):
     x: Any
-    encoder, test_rows = None, 0
-    if source:
+    y: np.ndarray
+    train: np.ndarray
+    test: np.ndarray
+    schema: Row | None
+    groups: np.ndarray | None
+    """Of the training rows."""
+    weights: np.ndarray | None
+    """Of the test rows, so that each group counts once."""
+
+
+def shuffled_rows(data: Data, options: Mapping[str, Any], trainer: Trainer) -> RawRows:
+    """Every dataset is shuffled before it is split, by groups if it has them."""
+    x: Any
+    schema, groups, test_rows = None, None, options.get("test_rows", 0)
+    if data.source:
         data.check_unchanged()
-        loaded = own.load(source)
-        x, y = loaded.all_rows()
+        loaded = own.load(data.source)
+        (x, y), schema, groups = loaded.all_rows(), loaded.schema, loaded.groups
         test_rows = len(y) - len(loaded.labels)
-        encoder = _Encoding(source.max_cells, len(y))
     else:
-        x, y = readers.read(name, trainer.raw(name), nursery_label="class", yeast_names=False)
+        x, y = readers.read(data.name, trainer.raw(data.name), "class", yeast_names=False)
     how = Preparation(test_share=options["test_share"])
-    train, _, test = split(len(y) - test_rows, how, seed, True, False, test_rows)
-    sample = draw(take(x, train), y[train], seed, encoder)
-    return sample, sample.schema.numbers(take(x, test)), sample.schema.codes(y[test])
+    if groups is None or test_rows:
+        train, _, test = split(len(y) - test_rows, how, data.seed, True, False, test_rows)
+        return RawRows(x, y, train, test, schema, None if groups is None else groups[train], None)
+    tests = np.isin(groups, split(groups.max() + 1, how, data.seed, True, False).test)
+    train, test = np.flatnonzero(~tests), np.flatnonzero(tests)
+    return RawRows(x, y, train, test, schema, groups[train], 1 / np.bincount(groups)[groups[test]])
 
 
 def _steps(
@@ -110,11 +140,15 @@ def _steps(
     """What was asked for, and the results of adding one idea at a time, each at its own δ."""
     asked = found.only(features)
     final = asked.certify(delta, posterior)
+    fixed = [name for name in features if name != "learned"]
     steps = {
-        f"+ {name}" if i else name: found.only(features[: i + 1], BLOCKS).certify(delta, "mean")
-        for i, name in enumerate(features)
+        f"+ {name}" if i else name: found.only(fixed[: i + 1], BLOCKS).certify(delta, "mean")
+        for i, name in enumerate(fixed)
     }
-    steps[f"+ K = {MORE_BLOCKS}"] = asked.certify(delta, "mean")
+    if fixed:
+        steps[f"+ K = {MORE_BLOCKS}"] = found.only(fixed).certify(delta, "mean")
+    if "learned" in features:
+        steps["+ learned" if fixed else "learned"] = asked.certify(delta, "mean")
     if posterior == "bound":
         steps["+ trained posterior"] = final
     if len(asked.candidates) < len(found.candidates):
@@ -180,6 +214,7 @@ def _describe(certificate: Certificate, test_error: float) -> Row:
         "test_error": test_error,
         "delta": certificate.budget.delta,
         "delta_split": str(certificate.budget),
+        "rows": certificate.rows,
         "gamma": certificate.chosen.get("γ"),
         "t": threshold if np.isfinite(threshold) else None,
         **certificate.terms,

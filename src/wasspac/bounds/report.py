@@ -24,10 +24,17 @@ COLUMNS = [
     *("model", "dataset", "seed", "kind", "bound", "test_error", "delta", "valid"),
     *("method", "epsilon", "m", "features", "K", "lambda", "gamma", "t"),
     *("empirical", "transport", "confidence", "bound_euclidean", "nearest_prior"),
-    *("delta_split", "reason"),
+    *("delta_split", "reason", "aside", "rows", "grouped", "warning"),
 ]
 IDEA_COLUMNS = ["dataset", "seed", "idea", "kind", "bound", "test_error", "delta", "features", "K"]
-TYPES = {"valid": bool, "m": "Int64", "K": "Int64", "bound": float, "bound_euclidean": float}
+TYPES: dict[str, Any] = {
+    "valid": bool,
+    "m": "Int64",
+    "K": "Int64",
+    "bound": float,
+    "bound_euclidean": float,
+}
+TYPES |= {"aside": "Int64", "rows": "Int64"}
 NAMES = {"paper": "Paper", "transfer": "Transfer", "holdout": "Hold-out"}
 
 
@@ -69,11 +76,15 @@ def _rounded(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _bound(values: pd.Series) -> str:
-    return round_up(values.median()) if values.notna().any() else DASH
+    return round_up(values.median(), _digits(values)) if values.notna().any() else DASH
+
+
+def _digits(values: pd.Series) -> int:
+    return 4 if 0 < values.median() < 0.01 else 3
 
 
 def _error(values: pd.Series) -> str:
-    return f"{values.median():.3f}" if values.notna().any() else DASH
+    return f"{values.median():.{_digits(values)}f}" if values.notna().any() else DASH
 
 
 def _over_seeds(frame: pd.DataFrame) -> str:
@@ -84,7 +95,8 @@ def _over_seeds(frame: pd.DataFrame) -> str:
 def _summary(valid: pd.DataFrame) -> Table:
     rows = []
     for dataset, found in valid.groupby("dataset", sort=False):
-        row = [str(dataset), str(found.m.iloc[0]), _bound(found.bound_euclidean)]
+        name = str(dataset) + " †" * bool(risk_report.cautions(found))
+        row = [name, " or ".join(map(str, sorted(set(found.m)))), _bound(found.bound_euclidean)]
         for kind in KINDS:
             chosen = found[found.kind == kind]
             row += [_bound(chosen.bound), _error(chosen.test_error)]
@@ -93,7 +105,8 @@ def _summary(valid: pd.DataFrame) -> Table:
         f"Certificates on the error rate, each at δ = {valid.delta.iloc[0]:g}",
         ["dataset", "m", "Euclidean", "margin metric", "test error", *["bound", "test error"] * 2],
         rows,
-        f"{_over_seeds(valid)}Bounds are rounded up, and assume independent rows from one "
+        f"{risk_report.cautions(valid)}{_over_seeds(valid)}"
+        "Bounds are rounded up, and assume independent rows from one "
         "distribution. Each kind has its own model, whose test error stands to its right. Paper "
         "(Corollary 7) and transfer certify a posterior that has learned from every block; "
         "hold-out certifies one prior. A bound of 1 or more says nothing.",
@@ -107,6 +120,7 @@ def _choices(valid: pd.DataFrame) -> Table:
         [
             *(row["dataset"], NAMES[row["kind"]], row["delta_split"], row["features"]),
             *(str(row["K"]), f"{row['lambda']:g}"),
+            *(DASH if pd.isna(row[name]) else f"{row[name]:,}" for name in ("aside", "rows")),
             *(f"{row[term]:.3f}" for term in ("empirical", "transport", "confidence")),
             round_up(row["bound"]),
         ]
@@ -115,7 +129,17 @@ def _choices(valid: pd.DataFrame) -> Table:
     terms = ["empirical", "transport", "confidence", "bound"]
     return Table(
         f"How δ is split, and what was chosen, on seed {first.seed.iloc[0]}",
-        ["dataset", "kind", "share of δ", "features", "K", "λ", *terms],
+        [
+            "dataset",
+            "kind",
+            "share of δ",
+            "features",
+            "K",
+            "λ",
+            "set aside",
+            "rows behind it",
+            *terms,
+        ],
         rows,
         "The bound is the sum of the three terms. The posterior costs no δ: a bound holds for all "
         "posteriors at once. certificates.csv has every seed.",

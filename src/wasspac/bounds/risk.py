@@ -43,9 +43,9 @@ class RiskBounds:
         return "\n".join([f"{kind}. From {self.m:,} rows, each at δ = {self.delta:g}:", *lines])
 
 
-def rows_aside(rows: int) -> int:
+def rows_aside(rows: int, share: float = ASIDE_SHARE) -> int:
     """How many rows fit the preprocessing, and so cannot certify."""
-    count = max(ASIDE_LEAST, int(ASIDE_SHARE * rows))
+    count = max(ASIDE_LEAST, min(int(share * rows), rows - SAMPLE_LEAST))
     if rows < count + SAMPLE_LEAST:
         raise UserError(
             f"there are {rows} training rows, too few to certify: {count} are set aside, "

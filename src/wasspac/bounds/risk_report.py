@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from wasspac.bounds.certificates import GROUPS
 from wasspac.bounds.risk import rounded_up
 from wasspac.learn.methods import label_of
 from wasspac.render.style import COLOURS, GREY, Plot, label_panels, panels
@@ -27,6 +28,16 @@ def _medians(rows: pd.DataFrame) -> pd.DataFrame:
     return found.sort_values("dataset", kind="stable")
 
 
+def cautions(rows: pd.DataFrame) -> str:
+    """What a reader must know of each dataset's rows, in sentences that begin with †."""
+    said = []
+    for dataset, own in rows.groupby("dataset", sort=False):
+        said += [f"† {dataset}: {text} " for text in own.warning.dropna()[:1] if text]
+        if own.grouped.any():
+            said.append(f"† {dataset}: counts are of {GROUPS}. ")
+    return "".join(said)
+
+
 def table(rows: pd.DataFrame) -> Table:
     body = [
         [
@@ -42,7 +53,7 @@ def table(rows: pd.DataFrame) -> Table:
     notes += [meaning for kind, meaning in _MEANINGS.items() if kind in set(rows.kind)]
     title = f"Bounds on the risk, each at δ = {rows.delta.iloc[0]:g}"
     columns = ["dataset", "method", "kind", "rows", "bound", "error"]
-    return Table(title, columns, body, " ".join(notes), text_columns=3)
+    return Table(title, columns, body, cautions(rows) + " ".join(notes), text_columns=3)
 
 
 def figure(name: str, rows: pd.DataFrame) -> Plot:

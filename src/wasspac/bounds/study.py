@@ -5,7 +5,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wasspac.bounds.choices import feature_names, posterior_name
+from wasspac.bounds.choices import (
+    IMAGES,
+    KINDS,
+    REGRESSION_KINDS,
+    USUAL_TEST_ROWS,
+    feature_names,
+    posterior_name,
+)
 from wasspac.config.settings import Settings
 from wasspac.data.dataset import READING_VERSION, Data
 from wasspac.runs.cells import Cell, in_path
@@ -42,7 +49,7 @@ def _promise(data: Data, settings: Settings) -> dict[str, float | None]:
 
 
 def _recipe(data: Data, settings: Settings) -> Task:
-    options = {
+    options: dict[str, Any] = {
         "data": data.name,
         "fingerprint": data.fingerprint,
         "seed": data.seed,
@@ -51,6 +58,12 @@ def _recipe(data: Data, settings: Settings) -> Task:
         "features": feature_names(settings.certify_features),
         "posterior": posterior_name(settings.certify_posterior),
     } | ({"reading": [READING_VERSION, data.shape.centred]} if data.source else {})
+    learned, images = "learned" in options["features"], data.name in IMAGES and not data.source
+    if learned and images and "test_share" not in settings.given:
+        options["test_rows"] = USUAL_TEST_ROWS
+    if settings.aside:
+        options["aside"] = settings.aside
+    kinds = tuple(REGRESSION_KINDS) if data.is_regression else KINDS
     rows, width = data.shape.rows + data.shape.test_rows, data.shape.features
     return Task(
         f"certificates, seed {data.seed}" + (f", of {data.name}" if data.source else ""),
@@ -58,9 +71,12 @@ def _recipe(data: Data, settings: Settings) -> Task:
         partial(_certify, data),
         None if data.source else data.name,
         options | _promise(data, settings),
-        seconds=3 + rows * data.shape.classes * (3.5e-5 + 3e-8 * width),
-        mem_mb=600 + rows * (2000 + (40 if data.source else 20) * width) // 10**6,
+        seconds=3
+        + rows * data.shape.classes * (3.5e-5 + 3e-8 * width)
+        + learned * (1200 if images else 40),
+        mem_mb=600 + rows * (2000 + (40 if data.source else 20) * width) // 10**6 + 400 * learned,
         version=RECIPE_VERSION,
+        keeps=kinds if data.source else (),
     )
 
 
@@ -83,8 +99,8 @@ def _certify(data: Data, task: Task, trainer: Trainer) -> dict[str, Any]:
     from wasspac.bounds import records, risk_records
 
     if data.is_regression:
-        return risk_records.of_regression(data, task.options)
-    return records.of_recipe(data, task.options, trainer)
+        return risk_records.of_regression(data, task, trainer)
+    return records.of_recipe(data, task, trainer)
 
 
 def _diagnose(task: Task, trainer: Trainer) -> dict[str, Any]:
@@ -97,10 +113,11 @@ def _diagnose(task: Task, trainer: Trainer) -> dict[str, Any]:
 
 
 def publish(done: list[tuple[Task, dict[str, Any]]], folder: Path) -> "Shown":
-    from wasspac.bounds import report
+    from wasspac.bounds import report, stored
 
     rows, ideas, notes = (
         [row for _, result in done for row in result.get(part, ())]
         for part in ("certificates", "ideas", "notes")
     )
+    stored.write_index(rows, folder)
     return report.write(rows, ideas, notes, folder)

@@ -88,7 +88,8 @@ def parser() -> argparse.ArgumentParser:
         "settings",
         nargs="*",
         metavar="KEY=VALUE",
-        help="which model: dataset, model, method, alpha, K, epsilon, seed (by default Algorithm "
+        help="certificate=transfer, paper or holdout for a certified model; which other model: "
+        "dataset, model, method, alpha, K, epsilon, seed (by default Algorithm "
         "1's best on the validation rows), or a swept key; or how to read the file, such as "
         "delimiter",
     )

@@ -80,7 +80,10 @@ class Settings:
         None, "A bound on the mean of y², which a regression's certificate needs", gt=0
     )
     certify_features: tuple[str, ...] = key(
-        ("auto",), "auto, or some of plain, whitened, nonlinear, discriminant", parse=_name
+        ("auto",), "auto, plain, whitened, nonlinear, discriminant, learned", parse=_name
+    )
+    aside: float | None = key(
+        None, "The share of training rows that teach, and do not certify", gt=0, le=0.95
     )
     certify_posterior: Literal["auto", "mean", "bound"] = key("auto", "auto, mean or bound")
 

@@ -95,6 +95,7 @@ class Source:
     task: str | None = key(
         None, "regression, or classification to insist that labels are classes", parse=_task
     )
+    groups: str | None = key(None, "A column, such as a patient, whose values `certify` draws")
     sparse: str | None = key(
         None, "yes keeps a sparse file's zeros, and no centres its columns", parse=_answer
     )

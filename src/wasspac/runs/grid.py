@@ -54,8 +54,8 @@ class Grid:
     def _survey(self, source: Source) -> Data:
         store = Store.under(self.settings.results)
         fingerprint, shape, notes = store.survey(source)
-        if shape.test_rows and self.settings.preparation.warm_up:
-            raise UserError(f"{source.name} has test rows of its own, but a stream is one file")
+        if (shape.test_rows or source.groups) and self.settings.preparation.warm_up:
+            raise UserError(f"{source.name}: a stream has neither test rows of its own nor groups")
         self.notes += notes
         data = Data(source.name, shape, fingerprint, self.settings.preparation, 0, source)
         return store.reconcile(data)

@@ -7,6 +7,7 @@ runs/KE/KEY.json       a run's record, written last
 runs/KE/KEY.npz        its weights w and s, and an online run's curves
 checkpoints/KEY.npz    a run in progress
 tasks/KEY.json         the result of a study's task
+certified/KEY.npz, .json   a certified model, with its preprocessing and its certificate
 """
 
 import dataclasses
@@ -113,6 +114,9 @@ class Store:
 
     def task(self, key: str) -> Path:
         return self.root / "tasks" / f"{key}.json"
+
+    def certified(self, name: str) -> Stored:
+        return Stored(self.root / "certified" / name)
 
     def lock(self, key: str) -> Path:
         return self.root / "locks" / key

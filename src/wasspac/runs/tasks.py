@@ -30,6 +30,8 @@ class Task:
     """Raise it when the same options give another result."""
     cell: Cell | None = None
     """The cell whose first run it is about."""
+    keeps: tuple[str, ...] = ()
+    """The kinds of certified model that it must leave in the store."""
 
     @cached_property
     def key(self) -> str:
@@ -41,9 +43,14 @@ class Task:
     def path(self) -> Path:
         return Path(f"{self.stem}.{self.key[:8]}.json")
 
+    def name_of(self, kind: str) -> str:
+        """Of its certified model of this kind."""
+        return f"{self.key}-{kind}"
+
     def result(self, trainer: Trainer) -> dict[str, Any]:
         """From the store, or computed and stored."""
         path = trainer.store.task(self.key)
-        if trainer.settings.retrain or not is_readable(path):
+        kept = (trainer.store.certified(self.name_of(kind)).is_whole() for kind in self.keeps)
+        if trainer.settings.retrain or not (is_readable(path) and all(kept)):
             write_json(path, self.perform(self, trainer))
         return read_json(path)

@@ -166,7 +166,15 @@ class TaskJob(Job):
 
     def work(self, machine: Machine = TYPICAL) -> Iterator[WorkItem]:
         pace = machine.import_seconds / TYPICAL.import_seconds
-        yield WorkItem([self.store.task(self.task.key)], self.task.seconds * pace)
+        models = (self.store.certified(self.task.name_of(kind)) for kind in self.task.keeps)
+        files = [
+            self.store.task(self.task.key),
+            *(file for model in models for file in model.files),
+        ]
+        yield WorkItem(files, self.task.seconds * pace)
+
+    def needs_store(self) -> bool:
+        return bool(self.task.keeps)  # for `predict`
 
     @property
     def mem_mb(self) -> int:

@@ -35,6 +35,7 @@ class Loaded:
         notes: What was inferred and dropped, in sentences.
         schema: The training file's layout as JSON values. Keep it with the model, for
             `load_features`.
+        groups: With `groups`, a number for each training row's group.
     """
 
     frame: Frame
@@ -43,6 +44,7 @@ class Loaded:
     test_labels: np.ndarray | None
     notes: list[str]
     schema: dict[str, Any]
+    groups: np.ndarray | None = None
 
     def all_rows(self) -> tuple[Frame, np.ndarray]:
         """The training file's rows and labels, then the test file's."""
@@ -86,6 +88,7 @@ def load(source: Source) -> Loaded:
     )
     if isinstance(frame, pd.DataFrame):
         identifiers_of(frame, [table.names[position] for position in table.index])
+    groups = _groups(converter, label)[is_labelled(labels)] if source.groups else None
     frame, labels = _labelled(table, frame, labels)
     if echoes := echoes_of(frame, labels if classes else _tenths(labels)):
         table.notes.append(
@@ -95,7 +98,7 @@ def load(source: Source) -> Loaded:
             )
         )
     if test is None:
-        return Loaded(frame, labels, None, None, _notes(converter), asdict(schema))
+        return Loaded(frame, labels, None, None, _notes(converter), asdict(schema), groups)
 
     reader, test_frame, test_labels, position = _conform(test, source, schema, schema.kinds)
     if position is None or test_labels is None:
@@ -107,7 +110,7 @@ def load(source: Source) -> Loaded:
         check_seen(test, position, test_labels, classes)
     test_frame, test_labels = _labelled(test, test_frame, test_labels)
     notes = _notes(converter) + _notes(reader)
-    return Loaded(frame, labels, test_frame, test_labels, notes, asdict(schema))
+    return Loaded(frame, labels, test_frame, test_labels, notes, asdict(schema), groups)
 
 
 def load_features(
@@ -164,6 +167,7 @@ def _infer_features(converter: Converter, label: int) -> Frame:
     categorical.update(table.nominal)
     if ignored:
         table.notes.append(f"Ignored {listing(table.names[i] for i in sorted(ignored))}.")
+    ignored |= {table.find(source.groups, "groups")} if source.groups else set()
     if len(ignored) == len(table.names) - 1:
         raise UserError(f"ignore={source.ignore} leaves no feature: keep at least one column.")
     used = [i for i in range(len(table.names)) if i != label and i not in ignored]
@@ -231,6 +235,21 @@ def _labelled(table: RawTable, frame: Frame, labels: np.ndarray) -> tuple[Frame,
     )
     frame = frame.iloc[kept]
     return frame if isinstance(frame, SparseFrame) else frame.reset_index(drop=True), labels[kept]
+
+
+def _groups(converter: Converter, label: int) -> np.ndarray:
+    table = converter.table
+    position = table.find(converter.source.groups or "", "groups")
+    codes, name = pd.factorize(converter.text(position).to_pandas())[0], table.names[position]
+    if position == label:
+        raise UserError(f"groups={name} is the label: name a column such as a patient's number.")
+    for row in np.flatnonzero(codes < 0)[:1]:
+        raise UserError(f"{table.place(int(row), position)}: the row has no group. Fill it in.")
+    table.notes.append(
+        f"{quote(name)} names {count(codes.max() + 1, 'group')}, and is no feature. Certificates "
+        "keep each group whole; the tables' splits do not."
+    )
+    return codes
 
 
 def _tenths(numbers: np.ndarray) -> np.ndarray:

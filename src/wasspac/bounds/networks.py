@@ -1,0 +1,122 @@
+"""Networks that learn from the rows set aside: ours, for tables and images, or a user's."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call
+
+from wasspac.errors import UserError
+
+WIDTH = 128
+"""The number of learned features."""
+BATCH = 128
+EPOCHS = {1: 200, 2: 20}
+"""For our networks, by the number of a row's axes."""
+MOST_STEPS = 12_000
+Augment = Callable[[Tensor], Tensor]
+
+
+@cache
+def _skeleton(shape: tuple[int, ...]) -> nn.Module:
+    return extractor(shape).eval()
+
+
+def extractor(shape: tuple[int, ...]) -> nn.Module:
+    """For rows of this shape: (columns,) or (height, width)."""
+    layers: list[nn.Module] = []
+    if len(shape) == 2:
+        layers.append(nn.Unflatten(1, (1, *shape)))
+        for fan_in, fan_out in pairwise((1, 32, 64, 128)):
+            layers.append(nn.Conv2d(fan_in, fan_out, 3, padding=1, bias=False))
+            layers += [nn.MaxPool2d(2, ceil_mode=True), nn.BatchNorm2d(fan_out), nn.ReLU()]
+        layers += [nn.Flatten(), nn.Dropout(0.2)]
+        sizes = [128 * math.prod(-(-side // 8) for side in shape), WIDTH]
+    else:
+        sizes = [shape[0], 256, 256, WIDTH]
+    for fan_in, fan_out in pairwise(sizes):
+        layers += [nn.Linear(fan_in, fan_out, bias=False), nn.BatchNorm1d(fan_out), nn.SiLU()]
+    return nn.Sequential(*layers).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def learn_features(
+    x: np.ndarray, y: np.ndarray, image_shape: tuple[int, int] | None, seed: int
+) -> list[np.ndarray]:
+    """Train our network. Returns its state, for `features`."""
+    shape = image_shape or x.shape[1:]
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        module = extractor(shape)
+    augment = partial(_shift, shape) if image_shape else None
+    train(module, x, y, EPOCHS[len(shape)], seed, with_head=True, augment=augment)
+    return [tensor.numpy() for tensor in module.state_dict().values()]
+
+
+def features(shape: tuple[int, ...], state: Sequence[np.ndarray], x: np.ndarray) -> np.ndarray:
+    module = _skeleton(shape)
+    tensors = dict(zip(module.state_dict(), map(torch.tensor, state), strict=True))
+    with torch.no_grad():
+        return functional_call(module, tensors, torch.tensor(x).float()).numpy()
+
+
+def outputs(module: nn.Module, shape: tuple[int, ...], x: np.ndarray) -> np.ndarray:
+    """A user's module, on flat rows."""
+    rows = torch.tensor(x).float().reshape(-1, *shape)
+    try:
+        with torch.no_grad():
+            return torch.cat([module(part).flatten(1) for part in rows.split(512)]).numpy()
+    except RuntimeError as error:
+        raise UserError(
+            f"the module failed on rows of shape {shape}: {error}. Give x in its shape"
+        ) from None
+
+
+def train(
+    module: nn.Module,
+    x: np.ndarray,
+    y: np.ndarray,
+    epochs: int,
+    seed: int,
+    with_head: bool,
+    augment: Augment | None = None,
+) -> None:
+    """AdamW on the smoothed logistic loss, with one cycle of the learning rate.
+
+    `with_head` puts a linear classifier on the module meanwhile. It ends in evaluation mode.
+    """
+    width, classes = outputs(module.eval(), x.shape[1:], x[:2]).shape[1], int(y.max()) + 1
+    if not with_head and width < classes:
+        raise UserError(f"the module gives {width} scores, but there are {classes} classes")
+    rows, labels, size = torch.tensor(x).float(), torch.tensor(y).long(), min(BATCH, len(y))
+    per_epoch = len(y) // size
+    steps = min(MOST_STEPS, epochs * per_epoch)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        head = nn.Linear(width, classes) if with_head else nn.Identity()
+        whole = nn.Sequential(module, nn.Flatten(), head).train()
+        optimiser = torch.optim.AdamW(whole.parameters(), weight_decay=0.05, fused=True)
+        cycle = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, total_steps=steps + 1)
+        for step in range(steps):
+            if step % per_epoch == 0:
+                batches = iter(torch.randperm(len(y)).split(size))
+            batch = next(batches)
+            scores = whole(augment(rows[batch]) if augment else rows[batch])
+            optimiser.zero_grad()
+            nn.functional.cross_entropy(scores, labels[batch], label_smoothing=0.1).backward()
+            optimiser.step()
+            cycle.step()
+    module.eval()
+
+
+def _shift(shape: tuple[int, ...], rows: Tensor) -> Tensor:
+    """Move each image by up to a fourteenth of its side."""
+    (height, width), n = shape, len(rows)
+    reach = max(1, min(shape) // 14)
+    padded = nn.functional.pad(rows.view(n, height, width), [reach] * 4, "replicate")
+    down, across = torch.randint(2 * reach + 1, (2, n, 1, 1))
+    lines, columns = down + torch.arange(height)[:, None], across + torch.arange(width)
+    return padded[torch.arange(n)[:, None, None], lines, columns].view(n, -1)
