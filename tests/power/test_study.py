@@ -20,6 +20,9 @@ from wasspac.render.style import Plot
 from wasspac.render.table import Table
 from wasspac.runs.trainer import Trainer
 
+SHORT = {"rounds": 4, "size_rows": (5,), "size_moves": 20}
+SHORT["left_out"] = ("forecaster-real-0.05", "forecaster-real-0.2", "forecaster-xnor-0.05")
+
 
 def settings(**config):
     return Settings.from_config({"mirror": "none"} | config)
@@ -35,12 +38,20 @@ def shorten_searches(patch):
 def done():
     """One task of each kind, on a few digits."""
     with pytest.MonkeyPatch.context() as patch:
-        tiny = study.Scale(30, 30, 10, 1, 10, 1, 400, 20, 40, window=0.001)
+        tiny = study.Scale(30, 30, 10, 1, 10, 1, 400, 20, 40, window=0.001, **SHORT)
         patch.setitem(study.SCALES, "digits", tiny)
         patch.setitem(study.THEORY, "regrets", {"dimensions": [3], "horizons": [9, 30], "seed": 0})
         patch.setitem(study.THEORY, "forecasts", study.THEORY["forecasts"] | {"rounds": 3})
         shorten_searches(patch)
-        kinds = ("theory", "lenet-sgd", "shallow-jumps", "xnor", "switching")
+        kinds = (
+            "theory",
+            "lenet-sgd",
+            "shallow-jumps",
+            "xnor-0.2",
+            "sizes",
+            "digits-xnor",
+            "switching",
+        )
         tasks = [t for t in study.tasks(settings(seeds=1)) if any(k in t.name for k in kinds)]
         records = [task.perform(task, Trainer(settings())) for task in tasks]
     return list(zip(tasks, json.loads(json.dumps(records, allow_nan=False)), strict=True))
@@ -50,17 +61,19 @@ def test_golden_results(done):
     """If this fails on purpose, raise `study.VERSION`, so that stored results are not reused."""
     theory, *trained = (record for _, record in done)
     found = [pd.DataFrame(rows).sum(numeric_only=True).sum() for rows in theory.values()]
-    found += [model["penalty"] for record in trained for model in record["models"]]
+    found += [model["penalty"] for record in trained for model in record.get("models", ())]
+    found += [trained[-2]["curves"][-1]["bound"], trained[-1]["chains"][0]["width"]]
     defaults = [mcmc.DEFAULTS, *(f.__kwdefaults__ for f in (sgd.train, cached.sample))]
     golden = [130.9, 35.08, 9919, 165500, 6952, 47100, 47100, 1132, 3255, 18230, 165500]
-    assert (study.VERSION, found) == (1, pytest.approx(golden, rel=0.01))
-    assert digest(re.sub(r" at 0x\w+", "", repr(defaults))) == "70875d297d0460c760fa"
+    golden += [4725, 1]
+    assert (study.VERSION, found) == (2, pytest.approx(golden, rel=0.01))
+    assert digest(re.sub(r" at 0x\w+", "", repr(defaults))) == "afac600b4faed71dca27"
 
 
 SHRUNK = """
 from wasspac.power import study
 
-study.SCALES["digits"] = study.Scale(30, 30, 10, 1, 10, 1, 400, 20, 40, window=0.001)
+study.SCALES["digits"] = study.Scale(30, 30, 10, 1, 10, 1, 400, 20, 40, window=0.001, **{short})
 study.THEORY["regrets"] = {{"dimensions": [3], "horizons": [9, 30], "seed": 0}}
 study.THEORY["forecasts"]["rounds"] = 3
 study.methods = lambda scale, every=study.methods: dict(list(every(scale).items())[:1])
@@ -70,23 +83,25 @@ include: {snakefile!r}
 
 
 def test_the_target_runs_through_snakemake(tmp_path):
-    (tmp_path / "Snakefile").write_text(SHRUNK.format(snakefile=str(ROOT / "Snakefile")))
+    (tmp_path / "Snakefile").write_text(
+        SHRUNK.format(short=SHORT, snakefile=str(ROOT / "Snakefile"))
+    )
     command = [sys.executable, "-m", "snakemake", "power", "--cores", "2", "--config", "seeds=1"]
-    assert jobs_by_rule(shell(command, tmp_path)) == {"experiment": 4, "power": 1}
+    assert jobs_by_rule(shell(command, tmp_path)) == {"experiment": 6, "power": 1}
     written = {path.name for path in tmp_path.glob("results/demo/power/[!.]*")}
     assert written == set(study.files(settings()))
     page = (tmp_path / "results/demo/report.html").read_text()
-    assert 'id="power"' in page and page.count("<figure>") == 8
+    assert 'id="power"' in page and page.count("<figure>") == 10
 
 
 def test_every_experiment_is_published(done, tmp_path, monkeypatch):
     saved = []
     monkeypatch.setattr(Plot, "save", lambda plot, folder: saved.append(plot) or plot)  # slow
     shown, tmp_path = study.publish(done, tmp_path), tmp_path / "power"
-    assert len({plot.name for plot in saved}) == 8
+    assert len({plot.name for plot in saved}) == 10
     assert [item for item in shown if isinstance(item, Plot)] == saved
-    assert sum(isinstance(item, Table) for item in shown) == 5
-    for name in ("pruning", "xnor", "switching", "energy"):
+    assert sum(isinstance(item, Table) for item in shown) == 7
+    for name in ("pruning", "xnor", "switching", "energy", "forecaster", "sizes"):
         assert "nan" not in (tmp_path / f"digits-{name}.md").read_text()
         assert "U+" not in (tmp_path / f"digits-{name}.tex").read_text()
 
@@ -119,7 +134,7 @@ def test_joules_are_shown_only_when_measured(done, source, joules, cell, words):
 
 def test_nothing_is_chosen_on_the_scored_stream(done, monkeypatch):
     shorten_searches(monkeypatch)
-    task, record = done[-1]
+    task, record = done[4]
     train, test = images.read("digits", None)
     scrambled = replace(test, labels=np.roll(test.labels, 1))
     other = streams.switch(images.Images((train, scrambled), 30, 0), **task.options["arguments"])
@@ -155,7 +170,7 @@ def test_class_runs_use_every_row_once():
 
 
 def test_the_default_plan_fetches_nothing_and_more_seeds_keep_the_old_tasks():
-    one, three = (study.tasks(settings(**config)) for config in ({"seeds": 1}, {}))
+    one, three = (study.tasks(settings(**config)) for config in ({}, {"seeds": 3}))
     assert {task.dataset for task in three} == {None}
     assert len({task.name for task in three}) == len(three) == 3 * len(one) - 2
     assert {task.key for task in one} < {task.key for task in three}

@@ -105,3 +105,44 @@ def test_the_simple_policies():
 def test_bad_input_is_explained(call, message):
     with pytest.raises(UserError, match=message):
         call()
+
+
+def charging_the_likeliest_state(system, charge, rounds):
+    """An oblivious adversary: it knows the player's distribution, and none of its draws."""
+    tasks = [charge * np.eye(system.n)[system.start]]
+    for _ in range(rounds):
+        likeliest = switching.marking(system, tasks).occupancy[-1].argmax()
+        tasks.append(charge * np.eye(system.n)[likeliest])
+    return np.array(tasks)
+
+
+@pytest.mark.parametrize(("n", "charge"), [(2, 0.3), (3, 1.0), (8, 1.0), (8, 1e300)])
+def test_the_randomised_player_keeps_its_ratio_against_an_adversary(n, charge):
+    system, H = System(1 - np.eye(n)), sum(1 / j for j in range(1, n + 1))
+    tasks = charging_the_likeliest_state(system, charge, 80)
+    cost, optimum = switching.marking(system, tasks).cost(tasks), system.optimum(tasks)
+    assert 0.8 * H * optimum < cost <= 2 * H * (optimum + 1)
+
+
+def test_the_randomised_player_beats_the_work_function_on_its_worst_case():
+    system, H = System(1 - np.eye(8)), sum(1 / j for j in range(1, 9))
+    player, tasks = WorkFunction(system), []
+    for _ in range(3000):
+        tasks.append(0.1 * np.eye(8)[player.state])
+        player.serve(tasks[-1])
+    plan = switching.marking(system, tasks)
+    assert plan.ratio(tasks) < 2 * H < switching.work_function(system, tasks).ratio(tasks)
+    drawn = [paid(system, np.array(tasks), plan.sample(seed)) for seed in range(40)]
+    assert np.mean(drawn) == pytest.approx(plan.cost(tasks), rel=0.05)
+
+
+def test_the_randomised_player_on_any_metric_is_online_and_bounded():
+    rng = np.random.default_rng(0)
+    for n in (1, 2, 3, 5):
+        system, H = random_system(rng, n), sum(1 / j for j in range(1, n + 1))
+        tasks = rng.exponential(size=(200, n)) * (rng.random((200, n)) < 0.7)
+        plan, D = switching.marking(system, tasks), system.d.max()
+        aspect = D / system.d[system.d > 0].min() if D else 1
+        assert plan.kernels.sum(axis=1) == pytest.approx(np.ones((200, n)))
+        assert plan.cost(tasks) <= 2 * H * (aspect * system.optimum(tasks) + D)
+        assert np.array_equal(switching.marking(system, tasks[:50]).kernels, plan.kernels[:50])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from scipy.special import rel_entr
+from scipy.stats import kstest
 from torch import nn
 
 from wasspac.errors import UserError
@@ -86,3 +87,13 @@ def test_flips_change_signs_and_nothing_else():
     assert [name for name in before if not torch.equal(before[name], after[name])] == ["0.weight"]
     assert torch.equal(before["0.weight"].abs(), after["0.weight"].abs())
     assert nn.functional.cross_entropy(model.eval()(x), y) < start
+
+
+def test_with_no_loss_the_scales_follow_their_prior():
+    model = nn.Sequential(xnor.XnorConv2d(2, 150, 1), nn.Flatten())
+    nn.init.constant_(model[0].weight, 0.3)
+    options = {"lam": 0, "tau": 1.0, "scale": 0.5, "adapt": False, "epochs": 1, "moves": 12_000}
+    mcmc.optimise(model, torch.zeros(1, 2, 1, 1), [0], "xnor", seed=0, **options)
+    signs, scales = xnor.binarise(model[0].weight.detach())
+    assert kstest(scales, lambda s: 1 - (1 + s) ** -3).pvalue > 0.01
+    assert abs(signs.mean()) < 0.2

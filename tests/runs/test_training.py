@@ -77,7 +77,7 @@ def test_a_diverged_run_is_never_a_risk(tmp_path):
     }
     runs, _ = compute(tmp_path, **config)
     assert list(runs.status) == ["diverged"] and runs.test.isna().all()
-    assert "diverged" in PaperTables(runs).tables()[1][2].markdown()
+    assert "diverged" in PaperTables(runs).tables()[1][0].markdown()
     cells = diff.compare(runs.assign(settings=""))
     assert list(cells.verdict[cells.status == "diverged"]) == ["differs", "differs"]
 

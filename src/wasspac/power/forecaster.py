@@ -11,12 +11,18 @@ For any losses and λ > 0, in expectation over the draws though not in each run,
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp, softmax
 
 from wasspac.power import checks
+
+
+def corrected(losses: Any, suffered: Any, lam: float) -> Any:
+    """ℓ(g) + (λ/2)(ℓ(g) − ℓ(ĝ))², for arrays or tensors."""
+    return losses + lam / 2 * (losses - suffered) ** 2
 
 
 class Gibbs:
@@ -33,7 +39,7 @@ class Gibbs:
 
     def corrected(self, losses: np.ndarray, drawn: int | np.ndarray) -> np.ndarray:
         """What a round adds to the scores, given the expert drawn."""
-        return losses + self.lam / 2 * (losses - losses[drawn][..., None]) ** 2
+        return corrected(losses, losses[drawn][..., None], self.lam)
 
     def free_energy(self, scores: np.ndarray) -> np.ndarray:
         """F(S) = −(1/λ) log Σ π exp(−λS)."""

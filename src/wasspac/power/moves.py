@@ -160,6 +160,24 @@ class Flip:
 
 
 @dataclass
+class Rescale(Walk):
+    """Add scale·Cauchy to one binary filter's scale, mean|w|, reflected at zero. Signs stay."""
+
+    filters: np.ndarray
+    """A row of indices for each."""
+
+    def draw(self, layer: Layer, rng: np.random.Generator) -> Change | None:
+        index = self.filters[_uniform(len(self.filters), rng)]
+        w = layer.weights[index]
+        size = abs(abs(w).mean() + self.scale * rng.standard_cauchy())
+        return index, np.where(w >= 0, size, -size)
+
+    def log_ratio(self, layer: Layer, index: Any, value: Any) -> float:
+        new, old = (self.prior.log_pi(abs(w).mean()) for w in (value, layer.weights[index]))
+        return float(new - old)
+
+
+@dataclass
 class Jump:
     """The reversible jump: pick among all weights, give birth to a zero, and kill a non-zero.
 

@@ -1,4 +1,4 @@
-"""The classifiers of the experiments. All take standardised 32×32 images."""
+"""The classifiers of the experiments. All but `small` take standardised 32×32 images."""
 
 import math
 
@@ -63,6 +63,17 @@ def xnor_lenet(channels: int = 1, classes: int = 10, seed: checks.Seed = None) -
         *(XnorConv2d(120, 84, 1), nn.ReLU(), nn.Flatten()),
         nn.Linear(84, classes),
     )
+
+
+def small(
+    channels: int = 1, classes: int = 10, seed: checks.Seed = None, binary: bool = False
+) -> nn.Sequential:
+    """Two convolutions and a dense layer, for 8 × 8 images. The second may be binary."""
+    inner = [XnorConv2d(8, 16, 3)] if binary else [nn.ReLU(), nn.Conv2d(8, 16, 3, bias=False)]
+    first = nn.Conv2d(channels, 8, 4, stride=2, padding=1)
+    model = nn.Sequential(first, *inner, nn.ReLU(), nn.Flatten(), nn.Linear(64, classes))
+    fan_in_start(model, seed)
+    return model
 
 
 def pooled_linear(

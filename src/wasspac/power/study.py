@@ -6,6 +6,7 @@ Planning imports nothing heavy. A task's options hold every size that its result
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -18,7 +19,7 @@ from wasspac.runs.trainer import Trainer
 if TYPE_CHECKING:
     from wasspac.render.html import Shown
 
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,14 @@ class Scale:
     """Seconds in each window over which the energy of inference is measured."""
     effort: float = 1.0
     """Running time, relative to Fashion-MNIST's."""
+    seeds: int = 3
+    sgd_epochs: int = 20
+    rounds: int = 5000
+    """Of the forecaster."""
+    size_rows: tuple[int, ...] = (25, 100, 400)
+    size_moves: int = 3000
+    left_out: tuple[str, ...] = ()
+    """Tasks, by name."""
 
     def walk(self, proposal: str) -> dict[str, Any]:
         return {"proposal": proposal, "epochs": self.walk_epochs, "batch": self.walk_batch}
@@ -48,14 +57,23 @@ SCALES = {
         training_rows=1000,
         sgd_batch=32,
         walk_batch=100,
-        walk_epochs=8,
+        walk_epochs=4,
         langevin_batch=64,
-        langevin_epochs=4,
-        cached_moves=60_000,
+        langevin_epochs=3,
+        cached_moves=40_000,
         stream_batch=2,
         class_run=20,
         window=0.2,
-        effort=0.25,
+        effort=0.15,
+        seeds=1,
+        sgd_epochs=10,
+        rounds=800,
+        size_rows=(25, 100),
+        size_moves=400,
+        left_out=(
+            *("lenet-control", "lenet-layer", "lenet-fan-in", "shallow-cached"),
+            *("forecaster-real-0.05", "forecaster-xnor-0.05"),
+        ),
     ),
     "mnist": Scale(),
     "fashionmnist": Scale(),
@@ -72,7 +90,8 @@ class Contender(NamedTuple):
 
 def methods(scale: Scale) -> dict[str, Contender]:
     """The rows of the pruning experiment."""
-    fast, slow = ({"rate": rate, "epochs": 20, "batch": scale.sgd_batch} for rate in (0.1, 0.05))
+    descent = {"epochs": scale.sgd_epochs, "batch": scale.sgd_batch}
+    fast, slow = ({"rate": rate} | descent for rate in (0.1, 0.05))
     control = {"lam": 2.0, "tau": 0.02}
     layer, block = (scale.walk(proposal) for proposal in ("layer", "block"))
     langevin = {
@@ -120,9 +139,14 @@ def _experiments(scale: Scale) -> Iterator[tuple[str, str, dict[str, Any]]]:
     for name, method in rows.items():
         yield name, "pruning", method._asdict()
     descent = rows["lenet-sgd"].settings
-    yield "xnor", "binary", {"descent": descent, "flips": scale.walk("flip")}
+    yield "xnor", "binary", {"descent": descent, "flips": scale.walk("xnor")}
     stream = {"batch": scale.stream_batch, "run": scale.class_run, "etas": [0.02, 0.05, 0.1]}
     yield "switching", "switch", {"descent": descent, **stream}
+    for binary, tau in product((False, True), (0.05, 0.2)):
+        run = {"binary": binary, "tau": tau, "lam": 0.5, "rounds": scale.rounds, "moves": 2}
+        yield f"forecaster-{'xnor' if binary else 'real'}-{tau}", "forecasting", run
+    grid = {"rows": list(scale.size_rows), "lams": [0.25, 1.0, 4.0]}
+    yield "sizes", "sizes", grid | {"tau": 0.3, "moves": scale.size_moves}
 
 
 def source(dataset: str, mirror: Path | None) -> str:
@@ -148,17 +172,20 @@ def tasks(settings: Settings) -> list[Task]:
             raise unknown("dataset for the power experiments", dataset, SCALES)
         scale, data = SCALES[dataset], source(dataset, settings.mirror)
         fetched = None if data == "digits" else data
-        for seed in range(settings.seeds if "seeds" in settings.given else 3):
-            shared = {"seed": seed, "window": None if seed else scale.window}
+        for seed in range(settings.seeds if "seeds" in settings.given else scale.seeds):
             for name, experiment, arguments in _experiments(scale):
+                if name in scale.left_out:
+                    continue
+                samples = experiment in ("forecasting", "sizes")
+                timed = {} if samples else {"window": None if seed else scale.window}
                 options = {
                     "experiment": experiment,
                     "data": data,
                     "training_rows": scale.training_rows,
-                    "arguments": arguments | shared,
+                    "arguments": arguments | {"seed": seed} | timed,
                 }
                 names = f"{data}-{name}-{seed}", Path("power", data, name, f"seed{seed}")
-                needs = 35 * scale.effort, 2000 if fetched else 700
+                needs = (200 if samples else 35) * scale.effort, 2000 if fetched else 700
                 planned.append(Task(*names, _experiment, fetched, options, *needs, VERSION))
     return planned
 
@@ -168,9 +195,10 @@ def files(settings: Settings) -> list[str]:
     curves = ("descent-regret", "forecaster-loss", "transport-counterexample")
     names = [f"{name}.{kind}" for name in curves for kind in ("png", "pdf", "csv")]
     kinds = {
-        ("md", "tex"): ("pruning", "xnor", "switching", "energy"),
-        ("png", "pdf"): ("pruning", "weights", "laziness", "frontier", "timeline"),
-        ("csv",): ("pruning", "switching", "frontier", "models"),
+        ("md", "tex", "png", "pdf", "csv"): ("pruning", "forecaster", "sizes"),
+        ("md", "tex"): ("xnor", "switching", "energy"),
+        ("png", "pdf"): ("weights", "laziness", "frontier", "timeline"),
+        ("csv",): ("switching", "frontier", "models"),
     }
     for dataset in filter(SCALES.__contains__, _datasets(settings)):
         data = source(dataset, settings.mirror)
@@ -185,12 +213,13 @@ def _theory(task: Task, trainer: Trainer) -> dict[str, Any]:
 
 
 def _experiment(task: Task, trainer: Trainer) -> dict[str, Any]:
-    from wasspac.power.experiments import images, streams, training
+    from wasspac.power.experiments import images, sampling, streams, training
 
     options = task.options
     pools = images.read(options["data"], trainer.raw(task.dataset) if task.dataset else None)
     data = images.Images(pools, options["training_rows"], options["arguments"]["seed"])
     run: Any = {"pruning": training.pruning, "binary": training.binary, "switch": streams.switch}
+    run |= {"forecasting": sampling.forecasting, "sizes": sampling.sizes}
     return run[options["experiment"]](data, **options["arguments"])
 
 

@@ -142,6 +142,48 @@ def work_function(system: System, tasks: ArrayLike) -> Plan:
     return system.follow([player.serve(task) for task in system.check(tasks)])
 
 
+def marking(system: System, tasks: ArrayLike) -> Plan:
+    """Borodin, Linial and Saks's randomised player, for n states at distance D from each other.
+
+    Its expected cost is at most 2H(OPT + D), where H = 1 + 1/2 + … + 1/n. On another metric, D is
+    the greatest distance, and OPT is multiplied by the greatest over the least.
+
+    Let each task, less its least cost, flow in evenly over its round. A state is marked once it has
+    cost D in this phase, the player is uniform on the others, and a phase ends when none is left.
+    In a phase OPT pays D, by moving or by staying. The j-th last state to be marked has mass at
+    most 1/j, and so costs the player at most D/j to serve in and D/j to leave, the new phase's
+    spreading out included. A round plays the mean of those distributions over it, which serves at
+    the same cost and, by convexity, moves no more.
+    """
+    table, D = system.check(tasks), system.d.max()
+    if not D:
+        return greedy(system, table)
+    left, rho, kernels = np.full(system.n, D), np.eye(system.n)[system.start], []
+    for rates in table - table.min(axis=1, keepdims=True):
+        time, mean = 1.0, np.zeros(system.n)
+        while time > 0:
+            unmarked = left > 0
+            with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
+                waits = np.where(unmarked, left / rates, np.inf)
+            span = min(time, waits.min())
+            mean += span * unmarked / unmarked.sum()
+            left, time = np.where(waits > span, left - span * rates, 0), time - span
+            if not (left > 0).any():
+                left = np.full(system.n, D)
+        kernels.append(_least_moving(rho, mean))
+        rho = mean
+    return Plan(system, np.array(kernels))
+
+
+def _least_moving(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """The kernel that takes one distribution to another, and leaves all it can in place."""
+    gain = np.maximum(after - before, 0)
+    leaves = np.divide(before - after, before, out=np.zeros_like(before), where=before > after)
+    if not gain.any():
+        return np.eye(len(before))
+    return np.diag(1 - leaves) + np.outer(gain / gain.sum(), leaves)
+
+
 def transport(system: System, tasks: ArrayLike, alpha: float = 0.01, lam: float = 3.0) -> Plan:
     """The transport learner with C = d and ℓ = c_t. It has no competitive guarantee."""
     return Plan(system, Transport(system.d, alpha, lam).gibbs(system.check(tasks)))

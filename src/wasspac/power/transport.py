@@ -144,7 +144,8 @@ def recursive(
 ) -> Recursive:
     """The talk's learner: ρ_{t+1} = argmin_ρ ⟨ρ, ℓ_t⟩ + W(ρ, ρ_t)/λ, predicting from Π(ρ_t).
 
-    It forgets old losses, so its regret can grow linearly. The arguments are those of `anchored`.
+    The talk bounds its loss by V(L_T, π) + Σδ_t + Δ, where δ_t corrects the loss. The learner
+    forgets, so Σδ_t + Δ can have to grow linearly in T. The arguments are those of `anchored`.
     """
     ot, pi, table = _problem(losses, cost, prior, alpha, lam)
     states = ot.iterate(table, pi)

@@ -52,12 +52,16 @@ def prunable(model: nn.Module) -> list[nn.Parameter]:
     return [w for w in model.parameters() if w.ndim > 1]
 
 
-def prune(model: nn.Module, fraction: float) -> nn.Module:
-    """A copy in which that fraction of all weights, the smallest in magnitude, is zero."""
+def prune(model: nn.Module, fraction: float, spare: tuple[type, ...] = ()) -> nn.Module:
+    """A copy in which that fraction of all weights, the smallest in magnitude, is zero.
+
+    Modules of the types in `spare` are left out.
+    """
     if not 0 <= fraction <= 1:
         raise UserError(f"the pruned fraction must be between 0 and 1, not {fraction}")
     pruned = copy.deepcopy(model)
-    if parameters := prunable(pruned):
+    spared = {w for m in pruned.modules() if isinstance(m, spare) for w in m.parameters()}
+    if parameters := [w for w in prunable(pruned) if w not in spared]:
         w = flatten(parameters)
         w[np.argsort(abs(w), kind="stable")[: round(fraction * len(w))]] = 0
         assign(parameters, w)

@@ -46,9 +46,13 @@ class XnorConv2d(nn.Module):
         return product * scale[:, None, None]
 
 
+def binary_weights(model: nn.Module) -> list[nn.Parameter]:
+    return [module.weight for module in model.modules() if isinstance(module, XnorConv2d)]
+
+
 def _parts(model: nn.Module) -> tuple[list[float], list[float], int]:
     """A model's real weights, its scales, and its number of signs."""
-    binary = [m.weight for m in model.modules() if isinstance(m, XnorConv2d)]
+    binary = binary_weights(model)
     real = [w for w in model.parameters() if not any(w is b for b in binary)]
     return (
         [value for w in real for value in w.flatten().tolist()],

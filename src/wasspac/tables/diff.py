@@ -148,7 +148,8 @@ def name_of(cell: Any) -> str:
     words = [label_of(cell.method)]
     words += [] if math.isnan(cell.alpha) else [f"α = {cell.alpha:g}"]
     words += [f"ε = {show_epsilon(cell.epsilon)}"] if cell.epsilon else []
-    return ", ".join(words + [f"{k}={v}" for k in points.KEYS if (v := getattr(cell, k, ""))])
+    values = {key: getattr(cell, key, "") for key in points.KEYS}  # a diff's `width` is a number
+    return ", ".join(words + [f"{k}={v}" for k, v in values.items() if v and isinstance(v, str)])
 
 
 def listing(title: str, cells: pd.DataFrame) -> Table:

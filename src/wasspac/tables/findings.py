@@ -122,12 +122,13 @@ def _best_model(runs: pd.DataFrame) -> str:
     best, seeds = means.loc[means[by].idxmin()], runs.seed.nunique()
     regression = records.is_regression(runs).any()
     error, majority = (show_risk(risk, regression) for risk in (best.test, best.majority))
+    idle = bool(best.test >= best.majority)
     where = "on the first stretch" if records.is_stream(runs).any() else _CHOICES[by]
     return (
         f"{best.dataset}: the best of {len(means)} models {where} is {name_of(best)} "
         f"({MODEL_NAMES[best.model]}). Its test error is {error}"
         f"{f', over {seeds} seeds' * (seeds > 1)}, against {majority} for always answering "
-        f"{constant_answer(regression)}."
+        f"{constant_answer(regression)}{': it has learned nothing of use' * idle}."
     )
 
 

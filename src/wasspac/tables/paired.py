@@ -39,7 +39,8 @@ def corrected_t(risks: np.ndarray, ratio: float, baseline: np.ndarray | float = 
         return Estimate(mean, note="seeds all alike") if mean else Estimate(0, 0, 0, 1)
     error = math.sqrt((1 / n + ratio) * values.var(ddof=1))
     half = error * stats.t.ppf(1 - LEVEL / 2, n - 1)
-    return Estimate(mean, mean - half, mean + half, 2 * stats.t.sf(abs(mean) / error, n - 1))
+    p = float(2 * stats.t.sf(abs(mean) / error, n - 1))
+    return Estimate(mean, mean - half, mean + half, p)
 
 
 def signed_ranks(differences: np.ndarray) -> float:

@@ -44,7 +44,7 @@ def spelling(column: str, text: str) -> str:
 
 def _values(runs: pd.DataFrame, column: str) -> pd.Series:
     """Empty for a method that has the key at its released value throughout, or not at all."""
-    key, texts = KEYS[column], runs.reindex(columns=["settings"]).settings.fillna("")
+    key, texts = KEYS[column], runs.reindex(columns=["settings"], fill_value="").settings.fillna("")
     changed = texts.map(lambda text: key in settings_of(text))
     values = texts.map(lambda text: show(settings_of(text).get(key, RELEASED[key])))
     return values.where(changed.groupby([runs[name] for name in METHOD]).transform("any"), "")
@@ -52,7 +52,7 @@ def _values(runs: pd.DataFrame, column: str) -> pd.Series:
 
 def varying(runs: pd.DataFrame) -> list[str]:
     """The columns of the keys in which two runs of one dataset, model and method differ."""
-    texts = runs.reindex(columns=[*METHOD, "settings"]).fillna("").drop_duplicates()
+    texts = runs.reindex(columns=[*METHOD, "settings"]).astype(object).fillna("").drop_duplicates()
     several = texts[texts.duplicated(METHOD, keep=False)]
     found = {key for text in several.settings for key in settings_of(text)}
     return [

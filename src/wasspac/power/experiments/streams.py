@@ -29,6 +29,7 @@ ONLINE = {
     "Stay at g*": switching.stay,
     "Greedy": switching.greedy,
     "Work function": switching.work_function,
+    "Randomised marking": switching.marking,
 }
 TUNABLE: dict[str, Callable[..., Plan]] = {
     "Transport": switching.transport,

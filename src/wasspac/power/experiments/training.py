@@ -105,9 +105,9 @@ def pruning(
 def binary(
     images: Images, descent: Record, flips: Record, seed: int, window: float | None
 ) -> Record:
-    """XNOR LeNet after straight-through SGD, then after sign flips. Both are scored bit-packed."""
+    """XNOR LeNet after straight-through SGD, then after MCMC. Both are scored bit-packed."""
     model = start("xnor", images, seed)
-    stages = [("XNOR LeNet, SGD", "sgd", descent), ("XNOR LeNet, then sign flips", "mcmc", flips)]
+    stages = [("XNOR LeNet, SGD", "sgd", descent), ("XNOR LeNet, then MCMC", "mcmc", flips)]
     return {
         "models": [
             describe(label, fit(model, images, learner, settings, seed), images, window)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from wasspac.power.report import streams, theory, training
+from wasspac.power.report import sampling, streams, theory, training
 from wasspac.power.report.common import Record, Results
 from wasspac.render.html import Shown
 from wasspac.render.style import Plot
@@ -41,6 +41,12 @@ def _dataset(results: Results, folder: Path) -> list[Table | Plot]:
         page("switching", streams.policy_tables(results), *plots)
         csv("switching", results.rows("policies", "switch"))
         csv("frontier", results.rows("frontier", "switch"))
+    if results.of("forecasting"):
+        page("forecaster", [sampling.bound_table(results)], sampling.bound_plot(results))
+        csv("forecaster", results.rows("curves", "forecasting"))
+    if results.of("sizes"):
+        page("sizes", [sampling.size_table(results)], sampling.size_plot(results))
+        csv("sizes", results.rows("chains", "sizes"))
     page("energy", [training.energy_table(results)])
     csv("models", training.models(results))
     return shown

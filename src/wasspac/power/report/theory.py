@@ -43,10 +43,11 @@ def counterexample(rows: pd.DataFrame) -> Plot:
     ax.loglog(rows["rounds"], rows["recursive"], "s-", ms=3, color=COLOURS[1], label="the talk's")
     ax.loglog(rows["rounds"], rows["anchored"], "o-", ms=3, color=COLOURS[0], label="anchored")
     ax.loglog(rows["rounds"], rows["anchored_bound"], "--", color=COLOURS[0], label="its bound")
-    ax.set(xlabel="rounds T", ylabel="regret")
+    ax.set(xlabel="rounds T", ylabel="regret, on the uncorrected loss")
     ax.legend()
     caption = (
         "Regret of the two transport learners on two models, one of which wins three rounds in "
-        "four. The talk's learner (α = λ = 1) forgets; the anchored one has λ = √(8/T)."
+        "four. The talk's learner (α = λ = 1) forgets, so its theorem holds only with a remainder "
+        "Σδ + Δ that is linear in T. The anchored one has λ = √(8/T)."
     )
     return Plot("transport-counterexample", caption, figure)

@@ -77,7 +77,10 @@ def xnor_table(results: Results) -> Table:
             ]
             for label, own in shown.groupby("label", sort=False)
         ],
-        results.note(f"Operations are per image. The penalty is in nats, at τ = {PENALTY_TAU}."),
+        results.note(
+            "MCMC moves the binary layers' signs and scales. Operations are per image. "
+            f"The penalty is in nats, at τ = {PENALTY_TAU}."
+        ),
     )
 
 
@@ -114,8 +117,8 @@ def energy_table(results: Results) -> Table:
         ],
         results.note(
             f"{measured} MACs leave out exponentials, logarithms and pooling. Inference is timed "
-            "on the first seed, with dense kernels, which save nothing on zeros. The cost of sign "
-            "flips is on top of the row before."
+            "on the first seed, with dense kernels, which save nothing on zeros. The cost of the "
+            "XNOR network's MCMC is on top of the row before."
         ),
         groups=[("", 2), ("Training", 3), ("Inference, per image", 5)],
     )
