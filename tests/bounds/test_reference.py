@@ -64,9 +64,12 @@ def test_the_manuals_example(tmp_path, monkeypatch, capsys):
     assert "discriminant" not in set(frame.features)
 
     capsys.readouterr()
-    exec(library, {})
+    exec(library, names := {})
     found, quoted = (
         [float(number) for number in re.findall(r"≤ ([\d.]+)", text)]
         for text in (capsys.readouterr().out, printed)
     )
     assert len(found) == 3 and found == pytest.approx(quoted, abs=0.02)
+
+    exec(re.search(r"## Any model\n\n```python\n(.*?)```", MANUAL.read_text(), re.S)[1], names)
+    assert names["forest"].certificate.value < 0.15 and names["head"].certificate.value < 0.3

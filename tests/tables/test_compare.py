@@ -7,7 +7,7 @@ from sklearn.datasets import load_breast_cancer
 from support import compute, grid_of
 from wasspac.cli import main
 from wasspac.errors import UserError
-from wasspac.tables import contents, findings, paired, points, records
+from wasspac.tables import best, contents, paired, points, records
 from wasspac.tables.build import build
 from wasspac.tables.comparison import Comparison
 from wasspac.tables.reading import read_runs
@@ -170,14 +170,14 @@ def cancer(tmp_path):
 
 def test_a_run_that_learns_nothing_names_the_protocol_that_does(cancer, tmp_path):
     runs, _ = compute(tmp_path, **cancer, models="linear", methods="online,erm")
-    warning = findings.best_models(runs)[1]
+    warning = best.best_models(runs)[1]
     assert "Alg. 2" in warning
     assert "ERM" not in warning
     assert "protocol=practical" in warning
     methods = "batch,online,logistic,boosting,sgd"
     runs, _ = compute(tmp_path, **cancer, models="linear", protocol="practical", methods=methods)
     assert runs.test.max() < 0.12
-    assert len(findings.best_models(runs)) == 1
+    assert len(best.best_models(runs)) == 1
 
 
 def test_a_plugin_may_take_an_outside_baselines_name(tmp_path):

@@ -1,6 +1,7 @@
 """Certificates as CSV files, tables and a figure. Reads records and never trains."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +25,10 @@ COLUMNS = [
     *("model", "dataset", "seed", "kind", "bound", "test_error", "delta", "valid"),
     *("method", "epsilon", "m", "features", "K", "lambda", "gamma", "t"),
     *("empirical", "transport", "confidence", "bound_euclidean", "nearest_prior"),
-    *("delta_split", "reason", "aside", "rows", "grouped", "warning"),
+    *("delta_split", "reason", "aside", "rows", "grouped", "warning", "asked"),
 ]
 IDEA_COLUMNS = ["dataset", "seed", "idea", "kind", "bound", "test_error", "delta", "features", "K"]
+IDEA_COLUMNS += ["asked"]
 TYPES: dict[str, Any] = {
     "valid": bool,
     "m": "Int64",
@@ -54,12 +56,16 @@ def write(rows: Sequence[Row], ideas: Sequence[Row], notes: Sequence[Row], folde
     if len(risks):
         plot = risk_report.figure("risk_bounds" if len(valid) else "certificates", risks)
         shown += [risk_report.table(risks), plot.save(folder / "figures")]
-    if len(valid):
-        shown += [_summary(valid), _figure(valid).save(folder / "figures"), _choices(valid)]
+    for place, (asked, own) in enumerate(valid.groupby("asked", sort=False, dropna=False)):
+        tried = steps[steps.asked == asked]
+        tables = [_summary(own), _choices(own)]
+        tables += [_ideas(tried, kind) for kind in ("transfer", "paper") if len(tried)]
+        if valid.asked.nunique() > 1:
+            tables = [replace(t, title=f"{t.title} (certify_features={asked})") for t in tables]
+        plot = replace(_figure(own), name="certificates" + f"_{place + 1}" * bool(place))
+        shown += [tables[0], plot.save(folder / "figures"), *tables[1:]]
     if notes:
         shown.append(_encodings(notes))
-    if len(steps):
-        shown += [_ideas(steps, "transfer"), _ideas(steps, "paper")]
     if len(others):
         shown.append(_diagnostics(others))
     write_tables(folder / "tables" / "certificates", [t for t in shown if isinstance(t, Table)])

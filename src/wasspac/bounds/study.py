@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from wasspac.bounds.choices import (
     IMAGES,
     KINDS,
+    LABEL_FREE,
     REGRESSION_KINDS,
     USUAL_TEST_ROWS,
     feature_names,
@@ -112,11 +113,18 @@ def _diagnose(task: Task, trainer: Trainer) -> dict[str, Any]:
     return records.of_run(task.cell.run(), trainer, task.options["delta"])
 
 
+def _asked(task: Task) -> dict[str, str]:
+    """The value of `certify_features` among whose maps δ was divided."""
+    return {
+        "asked": ",".join(task.options.get("features", ())).replace(",".join(LABEL_FREE), "auto")
+    }
+
+
 def publish(done: list[tuple[Task, dict[str, Any]]], folder: Path) -> "Shown":
     from wasspac.bounds import report, stored
 
     rows, ideas, notes = (
-        [row for _, result in done for row in result.get(part, ())]
+        [row | _asked(task) for task, result in done for row in result.get(part, ())]
         for part in ("certificates", "ideas", "notes")
     )
     stored.write_index(rows, folder)

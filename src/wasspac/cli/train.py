@@ -15,7 +15,7 @@ from wasspac.runs.machine import check_memory
 from wasspac.runs.run import Run
 from wasspac.runs.scores import units_of
 from wasspac.runs.trainer import Trainer
-from wasspac.tables.findings import advice, constant_answer
+from wasspac.tables.best import advice, constant_answer
 from wasspac.workflow.script import use_one_thread
 
 SINGULARS = {key: f"{key}s" for key in ("dataset", "model", "method", "alpha", "epsilon")}

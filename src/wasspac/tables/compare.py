@@ -10,7 +10,8 @@ import pandas as pd
 from wasspac.learn.methods import label_of
 from wasspac.render.html import figure_html
 from wasspac.render.table import DASH, Entry, Table, wrapped, write_csv, write_tables
-from wasspac.tables import findings, page
+from wasspac.tables import page
+from wasspac.tables.best import best_models
 from wasspac.tables.comparison import CHOSEN, FAILURE, FIGURES, FLAGS, Comparison, name_point
 from wasspac.tables.contents import MODEL_NAMES
 from wasspac.tables.layout import show_risk
@@ -43,7 +44,7 @@ def write(
     write_csv(folder / "compare.csv", _nine_digits(rows.astype({"among": "Int64", "K": "Int64"})))
     summaries, details = list(view.summaries()), list(view.details())
     write_tables(folder / "tables" / "compare", summaries + details)
-    lead = [*findings.best_models(runs), *view.sentences()]
+    lead = [*best_models(runs), *view.sentences()]
     shown = {"lead": lead, "summaries": summaries, "details": details}
     section = page.render("compare.html", figures=map(figure_html, figures), **shown)
     page.write_section(folder, "compare", section, origin)

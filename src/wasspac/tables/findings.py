@@ -8,12 +8,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from wasspac.learn.methods import label_of
-from wasspac.runs.records import CELL
-from wasspac.tables import points, records
+from wasspac.tables import compare, points, records
 from wasspac.tables.claims import BEATS_ERM, BEATS_OGD, Evidence, Score
+from wasspac.tables.comparison import Comparison
 from wasspac.tables.contents import MODEL_NAMES
-from wasspac.tables.diff import name_of
-from wasspac.tables.layout import show_risk
 from wasspac.tables.replicas import TIE
 
 _PROTOCOLS = {"text": "Run as the paper's text describes", "corrected": "With its faults corrected"}
@@ -63,6 +61,10 @@ def findings(runs: pd.DataFrame, parts: Parts) -> list[Finding]:
         if (other := parts.protocol(name)) is not None:
             sentences = [*_under_protocol(opening, other), *_equal_steps(other)]
             found += [Finding(sentence, parts.links[name][0]) for sentence in sentences]
+    for name, other in parts.runs.items():
+        if points.swept(other):
+            opening = f"In the sweep “{name}”: "
+            found += [Finding(opening + text, parts.links[name][0]) for text in _of_sweep(other)]
     for name, certificates in parts.certificates.items():
         found += [Finding(sentence, parts.links[name][0]) for sentence in _vacuous(certificates)]
     return found
@@ -102,63 +104,16 @@ def _vacuous(certificates: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def best_models(runs: pd.DataFrame) -> list[str]:
-    """For each of the user's own datasets, the best model against the majority class."""
-    finished = runs[records.is_own(runs) & (runs.replica == 0) & (runs.status == "ok")]
-    datasets = [own for _, own in finished.groupby("dataset")]
-    return [sentence for own in datasets for sentence in (_best_model(own), *_idle(own))]
-
-
-_CHOICES = {
-    "validation": "on the validation rows",
-    "before": "on rows not yet learned",
-    "test": "on the test rows themselves",
-}
-
-
-def _best_model(runs: pd.DataFrame) -> str:
-    means = _means(runs)
-    by = next(name for name in _CHOICES if means[name].notna().any())
-    best, seeds = means.loc[means[by].idxmin()], runs.seed.nunique()
-    regression = records.is_regression(runs).any()
-    error, majority = (show_risk(risk, regression) for risk in (best.test, best.majority))
-    idle = bool(best.test >= best.majority)
-    where = "on the first stretch" if records.is_stream(runs).any() else _CHOICES[by]
-    return (
-        f"{best.dataset}: the best of {len(means)} models {where} is {name_of(best)} "
-        f"({MODEL_NAMES[best.model]}). Its test error is {error}"
-        f"{f', over {seeds} seeds' * (seeds > 1)}, against {majority} for always answering "
-        f"{constant_answer(regression)}{': it has learned nothing of use' * idle}."
-    )
-
-
-def _means(runs: pd.DataFrame) -> pd.DataFrame:
-    cells = runs.groupby([*CELL, "K", *points.swept(runs)], dropna=False)
-    return cells[[*_CHOICES, "majority"]].mean().reset_index()
-
-
-def _idle(runs: pd.DataFrame) -> Iterator[str]:
-    """The methods that beat the majority class at no point, and what to try."""
-    means = _means(runs)
-    learns = (means.test < means.majority * (1 - TIE)).groupby([means.model, means.method]).any()
-    answer = constant_answer(records.is_regression(runs).any())
-    idle = learns[~learns].reset_index().groupby("model").method
-    if named := [f"{', '.join(map(label_of, of))} ({MODEL_NAMES[str(m)]})" for m, of in idle]:
-        yield (
-            f"{runs.dataset.iloc[0]}: no better than {answer}: {'; '.join(named)}. "
-            + advice(runs.protocol.iloc[0])
-        )
-
-
-def constant_answer(regression: bool) -> str:
-    return "the median" if regression else "the commonest class"
-
-
-def advice(protocol: str) -> str:
-    """For a run that has learned nothing."""
-    if protocol != "practical":
-        return "The paper's settings often fail on other data: try protocol=practical."
-    return (
-        "Try more rows, or a sweep such as eta=10,100,1000 cocob_alpha=100,1000,10000; "
-        "methods=boosting shows whether the columns tell the label at all."
-    )
+def _of_sweep(runs: pd.DataFrame) -> Iterator[str]:
+    """Each method against its usual baseline and logistic regression, and the runs that fail."""
+    usual = compare.sentences(runs, ())
+    yield from usual
+    if "logistic" in set(runs.method):
+        against = compare.sentences(runs, ["logistic"])
+        yield from (sentence for sentence in against if sentence not in usual)
+    for (model, method), shares in Comparison(runs, ()).failures().items():
+        if shares.max() > 0:
+            yield (
+                f"{label_of(method)} ({MODEL_NAMES[model]}) fails to fit in {shares.max():.0%} of "
+                f"its runs at {shares.idxmax()}, and in {shares.min():.0%} at {shares.idxmin()}."
+            )

@@ -8,6 +8,7 @@ import pandas as pd
 from wasspac.render.html import figure_html
 from wasspac.render.table import Table, wrapped
 from wasspac.tables import diff, evidence, findings, page, points, records
+from wasspac.tables.best import best_models
 from wasspac.tables.calibration import Calibration
 from wasspac.tables.layout import PaperTables
 
@@ -27,7 +28,7 @@ def write(
                 path.unlink()
     parts, point = parts or findings.Parts(), points.at_one_point(runs)
     cells, test = diff.compare(point), Calibration(point)
-    claims, best = evidence.Claims(point), findings.best_models(runs)
+    claims, best = evidence.Claims(point), best_models(runs)
     compared = cells.verdict.isin(diff.COMPARED).any()
     headline = [diff.headline(cells)] if compared or not (best or claims.answers) else []
     section = page.render(
