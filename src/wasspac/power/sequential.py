@@ -27,7 +27,7 @@ from wasspac.power.xnor import binarise, binary_weights, model_penalty
 
 
 @dataclass(frozen=True)
-class Bound:
+class SparsityBound:
     """The theorem's terms for one w, after each round."""
 
     loss: np.ndarray
@@ -45,7 +45,7 @@ class Bound:
 
 
 @dataclass(frozen=True)
-class Run:
+class NetworkForecast:
     x: Tensor
     y: Tensor
     loss: Loss
@@ -55,7 +55,9 @@ class Run:
     """ℓ_t(ĝ_t), for each round."""
     acceptance: float | None
 
-    def bound(self, comparator: nn.Module, draws: int = 100, seed: checks.Seed = None) -> Bound:
+    def bound(
+        self, comparator: nn.Module, draws: int = 100, seed: checks.Seed = None
+    ) -> SparsityBound:
         """`comparator` has the forecaster's architecture, and any weights."""
         examples(comparator, self.x, self.y, self.loss)
         rng, lam, count = np.random.default_rng(seed), self.lam, checks.count("draws", draws, 2)
@@ -64,7 +66,7 @@ class Run:
         own, penalty = self._losses(comparator).cumsum(), model_penalty(comparator, self.tau)
         penalty -= sum(size.log_prior(size.place) for size in sizes_in(comparator))
         error = scores.std(axis=0, ddof=1) / np.sqrt(draws)
-        return Bound(own, penalty / lam, scores.mean(axis=0) - own, error)
+        return SparsityBound(own, penalty / lam, scores.mean(axis=0) - own, error)
 
     def _losses(self, model: nn.Module) -> np.ndarray:
         with mcmc.frozen(model):
@@ -95,7 +97,7 @@ def forecast(
     moves: int = 10,
     loss: Loss = cross_entropy,
     seed: checks.Seed = None,
-) -> Run:
+) -> NetworkForecast:
     """A round for each row, in order. The model starts at a draw from the prior, and ends at ĝ_T+1.
 
     `proposal` moves the real layers, and binary ones get `xnor`. Each of a round's `moves` reads
@@ -118,4 +120,4 @@ def forecast(
             suffered[t] = loss(model(x[t : t + 1]), y[t : t + 1])[0]
             chain.batch.use(x[: t + 1], y[: t + 1])
             chain.run(moves, adapt=True)
-    return Run(x, y, loss, lam, tau, suffered.numpy(force=True), chain.trace.acceptance)
+    return NetworkForecast(x, y, loss, lam, tau, suffered.numpy(force=True), chain.trace.acceptance)
