@@ -44,15 +44,17 @@ def categories(rows: int, count: int, path: Path) -> None:
 
 FILES: dict[str, Callable[[Path], None]] = {
     "2,000 × 50,000, 7 a row": partial(libsvm, 2_000, 50_000, 7),
+    "The same, with sparse=yes": partial(libsvm, 2_000, 50_000, 7),
     "20,000 × 47,000, 75 a row": partial(libsvm, 20_000, 47_000, 75),
     "200,000 × 47,000, 75 a row": partial(libsvm, 200_000, 47_000, 75),
     "100,000 rows, 4,500 categories": partial(categories, 100_000, 4_500),
 }
 
 
-def measure(path: Path, steps: int) -> dict[str, float]:
+def measure(path: Path, steps: int, sparse: bool) -> dict[str, float]:
     use_one_thread()
     config = {"data": path, "results": path.parent, "models": "linear", "steps": steps}
+    config |= {"sparse": "yes"} if sparse else {}
     settings, began = Settings.from_config(config), time.process_time()
     grid, trainer = Grid(settings), Trainer(settings)
     shape = trainer.rows(grid.datasets[0]).x.shape
@@ -73,7 +75,8 @@ def main(steps: int = 400) -> None:
             ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
         ):
             write(path := Path(folder, "rows"))
-            lines.append({"file": name} | pool.submit(measure, path, steps).result())
+            found = pool.submit(measure, path, steps, "sparse=yes" in name)
+            lines.append({"file": name} | found.result())
     print(tabulate(lines, "keys", "github", floatfmt=(".0f",) * 5 + (".2f",)))
 
 
