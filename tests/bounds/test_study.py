@@ -7,6 +7,7 @@ import pytest
 
 from wasspac.bounds import report, study
 from wasspac.bounds.certificates import round_up
+from wasspac.bounds.gather import gather
 from wasspac.config.settings import Settings
 from wasspac.errors import UserError
 from wasspac.render.table import Table
@@ -76,6 +77,19 @@ def test_tables_round_up_show_the_split_and_keep_names_as_text(done):
     assert r"\$\_\{b" in (settings.output / "tables/certificates.tex").read_text()
     assert set(frame.dataset) == {f"'{NAME}"}
     assert (settings.output / "figures/certificates.png").stat().st_size > 5000
+
+
+def test_gathered_certificates_are_whole_and_stand_apart(done, tmp_path):
+    settings, frame, _ = done
+    config = {"methods": "erm", "certify_features": "plain", "certify_posterior": "mean"}
+    other = settings_for(data=write_rows(tmp_path / "b.csv", 300, 0), results=tmp_path, **config)
+    both = pd.concat([frame, run(other)[0]], ignore_index=True)
+    gather([settings.output, other.output], tmp_path / "both")
+    gathered = pd.read_csv(tmp_path / "both/certificates.csv")
+    pd.testing.assert_frame_equal(gathered, both, check_dtype=False)
+    markdown = (tmp_path / "both/tables/certificates.md").read_text()
+    assert "features=plain)" in markdown and "features=plain,whitened)" in markdown
+    assert "+ whitened" in markdown
 
 
 def test_test_rows_are_used_for_nothing(tmp_path):

@@ -10,6 +10,7 @@ from wasspac.errors import UserError
 from wasspac.tables import best, contents, paired, points, records
 from wasspac.tables.build import build
 from wasspac.tables.comparison import Comparison
+from wasspac.tables.findings import Parts, findings
 from wasspac.tables.reading import read_runs
 
 SWEEP = {"datasets": "tictactoe", "models": "linear", "alphas": 0.2, "epochs": 20}
@@ -88,6 +89,15 @@ def test_a_run_fails_to_fit_if_another_point_fits_its_rows_far_better():
     slow = runs.assign(settings='{"eta": 0.1}', train=[0.1, 0.14, 0.16, np.nan])
     both = records.merge([slow, runs.assign(train=0.1)], ["eta"])
     assert Comparison(both).failures().squeeze().to_dict() == {"eta=0.1": 0.5, "eta=1": 0}
+
+
+def test_a_sweep_in_a_folder_beneath_is_told_on_the_front_page():
+    runs = made_up(erm={"": ([0.1] * 4,) * 2}).assign(train=0.1)
+    slow = runs.assign(settings='{"eta": 0.1}', train=[0.1, 0.14, 0.16, 0.3])
+    parts = Parts({"steps": ["steps/report.html"]}, {"steps": records.merge([slow, runs], ["eta"])})
+    sentence, link = findings(runs, parts)[-1]
+    assert sentence.endswith("fails to fit in 50% of its runs at eta=0.1, and in 0% at eta=1.")
+    assert link == "steps/report.html"
 
 
 def test_across_datasets():

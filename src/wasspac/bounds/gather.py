@@ -8,15 +8,16 @@ from typing import Any
 import pandas as pd
 
 from wasspac.bounds import report
+from wasspac.render.escape import csv_unguard
+
+
+def _joined(folders: Sequence[Path], name: str) -> Any:
+    frames = [pd.read_csv(f / name, converters={"dataset": csv_unguard}) for f in folders]
+    return pd.concat(frames, ignore_index=True)
 
 
 def gather(folders: Sequence[Path], out: Path) -> None:
-    rows: Any
-    ideas: Any
-    rows, ideas = (
-        pd.concat([pd.read_csv(folder / name) for folder in folders], ignore_index=True)
-        for name in ("certificates.csv", "certificate_ideas.csv")
-    )
+    rows, ideas = _joined(folders, "certificates.csv"), _joined(folders, "certificate_ideas.csv")
     first = ideas.groupby(["asked", "dataset"]).idea.transform("first")
     ideas["idea"] = ideas.idea.where(ideas.idea == first, "+ " + ideas.idea)
     report.write(rows.to_dict("records"), ideas.to_dict("records"), [], out)
