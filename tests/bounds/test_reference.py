@@ -25,26 +25,42 @@ def reference():
     return pd.read_csv(ROOT / "results/reference/certificates/certificates.csv").query("valid")
 
 
-def test_every_dataset_and_seed_is_certified_above_its_test_error(reference):
-    assert reference.groupby("dataset").size().to_dict() == dict.fromkeys(DATASETS, 15)
-    assert set(reference.seed) == set(range(5))
-    tested = reference.dataset.map(lambda name: DATASETS[name].rows // 2)
+@pytest.fixture(scope="module")
+def studies(reference):
+    return {"fixed": reference.query("asked == 'auto'"), "learned": reference.query("asked != 'auto'")}
+
+
+@pytest.mark.parametrize(("features", "seeds"), [("fixed", 5), ("learned", 3)])
+def test_every_dataset_and_seed_is_certified(studies, features, seeds):
+    found = studies[features]
+    assert found.groupby("dataset").size().to_dict() == dict.fromkeys(DATASETS, 3 * seeds)
+    assert set(found.seed) == set(range(seeds))
+
+
+def test_no_test_error_is_implausible_under_its_certificate(reference):
+    usual = (reference.m + reference.aside == 60_000) & reference.dataset.str.endswith("mnist")
+    assert usual.sum() == 2 * 3 * 3
+    tested = reference.dataset.map(lambda name: DATASETS[name].rows // 2).mask(usual, 10_000)
     plausible = binom.isf(0.001, tested, reference.bound.clip(upper=1)) / tested
     assert (reference.test_error <= plausible).all()
     assert (reference.query("kind != 'holdout'").nearest_prior > 0).all()
 
 
-def test_the_manual_quotes_the_reference(reference):
-    medians = reference.groupby(["dataset", "kind"]).bound.median()
+@pytest.mark.parametrize("features", ["fixed", "learned"])
+def test_the_manual_quotes_the_reference(studies, features):
+    section = MANUAL.read_text().split(f"### With {features} features")[1]
+    medians = studies[features].groupby(["dataset", "kind"]).bound.median()
     for name in DATASETS:
-        line = re.search(rf"^\| {name} .*", MANUAL.read_text(), re.MULTILINE)[0]
-        assert all(round_up(bound) in line for bound in medians[name])
+        line = re.search(rf"^\| {name} .*", section, re.MULTILINE)[0]
+        quoted = re.findall(r"([\d.]+) \(", line)
+        for kind, text in zip(["paper", "transfer", "holdout"], quoted, strict=True):
+            assert text == round_up(medians[name, kind], digits=len(text) - 2)
 
 
-def test_a_rerun_agrees_with_the_reference(reference, mirror, tmp_path):
+def test_a_rerun_agrees_with_the_reference(studies, mirror, tmp_path):
     settings = Settings.from_config({"datasets": "phishing", "results": tmp_path, "mirror": mirror})
     rerun = study.tasks(settings)[0].result(Trainer(settings))["certificates"]
-    kept = reference.query("dataset == 'phishing' and seed == 0")
+    kept = studies["fixed"].query("dataset == 'phishing' and seed == 0")
     assert [row["bound"] for row in rerun] == pytest.approx(kept.bound.tolist(), abs=0.005)
 
 
