@@ -27,7 +27,10 @@ def reference():
 
 @pytest.fixture(scope="module")
 def studies(reference):
-    return {"fixed": reference.query("asked == 'auto'"), "learned": reference.query("asked != 'auto'")}
+    return {
+        "fixed": reference.query("asked == 'auto'"),
+        "learned": reference.query("asked != 'auto'"),
+    }
 
 
 @pytest.mark.parametrize(("features", "seeds"), [("fixed", 5), ("learned", 3)])

@@ -42,13 +42,13 @@ class Results:
         rows = [{"seed": r["seed"]} | row for r in self.of(*experiments) for row in r[field]]
         return pd.json_normalize(rows, sep="_")
 
-    def note(self, text: str) -> str:
-        """`text`, after the sample that it rests on."""
+    def note(self, text: str, all_rows: bool = True) -> str:
+        """`text`, after the sample that it rests on. A table of fewer rows gives their number."""
         seeds = len({options["arguments"]["seed"] for options, _ in self.done})
         over = f"Means over {seeds} seeds (± standard deviation)" if seeds > 1 else "One seed"
         lossy = " The images are a lossy copy: do not compare with published results."
-        rows = self.done[0][0]["training_rows"]
-        return f"{over}, {rows:,} training images.{lossy * self.data.endswith('-lossy')} {text}"
+        rows = f", {self.done[0][0]['training_rows']:,} training images" if all_rows else ""
+        return f"{over}{rows}.{lossy * self.data.endswith('-lossy')} {text}"
 
 
 def mean(values: pd.Series, form: str, scale: float = 1) -> str:

@@ -27,7 +27,8 @@ def bound_table(results: Results) -> Table:
         ],
         results.note(
             f"Cumulative cross-entropy, at λ = {last['lam'].max():g}. A bound is informative below "
-            f"{last['guessing'].max():,.0f}, the loss of a uniform guess. {_CAVEAT}"
+            f"{last['guessing'].max():,.0f}, the loss of a uniform guess. {_CAVEAT}",
+            all_rows=False,
         ),
         text_columns=3,
     )
@@ -70,7 +71,8 @@ def size_table(results: Results) -> Table:
         rows,
         results.note(
             "Means over the second half of each chain; the accuracy is its last draw's. Where the "
-            "two starts disagree, the chains have not mixed."
+            "two starts disagree, the chains have not mixed.",
+            all_rows=False,
         ),
         groups=[("", 2), ("From the smallest size:", 4), ("From the largest:", 4)],
     )
