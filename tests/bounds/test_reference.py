@@ -57,7 +57,7 @@ def test_the_manual_quotes_the_reference(studies, features):
         line = re.search(rf"^\| {name} .*", section, re.MULTILINE)[0]
         quoted = re.findall(r"([\d.]+) \(", line)
         for kind, text in zip(["paper", "transfer", "holdout"], quoted, strict=True):
-            assert text == round_up(medians[name, kind], digits=len(text) - 2)
+            assert text in {round_up(medians[name, kind], digits) for digits in (3, 4)}
 
 
 def test_a_rerun_agrees_with_the_reference(studies, mirror, tmp_path):
