@@ -83,6 +83,19 @@ def test_seeds_are_the_reruns_where_there_are_several():
     assert [s.strictly for s in Verdict.of(BEATS_OGD, Evidence(runs)).reruns] == [6, 6, 3]
 
 
+def test_a_choice_on_training_rows_is_blind_to_the_test_rows():
+    """ε = 1/m fits better, and ε = 1/√m alone beats ERM."""
+    runs = records.printed().query("model == 'linear' and (method == 'erm' or alpha == 0.2)")
+    runs = runs.query("dataset != 'yeast'").assign(
+        train=lambda r: r.epsilon.map({"1/m": 0.1, "1/sqrt(m)": 0.2, "": 0.1}),
+        test=lambda r: r.epsilon.map({"1/m": 0.4, "1/sqrt(m)": 0.2, "": 0.3}),
+    )
+    (row,) = Claims(runs).choice().rows
+    assert row[:3] == ["Alg. 1 beats ERM", "linear", "9 of 12"]
+    assert row[4:] == ["12 of 12", "0 of 12"]
+    assert not Claims(runs.assign(validation=0.1)).choice().rows
+
+
 def test_a_missing_cell_leaves_a_dataset_undecided():
     runs = records.printed().query("not (dataset == 'adult' and epsilon == '1/m')")
     assert set(PAPER.contests(BEATS_ERM)) - set(Evidence(runs).contests(BEATS_ERM)) == {"adult"}

@@ -110,13 +110,12 @@ class Score(NamedTuple):
         return cls(strict["win"], len(found) - printed["loss"], nearly)
 
 
-def _risks(runs: pd.DataFrame, draw: str) -> dict[tuple[str, str], dict[int, Risks]]:
+def _risks(runs: pd.DataFrame, draw: str, split: str) -> dict[tuple[str, str], dict[int, Risks]]:
     """By model and dataset, then by seed or replica."""
     found: dict[tuple[str, str], dict[int, Risks]] = defaultdict(lambda: defaultdict(dict))
     for run in runs[runs.status == "ok"].itertuples():
         key = (run.method, None if math.isnan(run.alpha) else run.alpha, run.epsilon)
-        # The paper takes the better ε on the test rows; given validation rows, we use those.
-        choose_by = run.test if math.isnan(run.validation) else run.validation
+        choose_by = getattr(run, split) if math.isnan(run.validation) else run.validation
         found[run.model, run.dataset][getattr(run, draw)][key] = (choose_by, run.test)
     return found
 
@@ -129,14 +128,18 @@ def _contest(claim: Claim, risks: Risks) -> Contest | None:
 
 
 class Evidence:
-    """What some records say of the claims."""
+    """What some records say of the claims.
 
-    def __init__(self, runs: pd.DataFrame) -> None:
+    ε and K are chosen on validation rows where there are any, and otherwise on `split`. The paper
+    chooses on the test rows.
+    """
+
+    def __init__(self, runs: pd.DataFrame, split: str = "test") -> None:
         # Another protocol may test a claim; a cut-down run of the published one may not.
         fair = runs[(runs.settings == "") | ~runs.protocol.isin(["published", ""])]
         self.own = set(runs.dataset[is_own(runs)])
-        self._seeds = _risks(fair[fair.replica == 0], "seed")
-        self._replicas = _risks(blind(runs), "replica")
+        self._seeds = _risks(fair[fair.replica == 0], "seed", split)
+        self._replicas = _risks(blind(runs), "replica", split)
 
     def _by_seed(self, claim: Claim) -> dict[str, dict[int, Contest]]:
         return {

@@ -128,6 +128,27 @@ class Claims:
         groups = [("", 2), ("Paper", 4), ("Ours", 4), ("Reruns that hold", 2)]
         return Table("The claims, in datasets", names, rows, groups=groups, text_columns=2)
 
+    def choice(self) -> Table:
+        """The claims that take the best of several cells, if no test row had a say in that."""
+        unaided = self.runs[self.runs.validation.isna()]
+        sides = [
+            Evidence(runs, split) for runs in (printed(), unaided) for split in ("test", "train")
+        ]
+        rows = []
+        for claim in CLAIMS:
+            found = [side.contests(claim) for side in sides]
+            if len(claim.ours) > 1 and (ran := found[-1].keys() - self.ours.own):
+                scores = [Score.of(claim, {name: side[name] for name in ran}) for side in found]
+                counts = [f"{score.strictly} of {len(ran)}" for score in scores]
+                rows.append([claim.statement, claim.model, *counts])
+        names = ["Claim", "Model", *["on test rows", "on training rows"] * 2]
+        note = (
+            "The datasets on which a claim holds strictly, with ε and K taken where the risk on "
+            "those rows is least. Of equal cells, the first has the lower α, and then the lower ε."
+        )
+        groups = [("", 2), ("Paper, chosen", 2), ("Ours, chosen", 2)]
+        return Table("If the test rows do not choose", names, rows, note, groups, 2)
+
     def _details(self, claim: Claim) -> Table | None:
         facts = self.runs.groupby("dataset")[["majority", "test_rows"]].mean()
         papers, reruns, rows = self.paper.contests(claim), self.ours.reruns(claim), []
@@ -181,7 +202,8 @@ class Claims:
         return Table("The majority class", names, rows).without_dashes()
 
     def tables(self) -> list[Table]:
-        return [table for table in (self.overview(), self.baseline(), *self.details) if table.rows]
+        tables = (self.overview(), self.choice(), self.baseline(), *self.details)
+        return [table for table in tables if table.rows]
 
 
 def write(runs: pd.DataFrame, folder: Path) -> None:
