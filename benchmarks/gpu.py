@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from typing import Any
 
@@ -26,7 +27,8 @@ from wasspac.learn.backend import open_backend
 from wasspac.learn.interface import STACK_SIZE, Objective, Proximal
 from wasspac.learn.models import Network
 from wasspac.render.table import Table
-from wasspac.runs import provenance
+from wasspac.runs import cost, provenance
+from wasspac.runs.cells import Cell
 from wasspac.runs.grid import Grid
 from wasspac.runs.records import write_cell
 from wasspac.runs.run import Run
@@ -44,6 +46,7 @@ SHORT |= {"online_rows": 5, "preset": "paper"}
 SMALL = {"width": 16, "datasets": "pendigits"}
 TOLERANCE = 1e-3
 ROWS = 3200
+STREAMS = 6
 
 
 def check(device: str) -> str:
@@ -151,12 +154,31 @@ def table(device: str, small: dict[str, Any]) -> Table:
 
 
 def train(settings: Settings) -> None:
-    trainer, folder = Trainer(settings), settings.cells
+    """The cells that share priors go one after another, the dearest first.
+
+    A GPU takes several such groups at once, each on a stream of its own, so that one's products
+    overlap another's memory traffic.
+    """
+    trainer, folder, device = Trainer(settings), settings.cells, settings.device
+    groups: dict[object, list[Cell]] = {}
     for cell in Grid(settings).cells:
-        began = time.perf_counter()
-        for one in (*cell.priors(), cell):
-            write_cell(folder / one.path, one, trainer)
-        print(f"{folder / cell.path}: {duration(time.perf_counter() - began)}", flush=True)
+        groups.setdefault((*cell.priors(),) or cell, []).append(cell)
+
+    def size(cells: list[Cell]) -> float:
+        return sum(cost.seconds(run) for c in (*cells[0].priors(), *cells) for run in c.runs())
+
+    def work(cells: list[Cell]) -> None:
+        for cell in (*cells[0].priors(), *cells):
+            write_cell(folder / cell.path, cell, trainer)
+            print(f"{time.perf_counter() - began:6.0f} s  {folder / cell.path}", flush=True)
+
+    def own_stream() -> None:
+        if device != "cpu":
+            torch.cuda.set_stream(torch.cuda.Stream(device))
+
+    began = time.perf_counter()
+    with ThreadPoolExecutor(1 if device == "cpu" else STREAMS, initializer=own_stream) as pool:
+        list(pool.map(work, sorted(groups.values(), key=size, reverse=True)))
 
 
 def main() -> None:

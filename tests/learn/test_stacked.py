@@ -1,4 +1,7 @@
-"""The stacked backend against the plain one, which trains one model at a time."""
+"""The stacked backend against the plain one, which trains one model at a time.
+
+Where there is a GPU, both run on it.
+"""
 
 import sys
 
@@ -22,6 +25,7 @@ from wasspac.learn.models import Network, distance
 from wasspac.tables.reading import read_runs
 
 RECIPE = Recipe(epochs=4, batch_size=20, cocob_alpha=100)
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
 def rows(seed, n=70):
@@ -45,13 +49,13 @@ CASES = {
     "nn": (lambda: Network((6, 9, 5, 3), RECIPE), None, None),
     "module": (module, cross_entropy, lambda w, anchor: (w - anchor).square().sum()),
     "summed loss": (module, lambda z, y: cross_entropy(z, y, reduction="sum"), branching),
-    "weighted loss": (module, nn.CrossEntropyLoss(torch.tensor([1.0, 9.0, 3.0])), None),
+    "weighted loss": (module, lambda z, y: cross_entropy(z, y, z.new_tensor([1, 9, 3])), None),
 }
 
 
 def sample(name, case, x, y, recipe=RECIPE):
     model, *hooks = CASES[case]
-    return TrainingSet(open_backend(name, model(), recipe, "cpu", *hooks), x, y)
+    return TrainingSet(open_backend(name, model(), recipe, DEVICE, *hooks), x, y)
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -65,6 +69,7 @@ def test_algorithm_1_matches_the_plain_backend(case, K):
         assert ours.s == pytest.approx(oracle.s, rel=1e-3)
 
 
+@pytest.mark.skipif(DEVICE != "cpu", reason="a compiled update rounds differently")
 def test_algorithm_2_gives_the_plain_backends_bits():
     streams = [Stream(sample(n, "nn", *rows(0)), np.arange(9, 18)) for n in ("stacked", "torch")]
     ours, oracle = (algorithm_2(stream).weights().w for stream in streams)

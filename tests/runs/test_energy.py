@@ -116,7 +116,8 @@ def test_a_gpu_is_read_through_nvml_by_its_uuid(monkeypatch, millijoules, joules
     )
     monkeypatch.setitem(sys.modules, "pynvml", fake)
     monkeypatch.setattr(energy, "POLL_SECONDS", 60)
-    monkeypatch.setattr(torch.cuda, "synchronize", lambda device: None)
+    stream = SimpleNamespace(synchronize=lambda: None)
+    monkeypatch.setattr(torch.cuda, "current_stream", lambda device: stream)
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(uuid="abc"))
     with energy.measure("cuda:1") as reading:
         pass

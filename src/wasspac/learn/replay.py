@@ -1,5 +1,6 @@
 """Take a GPU's launches out of a step. On any other device, the same functions run as they are."""
 
+import threading
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, Generic, TypeVar
@@ -8,6 +9,7 @@ import torch
 from torch import Tensor
 
 Result = TypeVar("Result")
+_RECORDING = threading.Lock()
 
 
 @cache
@@ -37,15 +39,18 @@ class Replay(Generic[Result]):
         return self.result
 
     def _record(self) -> torch.cuda.CUDAGraph:
-        saved, aside = [tensor.clone() for tensor in self.state], torch.cuda.Stream()
-        aside.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(aside):  # compiling, and libraries' set-up, cannot be recorded
-            for _ in range(2):
-                self.function()
-        torch.cuda.current_stream().wait_stream(aside)
+        """On the caller's stream, whose workspace it keeps, unless that is the default one."""
+        saved, own = [tensor.clone() for tensor in self.state], torch.cuda.current_stream()
+        stream = torch.cuda.Stream() if own == torch.cuda.default_stream() else own
+        stream.wait_stream(own)
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, stream=aside):
-            self.result = self.function()
+        with _RECORDING, torch.cuda.stream(stream):
+            for _ in range(2):  # compiling, and libraries' set-up, cannot be recorded
+                self.function()
+            with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
+                self.result = self.function()
+        own.wait_stream(stream)
         for tensor, value in zip(self.state, saved, strict=True):
             tensor.copy_(value)
+        del self.function  # it refers to this object's owner, which would outlive its last use
         return graph

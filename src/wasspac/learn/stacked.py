@@ -8,8 +8,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.func import functional_call, vmap
+from torch import Tensor
 
 from wasspac.files import Arrays
 from wasspac.learn import cocob
@@ -18,6 +17,9 @@ from wasspac.learn.autograd import Rows, TorchBackend, TorchLearner, euclidean, 
 from wasspac.learn.interface import STACK_SIZE, Objective, Proximal
 from wasspac.learn.models import Network, Weights
 from wasspac.learn.replay import Replay, Result, fused
+from wasspac.learn.stacks import ModuleStack, NetworkStack
+
+LINE = 64
 
 
 class StackedBackend(TorchBackend):
@@ -55,27 +57,31 @@ def is_mean_over_rows(loss: Callable[..., Tensor], classes: int, device: str) ->
     return torch.allclose(n * _slopes(loss, scores, y), torch.cat(halves), rtol=1e-4, atol=1e-6)
 
 
-def _update(W: Tensor, gradients: list[Tensor], alpha: float, coin: dict[str, Tensor]) -> None:
-    cocob.bet(W, -torch.cat(gradients, dim=1), alpha, **coin)
+def _update(w: Tensor, g: Tensor, alpha: float, coin: dict[str, Tensor]) -> None:
+    """Compiled apart from the online learners' `bet`, whose shapes vary in every dimension."""
+    cocob.bet(w, g, alpha, **coin)
 
 
 class StackedLearner:
-    """Row i of `W` is member i's w, its s, and zeros that keep the next row aligned in memory."""
+    """Row i of `W` is member i's w, its s, and zeros up to a whole number of lines.
+
+    `G` holds the negative gradient. COCOB sees both as lines of one length, so that a single
+    compiled kernel, with aligned loads, serves stacks of every shape.
+    """
 
     def __init__(self, backend: StackedBackend, stack: Sequence[Objective]) -> None:
-        self.backend, self.recipe, start = backend, backend.recipe, backend.model.start()
-        self.size, members = len(start), len(stack)
-        self.W = backend.tensor(np.pad(start, (0, 64 - self.size % 64))).repeat(members, 1)
-        self.coin = cocob.new_state(self.W)
-        self.padding = torch.zeros_like(self.W[:, self.size + 1 :])
-        self.f = module_at(backend.model, start).to(backend.device)
-        shapes = {name: p.shape for name, p in self.f.named_parameters() if p.requires_grad}
-        *parts, s = self.W[:, : self.size + 1].split([*(s.numel() for s in shapes.values()), 1], 1)
-        self.s = s.detach().requires_grad_()
-        self.parameters = {
-            name: part.view(members, *shape).detach().requires_grad_()
-            for (name, shape), part in zip(shapes.items(), parts, strict=True)
-        }
+        self.backend, self.recipe, model = backend, backend.recipe, backend.model
+        self.size = size = len(start := model.start())
+        self.W = backend.tensor(np.pad(start, (0, LINE - size % LINE))).repeat(len(stack), 1)
+        self.G = torch.zeros_like(self.W)
+        self.lines = self.W.view(-1, LINE).detach(), self.G.view(-1, LINE).detach()
+        self.coin = cocob.new_state(self.lines[0])
+        self.w, self.g = self.W[:, :size], self.G[:, :size]
+        self.f = (
+            NetworkStack(model, self.w, self.g)
+            if isinstance(model, Network)
+            else ModuleStack(module_at(model, start).to(backend.device), self.w, self.g)
+        )
         blocks = backend.tensor(np.array([(o.leave_out.start, o.leave_out.stop) for o in stack]))
         self.first, self.end = blocks.split(1, dim=1)
         self.anchors: Anchors | MeasuredAnchors | None = None
@@ -90,19 +96,6 @@ class StackedLearner:
             backend.loss, backend.model.classes, backend.device
         )
         self._step_on: tuple[Rows, Tensor, Callable[[], object]] | None = None
-
-    def scores(self, x: Tensor) -> Tensor:
-        """Shaped (members, rows, classes)."""
-        if isinstance(self.backend.model, Network):
-            # With a column for each row, a matrix's gradient comes out in its own layout.
-            h, layers = x.T.expand(len(self.W), -1, -1), list(self.parameters.values())
-            for depth, (matrix, bias) in enumerate(zip(layers[::2], layers[1::2], strict=True)):
-                h = nn.functional.leaky_relu(h, self.recipe.slope) if depth else h
-                h = torch.baddbmm(bias[..., None], matrix, h)
-            h = h.mT.contiguous()
-        else:
-            h = vmap(lambda one: functional_call(self.f, one, x))(self.parameters)
-        return self.recipe.eta * torch.exp(self.s)[:, None] * h
 
     def slopes(self, scores: Tensor, y: Tensor, kept: Tensor) -> Tensor:
         """Each member's gradient for its scores, from the loss on the rows that it keeps."""
@@ -120,15 +113,15 @@ class StackedLearner:
     def step(self, rows: Rows, batch: Tensor) -> None:
         """A member that keeps no row has no gradient, and COCOB then leaves it where it is."""
         kept = (batch >= 0) & ((batch < self.first) | (batch >= self.end))
-        scores, leaves = self.scores(rows[0][batch]), [*self.parameters.values(), self.s]
-        slopes = self.slopes(scores.detach(), rows[1][batch], kept)
-        found = torch.autograd.grad(scores, leaves, slopes, materialize_grads=True)
-        *for_w, for_s = (gradient.flatten(1) for gradient in found)
+        scale = self.recipe.eta * torch.exp(self.W[:, self.size, None, None])
+        outputs = self.f.outputs(rows[0][batch])
+        downhill = -scale * self.slopes(scale * outputs, rows[1][batch], kept)
+        self.f.backward(downhill)
+        if self.recipe.output_scale:
+            self.G[:, self.size] = (downhill * outputs).sum(dim=(1, 2))
         if self.anchors:
-            towards = self.anchors.gradient(self.W[:, : self.size]) * kept.any(dim=1, keepdim=True)
-            for_w = [torch.cat(for_w, dim=1) + towards]
-        gradients = [*for_w, for_s * self.recipe.output_scale, self.padding]
-        fused(_update, self.backend.device)(self.W, gradients, self.recipe.cocob_alpha, self.coin)
+            self.g -= self.anchors.gradient(self.w) * kept.any(dim=1, keepdim=True)
+        fused(_update, self.backend.device)(*self.lines, self.recipe.cocob_alpha, self.coin)
 
     def descend(self, rows: Rows, batches: np.ndarray) -> int:
         lines = self.backend.tensor(batches)

@@ -139,7 +139,7 @@ def _wait_for(device: str) -> None:
     if device.startswith("cuda"):
         import torch
 
-        torch.cuda.synchronize(device)
+        torch.cuda.current_stream(device).synchronize()  # another thread may be recording
 
 
 @contextmanager
@@ -163,10 +163,12 @@ def measure(device: str = "cpu") -> Iterator[Reading]:
             source, counters = "nvml", stack.enter_context(nvml_counters(device))
         if counters:
             stack.enter_context(_polling(counters + memory))
-        cpu, wall = time.process_time(), time.perf_counter()
+        # One thread drives a GPU's work, and others may be driving theirs.
+        clock = time.process_time if device == "cpu" else time.thread_time
+        cpu, wall = clock(), time.perf_counter()
         yield reading
         _wait_for(device)
-        reading.cpu_seconds = time.process_time() - cpu
+        reading.cpu_seconds = clock() - cpu
         reading.wall_seconds = time.perf_counter() - wall
     reading.joules = total(counters)
     if reading.joules is not None:
