@@ -46,7 +46,8 @@ SHORT |= {"online_rows": 5, "preset": "paper"}
 SMALL = {"width": 16, "datasets": "pendigits"}
 TOLERANCE = 1e-3
 ROWS = 3200
-STREAMS = 6
+STREAMS = 8
+"""As many as CUDA has hardware queues, by default."""
 
 
 def check(device: str) -> str:
