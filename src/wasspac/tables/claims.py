@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import pandas as pd
@@ -139,7 +140,11 @@ class Evidence:
         fair = runs[(runs.settings == "") | ~runs.protocol.isin(["published", ""])]
         self.own = set(runs.dataset[is_own(runs)])
         self._seeds = _risks(fair[fair.replica == 0], "seed", split)
-        self._replicas = _risks(blind(runs), "replica", split)
+        self._runs, self._split = runs, split
+
+    @cached_property
+    def _replicas(self) -> dict[tuple[str, str], dict[int, Risks]]:
+        return _risks(blind(self._runs), "replica", self._split)
 
     def _by_seed(self, claim: Claim) -> dict[str, dict[int, Contest]]:
         return {

@@ -131,9 +131,8 @@ class Claims:
     def choice(self) -> Table:
         """The claims that take the best of several cells, if no test row had a say in that."""
         unaided = self.runs[self.runs.validation.isna()]
-        sides = [
-            Evidence(runs, split) for runs in (printed(), unaided) for split in ("test", "train")
-        ]
+        sides = [self.paper, Evidence(printed(), "train")]
+        sides += [Evidence(unaided), Evidence(unaided, "train")]
         rows = []
         for claim in CLAIMS:
             found = [side.contests(claim) for side in sides]
