@@ -30,7 +30,6 @@ from wasspac.learn.fused.simd import (
     item,
     listed,
     load,
-    maximum,
     prefetch,
     spaced,
     store,
@@ -112,6 +111,8 @@ def _layer_kernels(width: int) -> tuple[Any, Any]:
                     send_down_32(work, layer, state.w, first, row)
                 else:
                     send_down_16(work, layer, state.w, first, row)
+        # Each tile fetches its own share of a later strip's state, at most a cache line a row.
+        pace = min(LANES, -(-COIN * tall * lanes // max(n, 1)))
         for unit in range(0, shape[FAN_OUT], width):
             for first in range(0, shape[HEIGHT], STRIP):
                 strip = shape[OFFSET] + unit * shape[HEIGHT] + first * width
@@ -121,7 +122,8 @@ def _layer_kernels(width: int) -> tuple[Any, Any]:
                         tile = zero_tile(tall, lanes)
                         for row in range(n):
                             if width > LANES:
-                                prefetch(state.coin, coming + row * LANES)
+                                prefetch(state.coin, coming)
+                                coming += pace
                             at = item(work.starts, row) + first + i
                             d = load(delta, row * stride + unit + lane, lanes)
                             tile = add_outer(tile, inputs, at, spaced(1, tall), d)
@@ -153,7 +155,7 @@ def forward(work: Work, rows: Rows, n: int, w: np.ndarray, slope: np.float32) ->
             for row in range(n):
                 for at in range(row * outputs.shape[1], row * outputs.shape[1] + fan_out, LANES):
                     h = load(outputs, at, LANES)
-                    store(outputs, at, maximum(h, h * slope))
+                    store(outputs, at, h * where_positive(h, 1, slope))
                 outputs[row, fan_out] = 1
 
 
