@@ -1,5 +1,7 @@
 """The claims, evaluated on the paper's own figures, give the paper's counts."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
@@ -99,6 +101,47 @@ def test_a_choice_on_training_rows_is_blind_to_the_test_rows():
 def test_a_missing_cell_leaves_a_dataset_undecided():
     runs = records.printed().query("not (dataset == 'adult' and epsilon == '1/m')")
     assert set(PAPER.contests(BEATS_ERM)) - set(Evidence(runs).contests(BEATS_ERM)) == {"adult"}
+
+
+def some_k(runs):
+    (answer,) = (a for a in Claims(runs).answers if "Some K" in a.claim.statement and a.evidence)
+    return answer
+
+
+NETWORK = records.printed().query("model == 'nn'")
+WHOLE_ON_YEAST = NETWORK.query("not alpha > 0.2 or dataset == 'yeast'").assign(
+    test=lambda r: 0.3 + 0.1 * (r.method == "batch") * (r.alpha != 0.2)
+)
+
+
+def test_a_claim_holds_early_if_the_missing_cells_can_only_help():
+    answer = some_k(WHOLE_ON_YEAST)
+    assert answer.word == "holds"
+    assert "we find 13, though 12 datasets lack some of its cells" in answer.sentence
+    marked = {row[0] for row in answer.evidence.rows if "some cells not run" in row[2]}
+    assert marked == set(NETWORK.dataset) - {"yeast"}
+
+
+@pytest.mark.parametrize(
+    "runs",
+    [
+        WHOLE_ON_YEAST.query("not (dataset == 'adult' and alpha == 0.2)"),  # behind so far
+        WHOLE_ON_YEAST.query("not (dataset == 'adult' and method == 'erm')"),
+        WHOLE_ON_YEAST.assign(validation=lambda r: r.test),
+    ],
+)
+def test_otherwise_only_datasets_with_every_cell_count(runs):
+    answer = some_k(runs)
+    assert answer.word == "not run" and "we find 1 of the 1 run." in answer.sentence
+    assert [row[0] for row in answer.evidence.rows] == ["yeast"]
+
+
+@pytest.mark.parametrize("alpha", [0.2, 0.4, 0.6, 0.8])
+def test_a_part_of_the_papers_figures_never_counts_more_than_the_whole(alpha):
+    part = Evidence(records.printed().query(f"not alpha > {alpha}"))
+    for claim in CLAIMS:
+        early, whole = part.contests(replace(claim, so_far=True)), PAPER.contests(claim)
+        assert all(early[name].lead(claim) <= whole[name].lead(claim) for name in claim.datasets)
 
 
 def test_a_users_file_decides_no_claim_even_if_it_is_named_like_a_dataset():

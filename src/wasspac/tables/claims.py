@@ -37,6 +37,8 @@ class Claim:
     lead: Callable[[float], float] = lambda gain: gain
     """From the rivals' risk less ours, to a number that is positive where the claim holds."""
     datasets: tuple[str, ...] = tuple(DATASETS)
+    so_far: bool = False
+    """Whether a dataset that lacks some of `ours` is judged on the rest, instead of left out."""
 
 
 def _similar(gain: float) -> float:
@@ -122,9 +124,10 @@ def _risks(runs: pd.DataFrame, draw: str, split: str) -> dict[tuple[str, str], d
 
 
 def _contest(claim: Claim, risks: Risks) -> Contest | None:
-    if not {*claim.ours, *claim.rivals} <= set(risks):
+    ours = [key for key in claim.ours if key in risks or not claim.so_far]
+    if not ours or not {*ours, *claim.rivals} <= set(risks):
         return None
-    sides = ([risks[key] for key in keys] for keys in (claim.ours, claim.rivals))
+    sides = ([risks[key] for key in keys] for keys in (ours, claim.rivals))
     return Contest(*(min(side, key=lambda pair: pair[0])[1] for side in sides))
 
 

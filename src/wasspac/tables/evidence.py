@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +23,8 @@ WORDS = (
     "less than 0.005 are forgiven, and it fails if none does. To do as well as a rival is to trail "
     "it by less than 0.005. Reruns are the seeds, or else the declared replicas; they are partial "
     "if some cells have none and keep their first run. The better ε and K are taken on validation "
-    "rows where there are any, and otherwise on the test rows, as in the paper."
+    "rows where there are any, and otherwise on the test rows, as in the paper. There a "
+    "further K or ε can only help, so a claim may hold before all of its cells are run."
 )
 
 
@@ -48,14 +50,30 @@ class Claims:
         self.runs, self.ours, self.paper = runs, Evidence(runs), Evidence(printed())
         protocols = sorted(set(runs.protocol) - {"published", ""})
         self.under = f" under the protocol {protocols[0]}" if protocols else ""
-        self.verdicts = [Verdict.of(claim, self.ours) for claim in CLAIMS]
-        details = [self._details(claim) for claim in CLAIMS]
+        self.verdicts = [self._verdict(claim) for claim in CLAIMS]
+        details = [self._details(verdict.claim) for verdict in self.verdicts]
         self.details = list(filter(None, details))
         self.answers = [
             Answer(verdict.claim, verdict.word, self._sentence(verdict), table)
             for verdict, table in zip(self.verdicts, details, strict=True)
             if any(verdict.decided for verdict in self.verdicts)
         ]
+
+    def _verdict(self, claim: Claim) -> Verdict:
+        """Missing cells leave a claim open, unless it holds whatever they give.
+
+        The least of more test risks is no greater. A choice on validation rows can get worse with
+        more cells, and so nothing follows from a part of them.
+        """
+        verdict = Verdict.of(claim, self.ours)
+        if verdict.word == "not run" and self.runs.validation.isna().all():
+            so_far = Verdict.of(replace(claim, so_far=True), self.ours)
+            return so_far if so_far.word == "holds" else verdict
+        return verdict
+
+    def _complete(self, claim: Claim) -> set[str]:
+        """The datasets that have all of a claim's cells."""
+        return set(self.ours.contests(replace(claim, so_far=False)))
 
     def gist(self) -> str:
         words = Counter(answer.word for answer in self.answers)
@@ -80,6 +98,9 @@ class Claims:
             text += f" of the {verdict.decided} run"
         if score.with_ties > score.strictly:
             text += f", or {score.with_ties} with ties"
+        if claim.so_far:
+            complete = self._complete(claim) - self.ours.own
+            text += f", though {verdict.decided - len(complete)} datasets lack some of its cells"
         if verdict.word == "not run":
             return f"{text}."
         if verdict.word == "within noise" and not reached.with_ties and score.nearly >= claim.count:
@@ -151,6 +172,7 @@ class Claims:
     def _details(self, claim: Claim) -> Table | None:
         facts = self.runs.groupby("dataset")[["majority", "test_rows"]].mean()
         papers, reruns, rows = self.paper.contests(claim), self.ours.reruns(claim), []
+        complete = self._complete(claim)
         for name, contest in sorted(self.ours.contests(claim).items()):
             majority, test_rows = facts.loc[name]
             if math.isnan(test_rows) and name in DATASETS:
@@ -159,6 +181,7 @@ class Claims:
             lead, leads = contest.lead(claim), [other.lead(claim) for other in again]
             won, wins = contest.outcome(claim) == "win", tally(claim, again, False)["win"]
             doubts = {
+                "some cells not run": name not in complete,
                 "not won in every rerun": won and wins < len(leads),
                 "smaller than sampling error": won
                 and lead <= sampling_error(contest.rival, test_rows),
