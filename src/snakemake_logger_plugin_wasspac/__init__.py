@@ -11,6 +11,8 @@ from logging import LogRecord
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 
+from wasspac.errors import write_line
+
 CHATTER = {
     *(LogEvent.WORKFLOW_STARTED, LogEvent.RESOURCES_INFO, LogEvent.PROGRESS),
     *(LogEvent.JOB_INFO, LogEvent.GROUP_INFO, LogEvent.JOB_STARTED, LogEvent.JOB_FINISHED),
@@ -30,7 +32,7 @@ class LogHandler(LogHandlerBase):
             return
         if self.estimate and (event == LogEvent.RUN_INFO or text.startswith("Nothing to be done")):
             text = f"{text.rstrip()}\n{self.estimate()}\n"
-        print(text, file=sys.stdout if self.common_settings.stdout else sys.stderr, flush=True)
+        write_line(text, sys.stdout if self.common_settings.stdout else sys.stderr)
 
     def _is_chatter(self, event: LogEvent | None, text: str) -> bool:
         asked = self.common_settings

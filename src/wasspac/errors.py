@@ -5,6 +5,7 @@ import errno
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import TextIO
 
 
 class UserError(ValueError):
@@ -37,11 +38,17 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except (UserError, OSError, MemoryError) as error:
-        print(f"wasspac: error: {describe(error)}", file=sys.stderr)
+        write_line(f"wasspac: error: {describe(error)}", sys.stderr)
         raise SystemExit(2) from None
     except KeyboardInterrupt:
         raise SystemExit(130) from None
 
 
 def warn(message: str) -> None:
-    print(f"wasspac: warning: {message}", file=sys.stderr)
+    write_line(f"wasspac: warning: {message}", sys.stderr)
+
+
+def write_line(text: str, stream: TextIO) -> None:
+    """`print` writes the newline apart, and Snakemake's logging thread can come in between."""
+    stream.write(f"{text}\n")
+    stream.flush()

@@ -1,6 +1,7 @@
 """The run as a whole: which outputs are out of date, its lock, its progress, and how it ends."""
 
 import os
+import sys
 import uuid
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -8,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from wasspac.errors import UserError, plain_errors, warn
+from wasspac.errors import UserError, plain_errors, warn, write_line
 from wasspac.files import locked, sweep, write_text
 from wasspac.learn.methods import FIT
 from wasspac.runs.machine import check_memory, this_machine
@@ -119,7 +120,7 @@ class Monitor:
                 later = {line for other in texts[place + 1 :] for line in other.splitlines()}
                 lines = [line for line in text.splitlines() if not line or line not in later]
                 if summary := "\n".join(lines).rstrip():
-                    print(summary, flush=True)
+                    write_line(summary, sys.stdout)
 
     @plain_errors()
     def fail(self) -> None:
