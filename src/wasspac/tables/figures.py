@@ -87,12 +87,13 @@ def _risk_against_alpha(runs: pd.DataFrame, model: str) -> Plot | None:
     if not groups:
         return None
     paper = printed().query("model == @model and method == 'batch'")
+    alphas = np.unique(batch.alpha)  # A dataset's line breaks at any of these that it lacks.
     figure, axes = _dataset_panels(len(groups))
     for ax, (dataset, group) in zip(axes, groups, strict=True):
         for i, (epsilon, cells) in enumerate(group.groupby("epsilon")):
             style: dict[str, Any] = {"color": COLOURS[i % 7], "marker": MARKERS[i % 7]}
             label, risks = f"ε = {show_epsilon(str(epsilon))}", cells.groupby("alpha").test.mean()
-            ax.plot(risks.index, risks, markersize=3, label=f"ours, {label}", **style)
+            ax.plot(alphas, risks.reindex(alphas), markersize=3, label=f"ours, {label}", **style)
             theirs = paper[(paper.dataset == dataset) & (paper.epsilon == epsilon)]
             if len(theirs) and (cells.settings == "").all():
                 label = f"paper, {label}"
