@@ -2,6 +2,7 @@
 
 import difflib
 import errno
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -37,6 +38,10 @@ def plain_errors() -> Iterator[None]:
     """Turn bad input and refusals by the operating system into one line and an exit status."""
     try:
         yield
+        print(end="", flush=True)
+    except BrokenPipeError:  # a reader such as `head` has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it at exit
+        raise SystemExit(141) from None
     except (UserError, OSError, MemoryError) as error:
         write_line(f"wasspac: error: {describe(error)}", sys.stderr)
         raise SystemExit(2) from None

@@ -1,12 +1,15 @@
-"""Snakemake logs from a second thread, so a line written in parts can be split by another."""
+"""How messages reach the terminal."""
 
 import logging
+import os
+import subprocess
 from contextlib import redirect_stderr
 from types import SimpleNamespace
 
 import pytest
 
 from snakemake_logger_plugin_wasspac import LogHandler
+from support import ROOT, WASSPAC
 from wasspac.errors import UserError, plain_errors, warn
 
 
@@ -29,7 +32,19 @@ def fail():
     ],
 )
 def test_a_message_and_its_newline_are_one_write(speak, line):
+    """Snakemake logs from a second thread, which can split a line that is written in parts."""
     writes = []
     with redirect_stderr(SimpleNamespace(write=writes.append, flush=lambda: None)):
         speak()
     assert writes == [line]
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_reader_that_has_left_ends_the_command_quietly(unbuffered):
+    reader, writer = os.pipe()
+    os.close(reader)
+    env = os.environ | {"PYTHONUNBUFFERED": unbuffered}
+    command = [*WASSPAC, "diff", ROOT / "results/reference/runs.csv"]
+    done = subprocess.run(command, env=env, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
