@@ -37,8 +37,10 @@ def describe(error: Exception) -> str:
 def plain_errors() -> Iterator[None]:
     """Turn bad input and refusals by the operating system into one line and an exit status."""
     try:
-        yield
-        print(end="", flush=True)
+        try:
+            yield
+        finally:  # argparse leaves by SystemExit, with its help still in the buffer
+            print(end="", flush=True)
     except BrokenPipeError:  # a reader such as `head` has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it at exit
         raise SystemExit(141) from None

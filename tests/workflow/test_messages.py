@@ -39,12 +39,18 @@ def test_a_message_and_its_newline_are_one_write(speak, line):
     assert writes == [line]
 
 
-@pytest.mark.parametrize("unbuffered", ["", "1"])
-def test_a_reader_that_has_left_ends_the_command_quietly(unbuffered):
+DIFF = ["diff", ROOT / "results/reference/runs.csv"]
+
+
+@pytest.mark.parametrize(
+    ("words", "unbuffered"),
+    [(DIFF, ""), (DIFF, "1"), (["--help"], "")],
+    ids=["longer than the buffer", "unbuffered", "still in the buffer at exit"],
+)
+def test_a_reader_that_has_left_ends_the_command_quietly(words, unbuffered):
     reader, writer = os.pipe()
     os.close(reader)
     env = os.environ | {"PYTHONUNBUFFERED": unbuffered}
-    command = [*WASSPAC, "diff", ROOT / "results/reference/runs.csv"]
-    done = subprocess.run(command, env=env, stdout=writer, stderr=subprocess.PIPE)
+    done = subprocess.run([*WASSPAC, *words], env=env, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, b"")
