@@ -117,7 +117,7 @@ WHOLE_ON_YEAST = NETWORK.query("not alpha > 0.2 or dataset == 'yeast'").assign(
 def test_a_claim_holds_early_if_the_missing_cells_can_only_help():
     answer = some_k(WHOLE_ON_YEAST)
     assert answer.word == "holds"
-    assert "we find 13, though 12 datasets lack some of its cells" in answer.sentence
+    assert "we find 13, though some of its cells are not run on 12 of them" in answer.sentence
     marked = {row[0] for row in answer.evidence.rows if "some cells not run" in row[2]}
     assert marked == set(NETWORK.dataset) - {"yeast"}
 

@@ -99,8 +99,8 @@ class Claims:
         if score.with_ties > score.strictly:
             text += f", or {score.with_ties} with ties"
         if claim.so_far:
-            complete = self._complete(claim) - self.ours.own
-            text += f", though {verdict.decided - len(complete)} datasets lack some of its cells"
+            partial = verdict.decided - len(self._complete(claim) - self.ours.own)
+            text += f", though some of its cells are not run on {partial} of them"
         if verdict.word == "not run":
             return f"{text}."
         if verdict.word == "within noise" and not reached.with_ties and score.nearly >= claim.count:
