@@ -114,6 +114,13 @@ WHOLE_ON_YEAST = NETWORK.query("not alpha > 0.2 or dataset == 'yeast'").assign(
 )
 
 
+def test_the_evidence_says_what_margin_is_in_a_lead():
+    notes = {a.claim: a.evidence.note for a in Claims(records.printed()).answers}
+    assert "the rival's risk less ours" in notes[BEATS_ERM]
+    assert "equal risks give +0.005." in notes[find("Some K", "nn")]
+    assert "equal risks give -0.05." in notes[find("ε = 1/m", "nn")]
+
+
 def test_a_claim_holds_early_if_the_missing_cells_can_only_help():
     answer = some_k(WHOLE_ON_YEAST)
     assert answer.word == "holds"

@@ -47,7 +47,7 @@ def test_the_authors_own_repeats_count_as_noise():
 def test_the_headline_says_when_a_gap_was_judged_without_replicas():
     cell = records.printed().query("dataset == 'yeast' and model == 'linear' and method == 'ogd'")
     far = cell.assign(train=0.1, test=0.1)
-    assert "2 differ. Of those, 2 have no replicas" in diff.headline(diff.compare(far))
+    assert "2 different. For 2 of the last there are no" in diff.headline(diff.compare(far))
     assert [table.title for table in diff.gaps(diff.compare(far))] == ["Gaps with no replicas"]
     for runs in (cell, pd.concat([far, far.assign(replica=1)]), far.assign(status="diverged")):
         assert "no replicas" not in diff.headline(diff.compare(runs))
@@ -99,14 +99,15 @@ def test_the_diff_command(tmp_path, capsys):
     (path := tmp_path / "runs.csv").write_text(f"{HEADER}linear,yeast,ogd,,,0.667,0.5\n")
     assert run(capsys, "diff", path)[0] == 0
     status, text = run(capsys, "diff", "--strict", tmp_path, "--out", tmp_path / "out")
-    assert status == 1 and "1 are exact" in text and "1 differ" in text
+    assert status == 1
+    assert "1 exact, 0 close, 0 within noise and 1 different" in " ".join(text.split())
     assert len(pd.read_csv(tmp_path / "out" / "diff.csv")) == 884
     path.write_text(f"{HEADER}linear,yeest,ogd,,,0.667,0.5\n")
     assert "such as linear yeest" in run(capsys, "diff", path)[1]
     status, text = run(capsys, "diff", "--strict", path)
     assert status == 1 and "None of the paper's" in text
     status, text = run(capsys, "diff", "--strict", ROOT / "src/wasspac/tables/published.csv")
-    assert status == 0 and "884 are exact" in text
+    assert status == 0 and "884 exact" in text
 
 
 def test_a_spreadsheets_copy_reads_the_same(tmp_path):
@@ -167,7 +168,7 @@ def test_merging_prefers_finished_runs_and_counts_disagreements(capsys):
     one = records.printed().iloc[:1]
     unfinished = one.assign(status="unfinished", test=float("nan"))
     merged = records.merge([unfinished, one, one.assign(test=0.9)])
-    assert merged.equals(one) and "1 runs appear twice" in capsys.readouterr().err
+    assert merged.equals(one) and "risks of 1 of their runs" in capsys.readouterr().err
 
 
 def test_the_committed_tables_follow_from_the_committed_records(tmp_path):

@@ -103,12 +103,12 @@ def headline(diff: pd.DataFrame) -> str:
         )
     counts = Counter(shown_verdicts(compared))
     text = (
-        f"{len(compared)} of the paper's {total} figures were rerun: {counts['exact']} are exact, "
-        f"{counts['close']} close and {counts['within noise']} within noise, and "
-        f"{counts['differs'] + counts['unreplicated']} differ."
+        f"{len(compared)} of the paper's {total} figures were rerun: {counts['exact']} exact, "
+        f"{counts['close']} close, {counts['within noise']} within noise and "
+        f"{counts['differs'] + counts['unreplicated']} different."
     )
     if alone := counts["unreplicated"]:
-        text += f" Of those, {alone} have no replicas, so rounding alone may be the cause."
+        text += f" For {alone} of the last there are no replicas, so rounding may be the cause."
     if borrowed := (compared.shipped > 0).sum():
         text += f" For {borrowed}, the noise is that of replicas which come with wasspac."
     return text

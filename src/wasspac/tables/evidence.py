@@ -204,7 +204,10 @@ class Claims:
             )
         names = ["Dataset", "Ours", "Caveats", "Risk", "Rival's", "Lead", "Paper's lead"]
         names += ["Reruns won", "Majority class"]
-        note = "Sampling error is half the 95% interval of the rival's risk on the test rows."
+        note = "The lead is the rival's risk less ours."
+        if margin := claim.lead(0):
+            note = f"The lead includes the claim's margin: equal risks give {margin:+g}."
+        note += " Sampling error is half the 95% interval of the rival's risk on the test rows."
         title = f"{claim.statement}: {MODEL_NAMES[claim.model]}"
         return Table(title, names, rows, note, text_columns=3).without_dashes() if rows else None
 

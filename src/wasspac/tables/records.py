@@ -142,7 +142,7 @@ def merge(frames: Sequence[pd.DataFrame], sweep: Collection[str] = ()) -> pd.Dat
     disagree = finished.drop_duplicates([*identity, "train", "test"]).duplicated(identity).sum()
     if disagree:
         warn(
-            f"{disagree} runs appear twice with different risks, as they may across processors "
-            "or backends; the copy in the earlier file was kept"
+            f"the files disagree on the risks of {disagree} of their runs, as they may across "
+            "processors or backends; the copy in the earlier file was kept"
         )
     return complete(runs.drop_duplicates(identity))
