@@ -184,7 +184,7 @@ def write(runs: pd.DataFrame, folder: Path, text: pd.DataFrame | None = None) ->
     groups = {"Cells that agree": AGREEING, "Not comparable": ("not comparable",)}
     others = [listing(title, diff[diff.verdict.isin(some)]) for title, some in groups.items()]
     tables = [*test.tables(text), summary(diff), *gaps(diff), *(t for t in others if t.rows)]
-    ending = f"{headline(diff)} `diff.csv` also lists the cells that were not run."
+    ending = f"{headline(diff)} `diff.csv` has a row for each of the paper's figures."
     opening = "\n\n".join(["# Our results against the paper's", *test.sentences(), ending])
     write_text(folder / "diff.csv", to_text(diff.round(6)))
     write_text(folder / "diff.md", "\n".join([opening, "", *(t.markdown() for t in tables)]))
