@@ -22,6 +22,7 @@ import torch
 
 from wasspac.config.settings import Settings, split_setting
 from wasspac.config.training import Recipe
+from wasspac.data.splits import blocks_of
 from wasspac.errors import UserError, plain_errors
 from wasspac.learn.backend import open_backend
 from wasspac.learn.interface import STACK_SIZE, Objective, Proximal
@@ -101,7 +102,7 @@ def step_seconds(
         learner = backend.online_learner(Proximal(recipe.barrier_t) if anchors else None)
         return least(partial(learner.stream, rows, order, order, steps), device) / 8 / steps
     points = [network.start() + np.float32(1e-3)] * anchors
-    blocks = recipe.blocks(ROWS, ROWS // 25)[:members]
+    blocks = blocks_of(ROWS, ROWS // 25)[:members]
     stack = [Objective(block, points, [1e-4] * anchors) for block in blocks]
     batches = np.arange(ROWS).reshape(-1, 100)
     descend = partial(backend.learner(*stack).descend, rows, batches)

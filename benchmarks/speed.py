@@ -17,6 +17,7 @@ import torch
 from wasspac.config.settings import Settings, split_setting
 from wasspac.config.training import Recipe, number_of_priors
 from wasspac.data.dataset import Data
+from wasspac.data.splits import blocks_of
 from wasspac.errors import plain_errors
 from wasspac.learn.backend import open_backend
 from wasspac.learn.baselines import erm
@@ -84,7 +85,10 @@ class Bench:
         return [self.data.name, step, *figures]
 
     def priors(self) -> list[list[str]]:
-        size, blocks = self.fused.backend.stack_size, RECIPE.blocks(self.m, int(self.m**0.5))
+        size, blocks = (
+            self.fused.backend.stack_size,
+            blocks_of(self.m, int(self.m**0.5), full=False),
+        )
         stack = [Objective(leave_out=block) for block in blocks[-size:]]
         eager = self.step(self.eager, self.eager.backend.learner(stack[0]), self.count // 5)
         products = cost.macs_per_row(self.network) * 2 * RECIPE.batch_size / self.machine.flops

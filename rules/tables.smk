@@ -156,6 +156,7 @@ rule html:
         recheck(HTML),
         runs="<preset>/runs.csv",
         figures=JOBS.figures,
+        models=JOBS.models,
         sections=expand("<preset>/{file}", file=JOBS.sections_with_tables()),
     output:
         report(

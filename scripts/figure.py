@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from wasspac.render.style import blank
 from wasspac.tables import figures, records
 from wasspac.workflow.script import running
 
 with running(snakemake) as job:
     name, runs = snakemake.wildcards.name, records.read(Path(snakemake.input.runs))
-    (figures.plot(name, runs) or figures.blank(name)).save(job.output.parent)
+    missing = f"The runs behind the figure {name} diverged or were not asked for."
+    (figures.plot(name, runs) or blank(name, missing)).save(job.output.parent)

@@ -6,4 +6,5 @@ from wasspac.workflow.script import running
 from wasspac.workflow.summaries import write_report
 
 with running(snakemake) as job:
-    print(write_report(job, Path(snakemake.input.runs), list(map(Path, snakemake.input.figures))))
+    figures, models = ([*map(Path, snakemake.input[name])] for name in ("figures", "models"))
+    print(write_report(job, Path(snakemake.input.runs), figures, models))

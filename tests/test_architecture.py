@@ -19,12 +19,13 @@ LAYERS = [
     "config",
     "data",
     "learn",
+    "model",
     "runs",
     "tables",
     "workflow",
     "cli",
 ]
-BESIDE = {"bounds": "runs", "power": "runs", "estimators": "learn", "__main__": "cli"}
+BESIDE = {"bounds": "runs", "power": "runs", "estimators": "model", "__main__": "cli"}
 """Each may import the layers as far as this. The estimators and `predict` import: `bounds`."""
 
 TREES = {
@@ -53,7 +54,7 @@ def test_imports_follow_the_data():
         allowed = {part, *LAYERS[: LAYERS.index(BESIDE.get(part, part)) + 1]}
         allowed |= (
             {"bounds"}
-            if module.startswith(("wasspac.estimators", "wasspac.cli.predict"))
+            if module.startswith(("wasspac.estimators", "wasspac.cli.choose_model"))
             else set()
         )
         used = {name.split(".")[1] for name in imported if name.startswith("wasspac.")}

@@ -53,7 +53,7 @@ def bounds(tmp_path):
 
 def test_certificates_and_diagnostics(tmp_path):
     recipe, batch, online = bounds(tmp_path)
-    assert (study.RECIPE_VERSION, recipe) == (1, pytest.approx([0.7281, 0.1013, 0.0717], abs=0.005))
+    assert (study.RECIPE_VERSION, recipe) == (2, pytest.approx([0.7281, 0.1013, 0.0717], abs=0.005))
     assert (study.DIAGNOSTICS_VERSION, batch + online) == (
         1,
         pytest.approx([1.2135, 0.5444, 0.4151, 1.5356], rel=0.01),

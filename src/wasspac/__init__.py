@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     )
     from wasspac.learn.cocob import COCOB
     from wasspac.learn.plugins import Method
+    from wasspac.model.file import load_model
 
 __version__ = "0.2.0"
 __all__ = [
@@ -21,9 +22,10 @@ __all__ = [
     "OnlineWassersteinRegressor",
     "WassersteinClassifier",
     "WassersteinRegressor",
+    "load_model",
 ]
 
-_HOMES = {"COCOB": "learn.cocob", "Method": "learn.plugins"}
+_HOMES = {"COCOB": "learn.cocob", "Method": "learn.plugins", "load_model": "model.file"}
 
 
 def __getattr__(name: str) -> Any:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import time
 import uuid
 import zipfile
@@ -54,11 +55,17 @@ def atomic(path: Path) -> Iterator[Path]:
         part.unlink(missing_ok=True)
 
 
-def sweep(folder: Path) -> None:
-    """Remove fragments that killed writers left more than an hour ago."""
+def sweep(folder: Path, names: str = ".+") -> None:
+    """Remove the fragments that `atomic` left when it was killed, more than an hour ago.
+
+    `names` is a pattern of the files whose fragments those may be, relative to the folder.
+    """
     for part in folder.glob("**/.*.part"):
+        if not (match := re.fullmatch(r"\.(.+)\.[0-9a-f]{8}\.part", part.name)):
+            continue
         with suppress(FileNotFoundError):  # a live writer has just finished
-            if time.time() - part.stat().st_mtime > 3600:
+            is_ours = re.fullmatch(names, part.with_name(match[1]).relative_to(folder).as_posix())
+            if is_ours and time.time() - part.stat().st_mtime > 3600:
                 part.unlink()
 
 

@@ -6,9 +6,9 @@ from pytest import approx
 from scipy.stats import binom
 
 from wasspac.bounds import certificates
-from wasspac.bounds.certificates import Budget, clopper_pearson, round_up
 from wasspac.bounds.margins import UNSEEN, error_rate, margins, ramp_loss
 from wasspac.errors import UserError
+from wasspac.model.certificate import Budget, clopper_pearson, round_up
 
 
 def test_ties_and_unseen_labels_are_errors():

@@ -11,8 +11,8 @@ import pytest
 from scipy import stats
 
 from wasspac.bounds import certificates, theorems
-from wasspac.bounds.certificates import Budget
 from wasspac.bounds.transport import wasserstein
+from wasspac.model.certificate import Budget
 
 
 def check(gaps, bounds, delta, **planted):

@@ -7,6 +7,7 @@ from scipy.stats import binom
 
 from wasspac.bounds import diagnostics
 from wasspac.config.training import Recipe
+from wasspac.data.splits import blocks_of
 from wasspac.learn.models import Network
 
 LINEAR = Network((1, 2), Recipe())
@@ -45,6 +46,6 @@ def test_figures_of_networks_are_ordered(depth):
     w, x = rng.normal(size=network.size), rng.uniform(-0.5, 0.5, (900, 3))
     y = network.outputs(w, x).argmax(axis=1)
     priors = w + 1e-4 * rng.normal(size=(3, network.size))
-    found = diagnostics.batch(network, w, priors, Recipe().blocks(900, 3), x, y, 0.05)
+    found = diagnostics.batch(network, w, priors, blocks_of(900, 3, full=False), x, y, 0.05)
     values = [found[kind].value for kind in ("holdout", "transfer", "paper", "euclidean")]
     assert values == sorted(values) and values[-1] < 1

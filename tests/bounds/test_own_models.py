@@ -16,14 +16,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
-from wasspac.bounds import any_model, networks, priors, recipe, study
-from wasspac.bounds.certificates import clopper_pearson, round_up
+from wasspac.bounds import any_model, networks, recipe, study
 from wasspac.bounds.choices import FEATURES, KINDS
 from wasspac.bounds.recipe import certify
-from wasspac.bounds.sample import divide
 from wasspac.cli import main
 from wasspac.config.settings import Settings
+from wasspac.data.splits import blocks_of, divide
 from wasspac.errors import UserError
+from wasspac.model.certificate import clopper_pearson, round_up
 from wasspac.runs.trainer import Trainer
 
 X, Y = (part[:600] for part in load_digits(return_X_y=True))
@@ -63,7 +63,7 @@ def test_a_changed_block_leaves_its_prior_the_same(path, monkeypatch):
     options, found = PATHS[path], []
     monkeypatch.setattr(recipe.Search, "certify", lambda self, *_: found.append(self.candidates[0]))
     certify(X, Y, **options, **HEAD)
-    block = found[0].sample.rows[priors.split(len(found[0].y), 2)[1]]
+    block = found[0].sample.division.rows[blocks_of(sum(found[0].sizes), 2)[1]]
     if "groups" in options:
         block = np.flatnonzero(np.isin(options["groups"], options["groups"][block]))
     x, y = X.copy(), Y.copy()
@@ -83,11 +83,13 @@ def test_all_three_kinds_certify_a_head(path):
 
 @pytest.mark.parametrize("model", [KNeighborsClassifier(1), module()], ids=["sklearn", "torch"])
 def test_a_model_never_learns_the_rows_that_certify_it(model):
-    rows, y = divide(Y, 0, 0.75).rows, Y.copy()
+    rows, y = divide(np.arange(600), 0, 0.75, Y).rows, Y.copy()
     held = certify(X, Y, model=model, aside=0.75).holdout
     wrong = np.sum(held.predict(X[rows]) != Y[rows])
     assert held.certificate.value == pytest.approx(clopper_pearson(wrong, 150, 0.05))
-    assert str(held.certificate).endswith("from 150 rows") and held.error(NEW_X, NEW_Y) < 0.25
+    assert (
+        "from 150 rows, for a new row" in str(held.certificate) and held.error(NEW_X, NEW_Y) < 0.25
+    )
     y[rows] = (y[rows] + 1) % 10
     again = certify(X, y, model=model, aside=0.75).holdout
     assert np.array_equal(again.predict(NEW_X), held.predict(NEW_X))
@@ -100,7 +102,7 @@ def test_a_pipeline_gets_raw_columns_and_a_cnn_its_images():
         make_column_transformer((OneHotEncoder(), ["word"])), DecisionTreeClassifier()
     )
     held = certify(frame, Y, model=pipeline, groups="who").holdout
-    assert "from 120 groups" in str(held.certificate) and held.error(frame[["word"]], Y) == 0
+    assert "from 120 draws" in str(held.certificate) and held.error(frame[["word"]], Y) == 0
     cnn = torch.nn.Sequential(
         torch.nn.Conv2d(1, 8, 3), torch.nn.Flatten(), torch.nn.Linear(288, 10)
     )
@@ -124,17 +126,6 @@ def test_on_pure_noise_the_bounds_seldom_miss(options):
     assert misses < 4
 
 
-def test_copies_bring_a_warning_and_groups_a_true_bound(capsys):
-    random, who = np.random.default_rng(0), np.arange(60).repeat(10)
-    x, y = random.normal(size=(60, 80))[who], random.integers(2, size=60)[who]
-    assert certify(x, y, features="plain").holdout.certificate.value < 0.2
-    assert "540 of the 600 rows (90%) are exact duplicates" in capsys.readouterr().err
-    grouped = certify(x, y, features="plain", groups=who).holdout.certificate
-    assert grouped.value > 0.5 and "a random row of a new group" in str(grouped)
-    certify(X, Y, features="plain", **HEAD)
-    assert capsys.readouterr().err == ""
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -143,7 +134,7 @@ def test_copies_bring_a_warning_and_groups_a_true_bound(capsys):
         ({"model": module(64, 3)}, "3 scores"),
         ({"model": module(), "extractor": PCA()}, "not both"),
         ({"aside": 1}, "between 0 and 1"),
-        ({"groups": np.arange(600) % 10}, "10 groups, too few"),
+        ({"groups": np.arange(600) % 4}, "4 independent draws, too few"),
         ({"groups": [1, 2]}, "each of the 600 rows"),
     ],
 )
@@ -170,9 +161,7 @@ def test_predict_uses_the_very_model_that_was_certified(features, tmp_path, caps
     for kind, row in rows.iterrows():
         main([*words, f"certificate={kind}"])
         said = capsys.readouterr().err
-        assert (
-            f"certified: error ≤ {round_up(row.bound)}" in said and f"from {row.rows} rows" in said
-        )
+        assert f"error ≤ {round_up(row.bound)}" in said and f"from {row.rows} rows" in said
         assert f"labelled rows: {row.test_error:.4f}" in said
     if features == "plain":
         shutil.rmtree(tmp_path / "out/store/certified")
@@ -196,11 +185,10 @@ def test_groups_in_a_file(task, tmp_path, capsys):
         "certify_features": "plain",
         "second_moment": 1,
     }
-    certified(tmp_path, **config, ignore="patient")
-    assert "are exact duplicates" in (tmp_path / "out/own/tables/certificates.md").read_text()
-    rows = certified(tmp_path, **config, groups="patient")
-    assert (rows.bound > 0.5).all() and (rows.test_error > 0.35).all() and rows.m.max() < 100
-    assert "new group" in (tmp_path / "out/own/tables/certificates.md").read_text()
+    for keys in ({"groups": "patient"}, {"ignore": "patient"}, {}):
+        rows = certified(tmp_path, **config, **keys)
+        assert (rows.bound > 0.5).all() and (rows.test_error > 0.35).all() and rows.m.max() < 140
+        assert "new patient" in (tmp_path / "out/own/tables/certificates.md").read_text()
     frame.to_csv(tmp_path / "new.csv", index=False)
     main(["predict", f"{tmp_path}/new.csv", "certificate=paper", "--from", f"{tmp_path}/out/own"])
     assert " ≤ " in capsys.readouterr().err

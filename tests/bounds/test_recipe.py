@@ -10,10 +10,11 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from wasspac.bounds import posterior, priors, recipe
 from wasspac.bounds.choices import FEATURES, KINDS
 from wasspac.bounds.lipschitz import margin_distance
-from wasspac.bounds.margins import UNSEEN
 from wasspac.bounds.recipe import certify, search
-from wasspac.bounds.sample import draw
+from wasspac.bounds.sample import sample_of
+from wasspac.data.splits import blocks_of
 from wasspac.errors import UserError
+from wasspac.model.encoding import UNSEEN
 
 QUICK = {"features": "plain", "blocks": [4], "penalties": [1e-2]}
 
@@ -28,7 +29,7 @@ def test_priors_are_the_logistic_regressions_of_the_other_blocks():
     x, y = blobs(403)
     x = (x / np.linalg.norm(x, axis=1).max()).astype(np.float32)
     y[::50] = UNSEEN
-    blocks, penalties = priors.split(403, 4), [1e-1, 1e-4]
+    blocks, penalties = blocks_of(403, 4), [1e-1, 1e-4]
     path = priors.fit_priors([(x[b], y[b]) for b in blocks], 3, penalties, x[:50])
     for penalty, fitted in zip(penalties, path, strict=True):
         for prior, block in zip(fitted, blocks, strict=True):
@@ -41,7 +42,7 @@ def test_priors_are_the_logistic_regressions_of_the_other_blocks():
 
 @pytest.mark.parametrize(("m", "k"), [(16, 16), (403, 4), (1000, 32)])
 def test_every_row_is_in_one_block(m, k):
-    blocks = [np.arange(m)[block] for block in priors.split(m, k)]
+    blocks = [np.arange(m)[block] for block in blocks_of(m, k)]
     assert np.concatenate(blocks).tolist() == list(range(m))
     assert {len(block) for block in blocks} <= {m // k, m // k + 1}
 
@@ -57,13 +58,13 @@ def table_case(rows):
     encoder = make_column_transformer(
         (OneHotEncoder(handle_unknown="ignore"), ["kind"]), remainder=StandardScaler()
     )
-    return draw(frame, labels, 0, encoder), None
+    return sample_of(frame, labels, 0, encoder), None
 
 
 def image_case(rows):
     x, y = (part[:350] for part in load_digits(return_X_y=True))
     x[rows], y[rows] = 300 - x[rows], -5
-    return draw(x, y, 0), (8, 8)
+    return sample_of(x, y, 0), (8, 8)
 
 
 @pytest.mark.parametrize(("case", "i"), [(table_case, 0), (table_case, 3), (image_case, 1)])
@@ -72,18 +73,18 @@ def test_block_i_never_reaches_prior_i(case, i):
         return search(sample, 0, FEATURES, [4], [1e-1, 1e-3], shape).candidates
 
     sample, shape = case([])
-    changed = case(sample.rows[priors.split(len(sample.y), 4)[i]])
+    changed = case(sample.division.rows[blocks_of(len(sample.S.y), 4)[i]])
     for before, after in zip(trained(sample, shape), trained(*changed), strict=True):
         same = [
             a.tobytes() == b.tobytes() for a, b in zip(before.priors, after.priors, strict=True)
         ]
         assert same == [j == i for j in range(4)]
-        assert np.linalg.norm(after.x.astype(float), axis=1).max() <= 1
+        assert np.linalg.norm(after.views[0][i].x.astype(float), axis=1).max() <= 1
 
 
 @pytest.fixture(scope="module")
 def searched():
-    return search(draw(*blobs(1500), 0), blocks=[4, 8], penalties=[1e-1, 1e-2])
+    return search(sample_of(*blobs(1500), 0), blocks=[4, 8], penalties=[1e-1, 1e-2])
 
 
 def test_the_shares_of_delta_sum_to_delta(searched):
@@ -129,7 +130,7 @@ def test_training_on_the_bound_lowers_it_for_the_model_that_is_returned(searched
 def test_posteriors_learn_from_every_block(i):
     x, y = blobs(400)
     before = certify(x, y, **QUICK)
-    rows = draw(x, y, 0).rows[priors.split(350, 4)[i]][:10]
+    rows = sample_of(x, y, 0).division.rows[blocks_of(350, 4)[i]][:10]
     y[rows] = (y[rows] + 1) % 3
     after = certify(x, y, **QUICK)
     for a, b in [(before.paper, after.paper), (before.transfer, after.transfer)]:
@@ -223,8 +224,10 @@ def test_more_rows_are_set_aside_until_a_rare_class_appears():
     order = np.random.default_rng(0).permutation(300)
     y = np.zeros(300, int)
     y[order[[70, 200]]] = 1
-    sample = draw(x, y, 0)
-    assert sample.rows.tolist() == order[71:].tolist() and sample.schema.classes.tolist() == [0, 1]
+    sample = sample_of(x, y, 0)
+    assert sample.division.rows.tolist() == order[
+        71:
+    ].tolist() and sample.encoding.classes.tolist() == [0, 1]
 
 
 def test_a_second_call_leaves_the_first_model_alone():

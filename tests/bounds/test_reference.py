@@ -11,9 +11,9 @@ import pytest
 from scipy.stats import binom
 
 from wasspac.bounds import study
-from wasspac.bounds.certificates import round_up
 from wasspac.config.settings import Settings
 from wasspac.data.catalogue import DATASETS
+from wasspac.model.certificate import round_up
 from wasspac.runs.trainer import Trainer
 
 ROOT = Path(__file__).parents[2]

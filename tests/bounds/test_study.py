@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 from wasspac.bounds import report, study
-from wasspac.bounds.certificates import round_up
 from wasspac.bounds.gather import gather
 from wasspac.config.settings import Settings
 from wasspac.errors import UserError
+from wasspac.model.certificate import round_up
 from wasspac.render.table import Table
 from wasspac.runs.trainer import Trainer
 
@@ -58,7 +58,7 @@ def test_the_file_has_certificates_for_each_seed_and_diagnostics_for_the_first(d
     ]
     valid, others = frame[frame.valid], frame[~frame.valid]
     assert list(valid.kind) == ["paper", "transfer", "holdout"] * 2
-    assert list(valid.seed) == [0, 0, 0, 1, 1, 1] and set(valid.m) == {350}
+    assert list(valid.seed) == [0, 0, 0, 1, 1, 1] and set(valid.m) == {510}
     assert (valid.test_error < valid.bound).all() and (valid.bound < 1).all()
     counts = others.groupby(["model", "method"]).size().to_dict()
     assert counts == {(m, k): n for m in ("linear", "nn") for k, n in [("batch", 3), ("online", 1)]}
@@ -99,9 +99,9 @@ def test_test_rows_are_used_for_nothing(tmp_path):
         test = write_rows(tmp_path / "test.csv", 150 + seed, seed)
         config = {"methods": "erm", "certify_features": "plain", "certify_posterior": "mean"}
         frames.append(run(settings_for(data=train, test_data=test, results=tmp_path, **config))[0])
-    first, second = frames
+    (first, second), measured = frames, ["test_error", "stored"]
     assert (first.test_error != second.test_error).all() and set(first.m) == {150}
-    assert first.drop(columns="test_error").equals(second.drop(columns="test_error"))
+    assert first.drop(columns=measured).equals(second.drop(columns=measured))
 
 
 def test_a_diverged_run_is_listed_without_a_bound(done, tmp_path):

@@ -4,9 +4,11 @@ import pytest
 from wasspac.config.preparation import Preparation
 from wasspac.config.training import Recipe, number_of_priors
 from wasspac.data import readers
-from wasspac.data.dataset import Data, fingerprint_of, survey
+from wasspac.data.dataset import Data, fingerprint_of
 from wasspac.data.own import Source
-from wasspac.data.prepare import nudge, split
+from wasspac.data.prepare import nudge
+from wasspac.data.splits import blocks_of, split
+from wasspac.data.survey import Survey
 from wasspac.data.tictactoe import generate
 from wasspac.errors import UserError
 from wasspac.learn.models import errors
@@ -26,8 +28,8 @@ def test_no_row_is_in_two_parts():
 
 
 def test_blocks():
-    assert Recipe().blocks(11, 3) == [range(3), range(3, 6), range(6, 9)]
-    assert Recipe(full_blocks=True).blocks(11, 3) == [range(3), range(3, 7), range(7, 11)]
+    assert blocks_of(11, 3, full=False) == [range(3), range(3, 6), range(6, 9)]
+    assert blocks_of(11, 3) == [range(3), range(3, 7), range(7, 11)]
     assert [number_of_priors(alpha, 25) for alpha in (0, 0.2, 0.6, 1)] == [1, 1, 3, 5]
 
 
@@ -56,7 +58,7 @@ def test_test_rows_reach_nothing_that_is_fitted(tmp_path):
         source = Source(str(tmp_path / "a.csv"), test=str(tmp_path / "b.csv"))
         data = Data(
             "a",
-            survey(source)[0],
+            Survey.of(source, is_stream=False).shape,
             fingerprint_of(source),
             Preparation(scale_on="train"),
             source=source,

@@ -11,6 +11,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from wasspac.config.training import Recipe
+from wasspac.data.splits import blocks_of
 from wasspac.learn.algorithm_1 import algorithm_1, learn_priors
 from wasspac.learn.backend import open_backend
 from wasspac.learn.baselines import erm
@@ -128,7 +129,7 @@ def test_algorithm_2_on_both_branches_of_the_barrier(alpha, past_the_knee, sizes
 def test_a_stack_changes_no_members_bits(classes, density):
     recipe = Recipe(epochs=40, batch_size=20, cocob_alpha=100)
     sample = both(Network((25, classes), recipe), *rows(130, 25, classes, 0, density))[0]
-    blocks = recipe.blocks(130, sample.backend.stack_size)
+    blocks = blocks_of(130, sample.backend.stack_size, recipe.full_blocks)
     assert len(blocks) > 1
     for block, together in zip(blocks, learn_priors(sample, blocks), strict=True):
         (alone,) = learn_priors(sample, [block])

@@ -13,6 +13,7 @@ from torch.nn.functional import cross_entropy
 
 from support import ROOT, compute, shell, stamps
 from wasspac.config.training import Recipe
+from wasspac.data.splits import blocks_of
 from wasspac.errors import UserError
 from wasspac.learn.algorithm_1 import algorithm_1, learn_priors
 from wasspac.learn.algorithm_2 import algorithm_2
@@ -80,7 +81,7 @@ def test_algorithm_2_gives_the_plain_backends_bits():
 @pytest.mark.parametrize("case", CASES)
 def test_a_prior_is_blind_to_its_block(case):
     recipe, (x, y) = Recipe(epochs=3, batch_size=20, shuffle_batches=True), rows(0)
-    blocks = recipe.blocks(70, 35)  # two stacks
+    blocks = blocks_of(70, 35, recipe.full_blocks)  # two stacks
     before = learn_priors(sample("stacked", case, x, y, recipe), blocks)
     x[66:68], y[66:68] = rows(1, 2)
     after = learn_priors(sample("stacked", case, x, y, recipe), blocks)

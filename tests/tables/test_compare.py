@@ -179,7 +179,9 @@ def cancer(tmp_path):
 
 
 def test_a_run_that_learns_nothing_names_the_protocol_that_does(cancer, tmp_path):
-    runs, _ = compute(tmp_path, **cancer, models="linear", methods="online,erm")
+    runs, _ = compute(
+        tmp_path, **cancer, models="linear", methods="online,erm", protocol="corrected"
+    )
     warning = best.best_models(runs)[1]
     assert "Alg. 2" in warning
     assert "ERM" not in warning

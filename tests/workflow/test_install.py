@@ -115,6 +115,7 @@ def test_results_stored_by_release_0_1_still_open(tmp_path):
     results = tmp_path / "results"
     before = stamps(results / "store")
     config = yaml.safe_load((tmp_path / "config.yaml").read_text())
+    config |= {"protocol": "corrected", "test_share": 0.5}
     runs, _ = compute(results, preset="own", **config | {"data": str(tmp_path / "shapes.csv")})
     (tmp_path / "runs.csv").write_text(records.to_text(runs))
     assert stamps(results / "store") == before and numbers(tmp_path) == numbers(results / "own")

@@ -43,7 +43,7 @@ def test_the_worked_example_in_the_docs(folder):
     predicted = pd.read_csv(folder / "predictions.csv").prediction
     assert (predicted == load_wine().target).mean() > 0.9
     runs = pd.read_csv(folder / "results/own/runs.csv")
-    assert set(runs.dataset) == {"wine"} and set(runs.protocol) == {"corrected"}
+    assert set(runs.dataset) == {"wine"} and set(runs.protocol) == {"practical"}
     assert len(pd.read_csv(folder / "results/own/certificates.csv"))
     page = (folder / "results/own/report.html").read_text()
     assert "Alg. 1 (chosen)" in page and 'id="certify"' in page and 'class="notice"' not in page
@@ -53,8 +53,8 @@ def test_the_worked_example_in_the_docs(folder):
 
 
 def cut_the_record(store):
-    (record,) = store.glob("data/[!s]*.json")
-    record.write_bytes(record.read_bytes()[:50])
+    for record in store.glob("data/[!s]*.json"):
+        record.write_bytes(record.read_bytes()[:50])
 
 
 def flip_the_weights(store):
@@ -66,10 +66,11 @@ def flip_the_weights(store):
     "damage", [cut_the_record, flip_the_weights, lambda store: shutil.rmtree(store / "data")]
 )
 def test_the_workflow_mends_what_predict_needs(damage, folder):
+    wasspac(folder, "predict", "wine.csv", "seed=0", "--out", "predictions.csv")
     damage(folder / "results/store")
-    assert "run the workflow again" in wasspac(folder, "predict", "wine.csv", status=2)
+    assert "run the workflow again" in wasspac(folder, "predict", "wine.csv", "seed=0", status=2)
     wasspac(folder, "run", "runs", *CONFIG, "methods=batch")
-    wasspac(folder, "predict", "wine.csv", "--out", "again.csv")
+    wasspac(folder, "predict", "wine.csv", "seed=0", "--out", "again.csv")
     assert (folder / "again.csv").read_text() == (folder / "predictions.csv").read_text()
 
 

@@ -1,21 +1,25 @@
 """A user's own classifier or feature extractor, trained without the rows that certify it."""
 
 import copy
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
 
-from wasspac.bounds import certificates
-from wasspac.bounds.certificates import Budget, Certificate
-from wasspac.bounds.features import FeatureMap, Step, centring, standardising
-from wasspac.bounds.sample import Division, Fittable, Sample, Schema, take
+from wasspac.bounds.features import FeatureMap, centring, standardising
+from wasspac.bounds.sample import Fittable, Sample, classes_of
+from wasspac.data.draws import Draws
+from wasspac.data.prepare import take, without_column
 from wasspac.errors import UserError
+from wasspac.model.certificate import on_held_out_rows
+from wasspac.model.encoding import Encoding, as_numbers
+from wasspac.model.steps import Step, through
+from wasspac.model.trained import TrainedModel
 
 EPOCHS = 30
 FEWEST_STEPS = 1000
@@ -45,39 +49,74 @@ def unfitted(estimator: Any, encoder: Fittable | None, method: str, seed: int) -
     return fresh.set_params(**seeds) if seeds else fresh
 
 
-@dataclass(frozen=True)
-class HeldOutModel:
-    """A user's classifier of raw rows, and the bound on its error rate."""
-
-    certificate: Certificate
-    model: Any
-    """The fitted estimator, or the trained module."""
-    predict: Callable[[Any], np.ndarray]
-
-    def error(self, x: Any, y: Any) -> float:
-        return float(np.mean(self.predict(x) != np.asarray(y)))
+def names_column(estimator: Any, column: str) -> bool:
+    """Whether an estimator was trained with this column, or a part of it asks for it by name."""
+    if column in getattr(estimator, "feature_names_in_", ()):
+        return True
+    parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    return any(repr(column) in repr(value) for value in parameters.values())
 
 
-def of_estimator(
-    estimator: Any, x: Any, y: np.ndarray, parts: Division, delta: float
-) -> HeldOutModel:
-    fitted = estimator.fit(take(x, parts.aside), y[parts.aside])
-    right = np.ravel(fitted.predict(take(x, parts.rows))) == y[parts.rows]
-    return HeldOutModel(certificates.holdout([right * 1.0], Budget(delta)), fitted, fitted.predict)
+@dataclass(frozen=True, eq=False)
+class EstimatorModel(TrainedModel):
+    """A user's scikit-learn classifier, which does its own encoding."""
+
+    def predict(self, x: Any) -> np.ndarray:
+        return np.ravel(self.model.predict(without_column(x, self.encoding.subject)))
+
+    def predict_proba(self, x: Any) -> np.ndarray:
+        return self.model.predict_proba(without_column(x, self.encoding.subject))
 
 
-def of_module(
-    module: Any, sample: Sample, shape: tuple[int, ...], seed: int, delta: float
-) -> HeldOutModel:
+def of_estimator(fitted: Any, y: np.ndarray, subject: str | None) -> TrainedModel:
+    if not hasattr(fitted, "predict"):
+        raise UserError(f"{type(fitted).__name__} has no predict: give a trained classifier")
+    classes = np.asarray(getattr(fitted, "classes_", classes_of(y)))
+    return EstimatorModel(Encoding(None, 0, classes, subject=subject), (), model=fitted)
+
+
+def of_module(module: Any, sample: Sample, shape: tuple[int, ...], seed: int) -> TrainedModel:
+    """Train a copy of a torch module on the rows set aside."""
     trained, steps = _trained(module, sample, shape, seed, with_head=False)
-    predict = partial(_predict, sample.schema, steps)
-    right = _best(sample.schema, steps, sample.x) == sample.y
-    return HeldOutModel(certificates.holdout([right * 1.0], Budget(delta)), trained, predict)
+    first = partial(_first_scores, len(sample.encoding.classes))
+    return TrainedModel(sample.encoding, (*steps, first), model=trained)
+
+
+def of_trained_module(module: Any, x: Any, y: np.ndarray, subject: str | None) -> TrainedModel:
+    """A torch module as it is. It scores the labels 0, 1, … or else the sorted labels."""
+    from wasspac.bounds import networks
+
+    trained, first = copy.deepcopy(module).cpu().float().eval(), as_numbers(take(x, slice(2)), None)
+    step, classes = partial(networks.outputs, trained, tuple(x.shape[1:])), classes_of(y)
+    width = step(first).shape[1]
+    if set(classes.tolist()) <= set(range(width)) and width > 1:
+        classes = np.arange(width)
+    elif len(classes) != width:
+        raise UserError(
+            f"the module gives {width} scores, but there are {len(classes)} classes: give each "
+            "label as the number of its score, from 0"
+        )
+    encoding = Encoding(None, first.shape[1], classes, subject=subject)
+    return TrainedModel(encoding, (step,), model=trained)
+
+
+def certified(
+    model: TrainedModel, x: Any, y: np.ndarray, draws: Draws, classes: np.ndarray, delta: float
+) -> TrainedModel:
+    """The model with its hold-out certificate, from rows that it was not trained on."""
+    try:
+        predicted = model.predict(x)
+    except NotFittedError:
+        raise UserError(
+            "aside=0 certifies a model that is trained already, and this one is not: fit it on "
+            "other rows first, or leave out aside"
+        ) from None
+    return replace(model, certificate=on_held_out_rows(y, predicted, classes, draws, delta))
 
 
 def extracted(module: Any, sample: Sample, shape: tuple[int, ...], seed: int) -> FeatureMap:
     steps = _trained(module, sample, shape, seed, with_head=True)[1]
-    return FeatureMap("extractor", (*steps, centring(_through(steps, sample.aside_x))))
+    return FeatureMap("extractor", (*steps, centring(through(steps, sample.aside.x))))
 
 
 def _trained(
@@ -86,25 +125,15 @@ def _trained(
     """A table's columns are standardised for a module that trains, and nothing else is changed."""
     from wasspac.bounds import networks
 
-    x, y = sample.aside_x, sample.aside_y
+    x, y = sample.aside.x, sample.aside.y
     steps = [standardising(x)] * (len(shape) == 1 and not is_frozen(module))
     epochs = max(EPOCHS, FEWEST_STEPS * networks.BATCH // max(len(y), networks.BATCH))
-    rows = _through(steps, x).reshape(-1, *shape)
+    rows = through(steps, x).reshape(-1, *shape)
     trained = copy.deepcopy(module).cpu().float().eval()
     if not is_frozen(module):
         networks.train(trained, rows, y, epochs, seed, with_head)
     return trained, [*steps, partial(networks.outputs, trained, shape)]
 
 
-def _through(steps: list[Step], x: np.ndarray) -> np.ndarray:
-    for step in steps:
-        x = step(x)
-    return x
-
-
-def _best(schema: Schema, steps: list[Step], x: np.ndarray) -> np.ndarray:
-    return _through(steps, x)[:, : len(schema.classes)].argmax(axis=1)
-
-
-def _predict(schema: Schema, steps: list[Step], x: Any) -> np.ndarray:
-    return schema.classes[_best(schema, steps, schema.numbers(x))]
+def _first_scores(count: int, scores: np.ndarray) -> np.ndarray:
+    return scores[:, :count]

@@ -7,61 +7,17 @@ left by the caller's own choices, and divides it further among those that it mak
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from decimal import ROUND_CEILING, Decimal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betainccinv
 
 from wasspac.bounds.margins import ramp_loss
-from wasspac.bounds.theorems import Bound, check_delta, corollary_7, theorem_4
+from wasspac.bounds.theorems import corollary_7, theorem_4
 from wasspac.errors import UserError
+from wasspac.model.certificate import Bound, Budget, Certificate, clopper_pearson
 
 GRID = tuple(np.geomspace(0.02, 20, 32).tolist())
 """The values of the ramp's width γ, and of the threshold t."""
-GROUPS = "groups, for a random row of a new group"
-
-
-@dataclass(frozen=True)
-class Budget:
-    """δ, and the choices among which a union bound divides it."""
-
-    delta: float
-    choices: tuple[tuple[str, int], ...] = ()
-
-    def __post_init__(self) -> None:
-        check_delta(self.delta)
-
-    def split(self, name: str, count: int) -> "Budget":
-        return Budget(self.delta, (*self.choices, (name, count)))
-
-    @property
-    def level(self) -> float:
-        """The probability of failure allowed to each single event."""
-        return self.delta / math.prod(count for _, count in self.choices)
-
-    def __str__(self) -> str:
-        parts = " × ".join(f"{count} {name}" for name, count in self.choices if count > 1)
-        return f"{self.delta:g} / ({parts})" if parts else f"{self.delta:g}"
-
-
-@dataclass(frozen=True)
-class Certificate(Bound):
-    """With probability at least 1 − `budget.delta`, the error rate is at most `value`."""
-
-    budget: Budget
-    chosen: dict[str, float] = field(default_factory=dict)
-    """The choices that gave the least bound."""
-    rows: int = 0
-    """How many independent draws it rests on: one block's, or all for the paper's bound."""
-    grouped: bool = False
-    """Whether those are groups, of which it has seen one row each."""
-
-    def __str__(self) -> str:
-        text = f"error ≤ {round_up(self.value)} ({self.source}, δ = {self.budget})"
-        behind = GROUPS if self.grouped else "rows"
-        return text + f", from {self.rows:,} {behind}" * bool(self.rows)
 
 
 def paper(
@@ -129,29 +85,19 @@ def transfer(
     distances = np.asarray(distances, dtype=float)
     if distances.shape != (len(prior_margins),) or not (distances >= 0).all():
         raise UserError(f"give {len(prior_margins)} distances, one for each prior, none negative")
-    thresholds = np.append(np.sort(_checked(grid)), np.inf)  # every row is below the last: bound 1
-    reached = thresholds[np.searchsorted(thresholds, distances)]
     budget = budget.split("thresholds", len(grid))
-    return _best_block("transfer", prior_margins, reached, budget)
+    return _best_block("transfer", prior_margins, thresholds_for(distances, grid), budget)
+
+
+def thresholds_for(distances: ArrayLike, grid: Sequence[float]) -> np.ndarray:
+    """For each distance, the first threshold of the grid that is at least as large."""
+    thresholds = np.append(np.sort(_checked(grid)), np.inf)  # every row is below the last: bound 1
+    return thresholds[np.searchsorted(thresholds, np.asarray(distances))]
 
 
 def holdout(prior_margins: Sequence[np.ndarray], budget: Budget) -> Certificate:
     """The Clopper–Pearson bound of the best prior on its own block. It certifies that prior."""
     return _best_block("holdout", prior_margins, np.zeros(len(prior_margins)), budget)
-
-
-def clopper_pearson(failures: ArrayLike, trials: ArrayLike, level: float) -> np.ndarray:
-    """The largest p for which P(Binomial(trials, p) ≤ failures) ≥ `level`."""
-    check_delta(level)
-    k, n = np.asarray(failures), np.asarray(trials)
-    return np.where(k < n, betainccinv(k + 1, np.maximum(n - k, 1), level), 1.0)
-
-
-def round_up(bound: float, digits: int = 3) -> str:
-    """A bound in print, which is never below the bound."""
-    if not bound < 1e15:
-        return "inf"
-    return str(Decimal(repr(float(bound))).quantize(Decimal(10) ** -digits, ROUND_CEILING))
 
 
 def _best_ramp(

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from wasspac.errors import unknown
 
 KINDS = ("paper", "transfer", "holdout")
+NO_CERTIFICATE = "none"
+"""The kind of a row that only says why its dataset has no certificate."""
 FEATURES = ("plain", "whitened", "nonlinear", "discriminant", "learned")
 LABEL_FREE = FEATURES[:3]
 """What `auto` tries. These maps read no label, so the blocks teach the model all it knows."""

@@ -9,6 +9,7 @@ import pandas as pd
 
 from wasspac.bounds import report
 from wasspac.render.escape import csv_unguard
+from wasspac.runs.folder import OutputFolder
 
 
 def _joined(folders: Sequence[Path], name: str) -> Any:
@@ -20,7 +21,9 @@ def gather(folders: Sequence[Path], out: Path) -> None:
     rows, ideas = _joined(folders, "certificates.csv"), _joined(folders, "certificate_ideas.csv")
     first = ideas.groupby(["asked", "dataset"]).idea.transform("first")
     ideas["idea"] = ideas.idea.where(ideas.idea == first, "+ " + ideas.idea)
-    report.write(rows.to_dict("records"), ideas.to_dict("records"), [], out)
+    OutputFolder(out).check("choose another folder")
+    with OutputFolder(out).writing("merge"):
+        report.write(rows.to_dict("records"), ideas.to_dict("records"), [], out)
 
 
 if __name__ == "__main__":

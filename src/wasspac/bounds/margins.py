@@ -3,9 +3,8 @@
 import numpy as np
 
 from wasspac.learn import models
-
-UNSEEN = -1
-"""The code of a label that the model has no score for. Such a row always counts as an error."""
+from wasspac.model.encoding import UNSEEN
+from wasspac.model.steps import linear
 
 
 def margins(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -13,15 +12,8 @@ def margins(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.where(y == UNSEEN, -np.inf, models.margins(np.asarray(scores, dtype=float), y))
 
 
-def linear_scores(model: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Wx + b in double precision. A linear model is the matrix [W b], with a row for each class."""
-    model = np.asarray(model, dtype=float)
-    parts = [x[start : start + 1024] @ model[:, :-1].T for start in range(0, len(x) or 1, 1024)]
-    return np.concatenate(parts) + model[:, -1]
-
-
 def linear_margins(model: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    return margins(linear_scores(model, x), y)
+    return margins(linear(model, x), y)
 
 
 def ramp_loss(margin: np.ndarray, gamma: float | np.ndarray) -> np.ndarray:

@@ -1,46 +1,20 @@
 """Networks that learn from the rows set aside: ours, for tables and images, or a user's."""
 
-import math
-from collections.abc import Callable, Sequence
-from functools import cache, partial
-from itertools import pairwise
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.func import functional_call
 
 from wasspac.errors import UserError
+from wasspac.model.extractor import extractor
 
-WIDTH = 128
-"""The number of learned features."""
 BATCH = 128
 EPOCHS = {1: 200, 2: 20}
 """For our networks, by the number of a row's axes."""
 MOST_STEPS = 12_000
 Augment = Callable[[Tensor], Tensor]
-
-
-@cache
-def _skeleton(shape: tuple[int, ...]) -> nn.Module:
-    return extractor(shape).eval()
-
-
-def extractor(shape: tuple[int, ...]) -> nn.Module:
-    """For rows of this shape: (columns,) or (height, width)."""
-    layers: list[nn.Module] = []
-    if len(shape) == 2:
-        layers.append(nn.Unflatten(1, (1, *shape)))
-        for fan_in, fan_out in pairwise((1, 32, 64, 128)):
-            layers.append(nn.Conv2d(fan_in, fan_out, 3, padding=1, bias=False))
-            layers += [nn.MaxPool2d(2, ceil_mode=True), nn.BatchNorm2d(fan_out), nn.ReLU()]
-        layers += [nn.Flatten(), nn.Dropout(0.2)]
-        sizes = [128 * math.prod(-(-side // 8) for side in shape), WIDTH]
-    else:
-        sizes = [shape[0], 256, 256, WIDTH]
-    for fan_in, fan_out in pairwise(sizes):
-        layers += [nn.Linear(fan_in, fan_out, bias=False), nn.BatchNorm1d(fan_out), nn.SiLU()]
-    return nn.Sequential(*layers).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def learn_features(
@@ -54,13 +28,6 @@ def learn_features(
     augment = partial(_shift, shape) if image_shape else None
     train(module, x, y, EPOCHS[len(shape)], seed, with_head=True, augment=augment)
     return [tensor.numpy() for tensor in module.state_dict().values()]
-
-
-def features(shape: tuple[int, ...], state: Sequence[np.ndarray], x: np.ndarray) -> np.ndarray:
-    module = _skeleton(shape)
-    tensors = dict(zip(module.state_dict(), map(torch.tensor, state), strict=True))
-    with torch.no_grad():
-        return functional_call(module, tensors, torch.tensor(x).float()).numpy()
 
 
 def outputs(module: nn.Module, shape: tuple[int, ...], x: np.ndarray) -> np.ndarray:

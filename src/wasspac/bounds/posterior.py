@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp
 
 from wasspac.bounds.lipschitz import margin_distance
-from wasspac.bounds.margins import UNSEEN
+from wasspac.model.encoding import UNSEEN
 
 STEPS = 40
 SOFTNESS = 0.01

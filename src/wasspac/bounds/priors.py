@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from wasspac.bounds.margins import UNSEEN
+from wasspac.model.encoding import UNSEEN
 
 Block = tuple[np.ndarray, np.ndarray]
 """Features in the unit ball, and the codes of their labels."""
@@ -27,11 +27,6 @@ AXES = 128
 """How many principal axes the preconditioner keeps."""
 CHUNK = 2**18
 """Scores held at a time, so that they stay in the processor's cache."""
-
-
-def split(m: int, k: int) -> list[slice]:
-    """K runs of consecutive rows that cover all m, with sizes that differ by at most 1."""
-    return [slice(m * i // k, m * (i + 1) // k) for i in range(k)]
 
 
 def fit_priors(

@@ -6,21 +6,26 @@ features, K and λ, and `Search.certify` divides δ among those choices and keep
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from copy import deepcopy
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from wasspac.bounds import any_model
-from wasspac.bounds.any_model import HeldOutModel
-from wasspac.bounds.candidates import Candidate, Certified, CertifiedModel, Search
+from wasspac.bounds.candidates import Candidate
 from wasspac.bounds.choices import feature_names, posterior_name
 from wasspac.bounds.features import FeatureMap, centring, fit_features
-from wasspac.bounds.priors import fit_priors, split
-from wasspac.bounds.risk import ASIDE_SHARE
-from wasspac.bounds.sample import Fittable, Sample, checked, copies_among, divide, draw
-from wasspac.bounds.theorems import check_delta
-from wasspac.errors import UserError, unknown, warn
+from wasspac.bounds.priors import fit_priors
+from wasspac.bounds.sample import Coded, Fittable, Sample, checked, classes_of, sample_of
+from wasspac.bounds.selection import Certified, CertifiedModel, Search
+from wasspac.data.draws import RECORDING, Draws
+from wasspac.data.draws.find import find_draws
+from wasspac.data.prepare import take, without_column
+from wasspac.data.splits import ASIDE_SHARE, TooFewDrawsError, blocks_of, divide
+from wasspac.errors import UserError
+from wasspac.model.certificate import check_delta
+from wasspac.model.trained import TrainedModel
 
 __all__ = ["Candidate", "Certified", "CertifiedModel", "Search", "certify", "search"]
 
@@ -39,7 +44,7 @@ ASIDE = 0.6
 class HeldOut:
     """What `certify` gives for a model of your own, which has no priors to be near."""
 
-    holdout: HeldOutModel
+    holdout: TrainedModel
     paper = transfer = euclidean = None
 
 
@@ -59,12 +64,14 @@ def certify(
     extractor: Any = None,
     aside: float | None = None,
     groups: Any = None,
+    independent: bool = False,
 ) -> Certified | HeldOut:
     """Train classifiers on raw rows `x` with labels `y`, and bound their error rates.
 
-    The rows must be independent draws from one distribution, and nothing may have been fitted on
-    them: do not scale, select or encode columns first. Trying several seeds or options and keeping
-    the best is a choice too, so divide `delta` by their number.
+    Rows that share a subject, are copies, or form a run of similar rows count as one draw, and each
+    certificate says what it covers. Nothing may have been fitted on the rows: do not scale, select
+    or encode columns first. Trying several seeds or options and keeping the best is a choice too,
+    so divide `delta` by their number.
 
     delta        the probability, over the sample, that a certificate is wrong
     seed         of the shuffle, the random features and the training
@@ -80,64 +87,87 @@ def certify(
     extractor    a scikit-learn transformer or a torch module, in place of `features`. A copy learns
                  from the rows set aside, unless it is frozen, and a linear head is certified on it
     aside        the share of the rows set aside, from which the priors then learn too. By default
-                 it is 0.6 for whatever learns there, and otherwise 0.05 for preprocessing alone
-    groups       a group for each row, or the name of a column of them. Groups are then the
-                 independent draws, and a bound is on a random row of a new group
+                 it is 0.6 for whatever learns there, and otherwise 0.05 for preprocessing alone.
+                 With 0, or a frozen `model`, that model is certified as it is, on all the rows
+    groups       a group for each row, or the name of a column of them, in place of the subject
+                 column and the runs that are otherwise looked for
+    independent  whether to take every row as its own draw
     """
     check_delta(delta)
     posterior, (x, y) = posterior_name(posterior), checked(x, y)
     if model is not None and extractor is not None:
         raise UserError("give model or extractor, not both: a pipeline can join them as one model")
-    if isinstance(groups, str):
-        if groups not in (names := [*map(str, getattr(x, "columns", ["a column of x"]))]):
-            raise unknown("column of groups", groups, names)
-        x, groups = x.drop(columns=groups), x[groups]
-    if groups is None and (copies := copies_among(x, y)):
-        warn(copies)
-    if model is not None:
-        held = _hold_out(
-            model, x, y, seed, encoder, ASIDE if aside is None else aside, groups, delta
+    if independent and groups is not None:
+        raise UserError("groups joins rows, and independent=True keeps them apart: give one")
+    draws = Draws.separate(len(y)) if independent else find_draws(x, y, groups)
+    if draws.is_recording:
+        raise TooFewDrawsError(
+            f"no certificate: {RECORDING}, and so do the online estimators. If there are several "
+            "recordings, name them in groups"
         )
-        certificate = replace(held.certificate, grouped=groups is not None)
-        return HeldOut(replace(held, certificate=certificate))
+    if not any(any_model.names_column(e, draws.column or "") for e in (model, extractor, encoder)):
+        x = without_column(x, draws.column)
+    if model is not None:
+        return HeldOut(_hold_out(model, x, y, seed, encoder, aside, draws, delta))
     if extractor is None:
         found = search_all(
-            x, y, seed, features, blocks, penalties, image_shape, encoder, aside, groups
+            x, y, seed, features, blocks, penalties, image_shape, encoder, aside, draws
         )
     else:
-        sample, feature_map = _extract(extractor, x, y, seed, encoder, aside, groups)
+        sample, feature_map = _extract(extractor, x, y, seed, encoder, aside, draws)
         _check(sample, blocks, penalties)
-        trained = _train(sample, feature_map, blocks or (2, 4), penalties)
-        found = Search(sample, tuple(trained), groups is not None)
+        found = Search(sample, tuple(_train(sample, feature_map, blocks or (2, 4), penalties)))
     return found.certify(delta, posterior)
 
 
 def _hold_out(
-    model: Any, x: Any, y: Any, seed: int, encoder: Any, aside: float, groups: Any, delta: float
-) -> HeldOutModel:
-    if any_model.is_module(model):
-        sample = draw(x, y, seed, encoder, aside, groups)
-        return any_model.of_module(model, sample, _shape(x, sample), seed, delta)
-    estimator = any_model.unfitted(model, encoder, "predict", seed)
-    return any_model.of_estimator(estimator, x, y, divide(y, seed, aside, groups), delta)
+    model: Any,
+    x: Any,
+    y: np.ndarray,
+    seed: int,
+    encoder: Any,
+    aside: float | None,
+    draws: Draws,
+    delta: float,
+) -> TrainedModel:
+    subject = draws.column_absent_from(x)
+    share, rows = ASIDE if aside is None else aside, np.arange(len(y))
+    if aside == 0 or (any_model.is_frozen(model) and encoder is None):
+        if encoder is not None:
+            raise UserError("aside=0 leaves no row to fit the encoder: make it part of the model")
+        if any_model.is_module(model):
+            trained = any_model.of_trained_module(model, x, y, subject)
+        else:  # a copy, or training it further would leave a certificate on another model
+            trained = any_model.of_estimator(deepcopy(model), y, subject)
+    elif any_model.is_module(model):
+        sample = sample_of(x, y, seed, encoder, share, draws)
+        trained = any_model.of_module(model, sample, _shape(x, sample), seed)
+        rows = sample.division.held_out
+    else:
+        estimator = any_model.unfitted(model, encoder, "predict", seed)
+        parts = divide(draws.codes, seed, share, y)
+        fitted = estimator.fit(take(x, parts.aside), y[parts.aside])
+        trained, rows = any_model.of_estimator(fitted, y, subject), parts.held_out
+    held_out = take(x, rows), y[rows], draws.of_rows(rows)
+    return any_model.certified(trained, *held_out, classes_of(y), delta)
 
 
 def _extract(
-    extractor: Any, x: Any, y: Any, seed: int, encoder: Any, aside: float | None, groups: Any
+    extractor: Any, x: Any, y: Any, seed: int, encoder: Any, aside: float | None, draws: Draws
 ) -> tuple[Sample, FeatureMap]:
     if aside is None:
         aside = ASIDE_SHARE if any_model.is_frozen(extractor) else ASIDE
     if any_model.is_module(extractor):
-        sample = draw(x, y, seed, encoder, aside, groups)
+        sample = sample_of(x, y, seed, encoder, aside, draws)
         return sample, any_model.extracted(extractor, sample, _shape(x, sample), seed)
     transformer = any_model.unfitted(extractor, encoder, "transform", seed)
-    sample = draw(x, y, seed, transformer, aside, groups, supervised=True)
-    return sample, FeatureMap("extractor", (centring(sample.aside_x),))
+    sample = sample_of(x, y, seed, transformer, aside, draws, supervised=True)
+    return sample, FeatureMap("extractor", (centring(sample.aside.x),))
 
 
 def _shape(x: Any, sample: Sample) -> tuple[int, ...]:
     """Of one row, as a module takes it."""
-    return (sample.schema.width,) if sample.schema.encoder else tuple(x.shape[1:])
+    return (sample.encoding.width,) if sample.encoding.encoder else tuple(x.shape[1:])
 
 
 def search_all(
@@ -150,7 +180,7 @@ def search_all(
     image_shape: tuple[int, int] | None = None,
     encoder: Fittable | None = None,
     aside: float | None = None,
-    groups: Any = None,
+    draws: Draws | None = None,
 ) -> Search:
     """`search`, from raw rows. By default, learned features set more rows aside than others do."""
     by_share: dict[float | None, list[str]] = {}
@@ -160,12 +190,17 @@ def search_all(
         )
     found = [
         search(
-            draw(x, y, seed, encoder, share, groups), seed, names, blocks, penalties, image_shape
+            sample_of(x, y, seed, encoder, share, draws),
+            seed,
+            names,
+            blocks,
+            penalties,
+            image_shape,
         )
         for share, names in by_share.items()
     ]
     candidates = tuple(candidate for one in found for candidate in one.candidates)
-    return Search(found[0].sample, candidates, groups is not None)
+    return Search(found[0].sample, candidates)
 
 
 def search(
@@ -178,18 +213,18 @@ def search(
 ) -> Search:
     """Train every candidate. The arguments are those of `certify`."""
     _check(sample, blocks, penalties)
-    width = sample.schema.width
+    width = sample.encoding.width
     if image_shape is not None and (len(image_shape) != 2 or math.prod(image_shape) != width):
         raise UserError(f"image_shape is {image_shape}: give (height, width) of {width} pixels")
     maps = [
-        fit_features(name, sample.aside_x, sample.aside_y, image_shape, seed)
+        fit_features(name, sample.aside.x, sample.aside.y, image_shape, seed)
         for name in feature_names(features)
     ]
     return Search(sample, tuple(c for f in maps for c in _train(sample, f, blocks, penalties)))
 
 
 def _check(sample: Sample, blocks: Sequence[int] | None, penalties: Sequence[float] | None) -> None:
-    m = len(sample.y)
+    m = len(sample.S.y)
     if blocks is not None and not (len(blocks) and all(k in range(2, m + 1) for k in blocks)):
         raise UserError(f"blocks is {blocks}: with {m} rows, give whole numbers from 2 to {m}")
     if penalties is not None and not (len(penalties) and all(0 < p < math.inf for p in penalties)):
@@ -202,23 +237,32 @@ def _train(
     blocks: Sequence[int] | None,
     penalties: Sequence[float] | None,
 ) -> Iterator[Candidate]:
-    x, y, aside = features(sample.x), sample.y, features(sample.aside_x)
-    affordable, learned = x.shape[1] <= NARROW and len(y) >= MORE_BLOCKS, features.name == "learned"
+    rows, aside = sample.S._replace(x=features(sample.S.x)), features(sample.aside.x)
+    m, learned = len(rows.y), features.name == "learned"
     if blocks is None:
+        affordable = rows.x.shape[1] <= NARROW
         blocks = LEARNED_BLOCKS if learned else (*BLOCKS, MORE_BLOCKS) if affordable else BLOCKS
+        blocks = [k for k in blocks if k <= m]
     if penalties is None:
         penalties = LEARNED_PENALTIES if learned else PENALTIES
-    penalties, labels = (
-        sorted(set(penalties), reverse=True),
-        sample.aside_y if sample.teaches else None,
-    )
-    all_x, all_y, places = x, y, np.arange(len(y))
-    if sample.others:
-        more = features(sample.others[0]), *sample.others[1:]
-        all_x, all_y, places = map(np.concatenate, zip((x, y, places), more, strict=True))
+    penalties = sorted(set(penalties), reverse=True)
+    labels = sample.aside.y if sample.priors_use_aside else None
+    others = sample.others and sample.others._replace(x=features(sample.others.x))
     for k in sorted(set(map(int, blocks))):
-        members = [(block.start <= places) & (places < block.stop) for block in split(len(y), k)]
-        parts = [(all_x[rows], all_y[rows]) for rows in members]
-        path = fit_priors(parts, len(sample.schema.classes), penalties, aside, labels)
+        ranges = blocks_of(m, k)
+        one_each = all_rows = [Coded(*(part[b.start : b.stop] for part in rows)) for b in ranges]
+        if others:
+            leaders = sample.division.leaders
+            all_rows = [
+                _joined(block, others, (b.start <= leaders) & (leaders < b.stop))
+                for block, b in zip(one_each, ranges, strict=True)
+            ]
+        views = [one_each, all_rows] if others and sample.draws.inferred else [one_each]
+        parts = [(block.x, block.y) for block in all_rows]
+        path = fit_priors(parts, len(sample.encoding.classes), penalties, aside, labels)
         for penalty, priors in zip(penalties, path, strict=True):
-            yield Candidate(features, penalty, x, y, priors, priors.mean(axis=0), sample)
+            yield Candidate(features, penalty, views, priors, priors.mean(axis=0), sample)
+
+
+def _joined(block: Coded, others: Coded, chosen: np.ndarray) -> Coded:
+    return Coded(*(np.concatenate([a, b[chosen]]) for a, b in zip(block, others, strict=True)))

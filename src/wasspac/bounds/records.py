@@ -1,26 +1,25 @@
 """Carry out the study's tasks. Each result holds rows of `certificates.csv`, as JSON values."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from wasspac.bounds import diagnostics
-from wasspac.bounds.certificates import Certificate
-from wasspac.bounds.choices import IMAGES, KINDS, LABEL_FREE
+from wasspac.bounds import diagnostics, stored
+from wasspac.bounds.choices import IMAGES, KINDS, LABEL_FREE, NO_CERTIFICATE
 from wasspac.bounds.margins import linear_margins
+from wasspac.bounds.raw_rows import shuffled_rows
 from wasspac.bounds.recipe import BLOCKS, MORE_BLOCKS, Certified, CertifiedModel, Search, search_all
-from wasspac.bounds.sample import copies_among, take
-from wasspac.config.preparation import Preparation
-from wasspac.data import own, readers
+from wasspac.data import own
 from wasspac.data.catalogue import DATASETS
 from wasspac.data.dataset import Data
-from wasspac.data.prepare import as_dense, split
+from wasspac.data.prepare import as_dense, take
+from wasspac.data.splits import TooFewDrawsError
 from wasspac.errors import UserError
 from wasspac.learn.models import errors
+from wasspac.model.certificate import Certificate
 from wasspac.runs.run import Run
-from wasspac.runs.store import Stored
 from wasspac.runs.tasks import Task
 from wasspac.runs.trainer import Trainer
 
@@ -33,12 +32,14 @@ def of_recipe(data: Data, task: Task, trainer: Trainer) -> dict[str, list[Row]]:
     name, seed, features = options["data"], options["seed"], tuple(options["features"])
     # By default the discriminant map is trained for the table of ideas alone.
     maps = (*features, "discriminant") if features == LABEL_FREE else features
-    x, y, groups = take(raw.x, raw.train), raw.y[raw.train], raw.groups
-    how: Row = {"aside": options.get("aside"), "groups": groups, "image_shape": IMAGES.get(name)}
+    x, y, draws = take(raw.x, raw.train), raw.y[raw.train], raw.draws.of_rows(raw.train)
+    how: Row = {"aside": options.get("aside"), "draws": draws, "image_shape": IMAGES.get(name)}
     if data.source:
         how |= {"image_shape": None, "encoder": _Encoding(data.source.max_cells, len(raw.y))}
     try:
         found = search_all(x, y, seed, maps, **how)
+    except TooFewDrawsError:
+        raise
     except UserError as error:
         raise UserError(f"cannot certify {name}: {error}") from None
     final, steps = _steps(found, features, options["posterior"], options["delta"])
@@ -46,29 +47,36 @@ def of_recipe(data: Data, task: Task, trainer: Trainer) -> dict[str, list[Row]]:
 
     def row(model: CertifiedModel, result: Certified) -> Row:
         if id(model.features) not in tested:
-            tested[id(model.features)] = model.features(model.schema.numbers(take(raw.x, raw.test)))
-        codes, euclidean = model.schema.codes(raw.y[raw.test]), result.euclidean.certificate.value
+            tested[id(model.features)] = model.features(
+                as_dense(model.encoding.numbers(take(raw.x, raw.test)))
+            )
+        codes, euclidean = model.encoding.codes(raw.y[raw.test]), result.euclidean.certificate.value
         wrong = ~(linear_margins(model.weights, tested[id(model.features)], codes) > 0)
-        return _describe(model.certificate, float(np.average(wrong, weights=raw.weights))) | {
+        return _describe(model.certificate, float(np.average(wrong, weights=raw.test_weights))) | {
             **{"model": "linear", "dataset": name, "seed": seed, "method": "recipe"},
-            **{"valid": True, "m": model.m, "aside": model.aside, "grouped": groups is not None},
+            **{
+                "valid": True,
+                "m": model.m,
+                "aside": model.aside,
+                "grouped": model.certificate.grouped,
+            },
+            "covers": model.certificate.covers,
             **{"features": model.features.name, "K": model.k, "lambda": model.penalty},
             "nearest_prior": model.nearest_prior,
             "bound_euclidean": euclidean if model is result.paper else None,
         }
 
-    copies = copies_among(x, y) if groups is None else ""
+    certificates = []
     for kind in KINDS:
-        _store(
-            getattr(final, kind), raw.schema, copies, trainer.store.certified(task.name_of(kind))
-        )
-    encoder = found.sample.schema.encoder
+        model = getattr(final, kind)
+        stored.save(model, data, raw.schema, trainer.store.certified(task.name_of(kind)))
+        certificates.append(row(model, final) | {"stored": task.name_of(kind)})
+        if data.source:
+            certificates[-1]["recalls"] = model.certificate.describe_recalls()
+    encoder = found.sample.encoding.encoder
     notes = [*encoder.notes, *encoder.warnings] if isinstance(encoder, own.Encoder) else []
     return {
-        "certificates": [
-            row(getattr(final, kind), final) | {"stored": task.name_of(kind), "warning": copies}
-            for kind in KINDS
-        ],
+        "certificates": certificates,
         "ideas": [
             row(getattr(result, kind), result) | {"idea": idea}
             for idea, result in steps.items()
@@ -78,15 +86,14 @@ def of_recipe(data: Data, task: Task, trainer: Trainer) -> dict[str, list[Row]]:
     }
 
 
-def _store(model: CertifiedModel, schema: Row | None, warning: str, stored: Stored) -> None:
-    features, arrays = model.features.saved()
-    encoder = model.schema.encoder
-    record = {
-        "certificate": f"{model.certificate}. {warning}".strip(),
-        "encoder": encoder.to_json() if isinstance(encoder, own.Encoder) else None,
-        **{"schema": schema, "classes": model.schema.classes.tolist(), "features": features},
-    }
-    stored.save(record, arrays | {"weights": model.weights})
+def refusal(data: Data, task: Task, trainer: Trainer, reason: str) -> dict[str, list[Row]]:
+    """The rows of a dataset whose draws are too few to certify. The rest of the run goes on."""
+    about = {"model": "linear", "dataset": data.name, "seed": data.seed, "method": "recipe"}
+    about |= {"kind": NO_CERTIFICATE, "delta": task.options["delta"], "valid": False}
+    for kind in task.keeps:
+        stored.save_refusal(reason, trainer.store.certified(task.name_of(kind)))
+    kept = [{"stored": task.name_of(kind), "stored_as": kind} for kind in task.keeps]
+    return {"certificates": [about | {"reason": reason} | entry for entry in kept or [{}]]}
 
 
 @dataclass(frozen=True)
@@ -100,38 +107,6 @@ class _Encoding:
         encoder = own.Encoder.fit(aside, self.max_cells, dense=False)
         encoder.check_size(self.rows)
         return encoder
-
-
-class RawRows(NamedTuple):
-    x: Any
-    y: np.ndarray
-    train: np.ndarray
-    test: np.ndarray
-    schema: Row | None
-    groups: np.ndarray | None
-    """Of the training rows."""
-    weights: np.ndarray | None
-    """Of the test rows, so that each group counts once."""
-
-
-def shuffled_rows(data: Data, options: Mapping[str, Any], trainer: Trainer) -> RawRows:
-    """Every dataset is shuffled before it is split, by groups if it has them."""
-    x: Any
-    schema, groups, test_rows = None, None, options.get("test_rows", 0)
-    if data.source:
-        data.check_unchanged()
-        loaded = own.load(data.source)
-        (x, y), schema, groups = loaded.all_rows(), loaded.schema, loaded.groups
-        test_rows = len(y) - len(loaded.labels)
-    else:
-        x, y = readers.read(data.name, trainer.raw(data.name), "class", yeast_names=False)
-    how = Preparation(test_share=options["test_share"])
-    if groups is None or test_rows:
-        train, _, test = split(len(y) - test_rows, how, data.seed, True, False, test_rows)
-        return RawRows(x, y, train, test, schema, None if groups is None else groups[train], None)
-    tests = np.isin(groups, split(groups.max() + 1, how, data.seed, True, False).test)
-    train, test = np.flatnonzero(~tests), np.flatnonzero(tests)
-    return RawRows(x, y, train, test, schema, groups[train], 1 / np.bincount(groups)[groups[test]])
 
 
 def _steps(
@@ -163,15 +138,15 @@ def of_run(run: Run, trainer: Trainer, delta: float) -> dict[str, list[Row]]:
         **{"method": run.method, "K": run.K, "epsilon": run.epsilon},
         **{"valid": False, "reason": "; ".join(_broken_conditions(run))},
     }
-    (stored,) = trainer.train([run])
-    records = [one.record() for one in (stored, *trainer.priors(run))]
+    (trained,) = trainer.train([run])
+    records = [one.record() for one in (trained, *trainer.priors(run))]
     if any(record["status"] != "ok" for record in records):
         lost = {"kind": "paper", "delta": delta, "reason": "a run that diverged has no bound"}
         return {"certificates": [about | lost]}
     network, test_error = run.network(records[0]["sizes"][0]), records[0]["test"]
 
     if run.is_online:
-        curves = stored.arrays()
+        curves = trained.arrays()
         path_length = float(curves["step"].sum(dtype=float))
         bound = diagnostics.online(network, curves["margin"], path_length, delta)
         extra = {"m": len(curves["margin"]), "bound_euclidean": bound.value}
@@ -202,6 +177,8 @@ def _broken_conditions(run: Run) -> Iterator[str]:
         shuffled = how.shuffle or (not run.data.source and DATASETS[run.data.name].shuffled)
         if not shuffled:
             yield "rows left in file order are not independent draws"
+    if run.data.draws:
+        yield "rows of one draw are counted as if they were independent"
     if how.scale_on == "all":
         yield "the scale is fitted on test rows too"
 

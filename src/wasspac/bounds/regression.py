@@ -6,32 +6,37 @@ at most (σ + its norm)², however heavy the tails.
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from wasspac.bounds import risk
 from wasspac.bounds.risk import RiskBounds
-from wasspac.bounds.theorems import Bound, check_delta, theorem_1, theorem_2
+from wasspac.bounds.theorems import theorem_1, theorem_2
+from wasspac.data.draws import Draws
 from wasspac.data.prepare import Matrix, Units
+from wasspac.data.splits import blocks_of, blocks_of_draws
 from wasspac.learn.algorithm_1 import learn_posterior, learn_priors
 from wasspac.learn.driver import TrainingSet
 from wasspac.learn.models import Weights
+from wasspac.model.certificate import Bound, check_delta
 
 CONVERGING: dict[str, Any] = {"steps": 2000, "batch_size": 10**9}
 """Steps on all the rows. With small batches, the last step's noise outweighs the sample's."""
 
 
 def algorithm_1_after(
-    aside: int, S: TrainingSet, K: int, epsilon: float
-) -> tuple[Weights, list[Weights], list[range]]:
-    """Algorithm 1, with the first rows in no block. Also returns the blocks.
+    aside: int, S: TrainingSet, sizes: np.ndarray, K: int, epsilon: float
+) -> tuple[Weights, list[Weights]]:
+    """Algorithm 1, with the first rows in no block. The others form draws of these `sizes`.
 
-    Those rows have fitted the preprocessing. Every prior may learn from them; they certify nothing.
+    The first rows have fitted the preprocessing. Every prior may learn from them, and they certify
+    nothing.
     """
-    blocks = [range(aside + b.start, aside + b.stop) for b in S.recipe.blocks(S.m - aside, K)]
+    blocks = [range(aside + b.start, aside + b.stop) for b in blocks_of_draws(sizes, K)]
     priors = learn_priors(S, blocks)
-    return learn_posterior(S, blocks, priors, epsilon), priors, blocks
+    return learn_posterior(S, blocks, priors, epsilon), priors
 
 
 def in_units(weights: Weights, units: Units) -> np.ndarray:
@@ -100,3 +105,31 @@ def certificate(
         trivial=sigma,
     )
     return RiskBounds(bounds, len(labels), delta, reason)
+
+
+def certificate_of_draws(
+    posterior: np.ndarray,
+    priors: Sequence[np.ndarray],
+    draws: Draws,
+    sizes: np.ndarray,
+    x: Matrix,
+    y: np.ndarray,
+    second_moment: float | None,
+    delta: float,
+) -> RiskBounds:
+    """`certificate` for the models of `algorithm_1_after`, given the rows that are in its blocks.
+
+    It rests on the first row of each draw, which must be a random one. Where wasspac inferred the
+    draws, each bound is the larger of that and the bound on all the rows.
+    """
+    K, first = len(priors), np.cumsum(sizes) - sizes
+    promise = (second_moment, delta)
+    found = certificate(posterior, priors, blocks_of(len(sizes), K), x[first], y[first], *promise)
+    if draws.inferred:
+        on_all = certificate(posterior, priors, blocks_of_draws(sizes, K), x, y, *promise)
+        bounds = {
+            name: max(bound, on_all.bounds[name], key=lambda either: either.value)
+            for name, bound in found.bounds.items()
+        }
+        found = replace(found, bounds=bounds, reason=found.reason or on_all.reason)
+    return replace(found, covers=draws.covers) if draws.joins_rows else found

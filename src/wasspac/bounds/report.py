@@ -1,6 +1,6 @@
 """Certificates as CSV files, tables and a figure. Reads records and never trains."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,13 @@ import pandas as pd
 from matplotlib.lines import Line2D
 
 from wasspac.bounds import risk_report
-from wasspac.bounds.certificates import round_up
-from wasspac.bounds.choices import KINDS
+from wasspac.bounds.choices import KINDS, NO_CERTIFICATE
 from wasspac.bounds.risk import rounded_up
 from wasspac.errors import UserError
 from wasspac.learn.methods import label_of
+from wasspac.model.certificate import round_up
 from wasspac.render.html import Shown
-from wasspac.render.style import COLOURS, GREY, MARKERS, Plot, panels
+from wasspac.render.style import COLOURS, GREY, MARKERS, Plot, blank, panels
 from wasspac.render.table import DASH, Table, write_csv, write_tables
 
 Row = dict[str, Any]
@@ -25,7 +25,7 @@ COLUMNS = [
     *("model", "dataset", "seed", "kind", "bound", "test_error", "delta", "valid"),
     *("method", "epsilon", "m", "features", "K", "lambda", "gamma", "t"),
     *("empirical", "transport", "confidence", "bound_euclidean", "nearest_prior"),
-    *("delta_split", "reason", "aside", "rows", "grouped", "warning", "asked"),
+    *("delta_split", "reason", "aside", "rows", "grouped", "covers", "asked", "recalls", "stored"),
 ]
 IDEA_COLUMNS = ["dataset", "seed", "idea", "kind", "bound", "test_error", "delta", "features", "K"]
 IDEA_COLUMNS += ["asked"]
@@ -48,17 +48,24 @@ def write(rows: Sequence[Row], ideas: Sequence[Row], notes: Sequence[Row], folde
     names = [idea.removeprefix("+ ") for idea in steps.idea]  # a leading + reads as a formula
     write_csv(folder / "certificate_ideas.csv", _rounded(steps.assign(idea=names)))
 
-    errors, risks = frame[frame.kind.isin(KINDS)], frame[~frame.kind.isin(KINDS)]
+    errors, refused = frame[frame.kind.isin(KINDS)], frame[frame.kind == NO_CERTIFICATE]
+    risks = frame[~frame.kind.isin([*KINDS, NO_CERTIFICATE])]
     valid, others = errors[errors.valid], errors[~errors.valid]
     shown: Shown = []
     if frame.empty:
         raise UserError("nothing has a bound: a stream of numbers needs a linear model that learns")
+    if len(refused):
+        shown.append(_refusals(refused))
+    if refused.size and not (len(risks) or len(valid)):
+        shown.append(
+            blank("certificates", "No dataset has a certificate.").save(folder / "figures")
+        )
     if len(risks):
         plot = risk_report.figure("risk_bounds" if len(valid) else "certificates", risks)
         shown += [risk_report.table(risks), plot.save(folder / "figures")]
     for place, (asked, own) in enumerate(valid.groupby("asked", sort=False, dropna=False)):
         tried = steps[steps.asked == asked]
-        tables = [_summary(own), _choices(own)]
+        tables = [_summary(own), *_recalls(own), _choices(own)]
         tables += [_ideas(tried, kind) for kind in ("transfer", "paper") if len(tried)]
         if valid.asked.nunique() > 1:
             tables = [replace(t, title=f"{t.title} (certify_features={asked})") for t in tables]
@@ -101,7 +108,7 @@ def _over_seeds(frame: pd.DataFrame) -> str:
 def _summary(valid: pd.DataFrame) -> Table:
     rows = []
     for dataset, found in valid.groupby("dataset", sort=False):
-        name = str(dataset) + " †" * bool(risk_report.cautions(found))
+        name = str(dataset) + " †" * bool(risk_report.coverage(found))
         row = [name, " or ".join(map(str, sorted(set(found.m)))), _bound(found.bound_euclidean)]
         for kind in KINDS:
             chosen = found[found.kind == kind]
@@ -111,13 +118,34 @@ def _summary(valid: pd.DataFrame) -> Table:
         f"Certificates on the error rate, each at δ = {valid.delta.iloc[0]:g}",
         ["dataset", "m", "Euclidean", "margin metric", "test error", *["bound", "test error"] * 2],
         rows,
-        f"{risk_report.cautions(valid)}{_over_seeds(valid)}"
-        "Bounds are rounded up, and assume independent rows from one "
-        "distribution. Each kind has its own model, whose test error stands to its right. Paper "
+        f"{risk_report.coverage(valid)}{_over_seeds(valid)}"
+        "Bounds are rounded up, and are for new draws from the same "
+        "source. Each kind has its own model, whose test error stands to its right. Paper "
         "(Corollary 7) and transfer certify a posterior that has learned from every block; "
         "hold-out certifies one prior. A bound of 1 or more says nothing.",
         [("", 2), ("Paper", 3), ("Transfer", 2), ("Hold-out", 2)],
     )
+
+
+def _refusals(refused: pd.DataFrame) -> Table:
+    rows = refused[["dataset", "reason"]].drop_duplicates().to_numpy().tolist()
+    return Table("Datasets with no certificate", ["dataset", "reason"], rows, text_columns=2)
+
+
+def _recalls(valid: pd.DataFrame) -> Iterator[Table]:
+    """One table, or none if all the datasets are built in."""
+    first = valid[(valid.seed == valid.seed.min()) & valid.recalls.notna()]
+    if len(first):
+        yield Table(
+            f"Each class's recall, on seed {first.seed.iloc[0]}",
+            ["dataset", "kind", "bounds"],
+            [
+                [row["dataset"], NAMES[row["kind"]], row["recalls"]]
+                for row in first.to_dict("records")
+            ],
+            "A model's bounds on recall hold together, at a δ of their own.",
+            text_columns=3,
+        )
 
 
 def _choices(valid: pd.DataFrame) -> Table:

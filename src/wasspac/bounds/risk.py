@@ -6,12 +6,8 @@ from decimal import ROUND_CEILING, Context, Decimal
 import numpy as np
 from scipy.special import rel_entr
 
-from wasspac.bounds.theorems import Bound
-from wasspac.errors import UserError
+from wasspac.model.certificate import Bound
 
-ASIDE_SHARE = 0.05
-ASIDE_LEAST = 50
-SAMPLE_LEAST = 16
 ESTIMATED = "no second_moment was given, and no sample can vouch for an estimate of it"
 CAP = 10
 """The test of a second moment caps each y² at this many times it."""
@@ -26,6 +22,8 @@ class RiskBounds:
     m: int
     delta: float
     reason: str = ""
+    covers: str = ""
+    """What the risk is about, where rows were joined into draws."""
 
     @property
     def valid(self) -> bool:
@@ -40,18 +38,8 @@ class RiskBounds:
     def __str__(self) -> str:
         kind = f"A diagnostic, not a certificate: {self.reason}" if self.reason else "Certified"
         lines = [f"{name:>16}: risk ≤ {rounded_up(b.value)}" for name, b in self.bounds.items()]
-        return "\n".join([f"{kind}. From {self.m:,} rows, each at δ = {self.delta:g}:", *lines])
-
-
-def rows_aside(rows: int, share: float = ASIDE_SHARE) -> int:
-    """How many rows fit the preprocessing, and so cannot certify."""
-    count = max(ASIDE_LEAST, min(int(share * rows), rows - SAMPLE_LEAST))
-    if rows < count + SAMPLE_LEAST:
-        raise UserError(
-            f"there are {rows} training rows, too few to certify: {count} are set aside, "
-            f"so give at least {count + SAMPLE_LEAST}"
-        )
-    return count
+        basis = f"{self.m:,} draws, for {self.covers}" if self.covers else f"{self.m:,} rows"
+        return "\n".join([f"{kind}. From {basis}, each at δ = {self.delta:g}:", *lines])
 
 
 def side_by_side(*bounds: Bound, trivial: float) -> dict[str, Bound]:

@@ -2,23 +2,27 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from wasspac.bounds import regression
+from wasspac.bounds import regression, stored
 from wasspac.bounds.choices import REGRESSION_KINDS
 from wasspac.bounds.online import ErrorSums, LossSums
-from wasspac.bounds.records import shuffled_rows
-from wasspac.bounds.risk import RiskBounds, rows_aside
-from wasspac.bounds.sample import copies_among
+from wasspac.bounds.raw_rows import shuffled_rows
+from wasspac.bounds.risk import RiskBounds
 from wasspac.config.training import Recipe
 from wasspac.data import own
 from wasspac.data.dataset import Data
 from wasspac.data.prepare import Units, into_unit_ball, radius_of
+from wasspac.data.splits import divide_shuffled
 from wasspac.learn.backend import open_backend
 from wasspac.learn.driver import TrainingSet
 from wasspac.learn.models import Network
+from wasspac.model.encoding import Encoding
+from wasspac.model.steps import into_ball, linear
+from wasspac.model.trained import TrainedModel
 from wasspac.runs.run import Run
 from wasspac.runs.tasks import Task
 from wasspac.runs.trainer import Trainer
@@ -31,13 +35,11 @@ K = 4
 def of_regression(data: Data, task: Task, trainer: Trainer) -> dict[str, list[Row]]:
     """Algorithm 1 on one shuffle, with ε = 1/√m, and its preprocessing from rows set aside."""
     assert data.source
-    options, random = task.options, np.random.default_rng(data.seed)
-    frame, y, train, test, schema, groups, shares = shuffled_rows(data, options, trainer)
-    copies = copies_among(frame.iloc[train], y[train]) if groups is None else ""
-    if groups is not None:  # one row of each, at random
-        order = random.permutation(len(train))
-        train = random.permutation(train[order[np.unique(groups[order], return_index=True)[1]]])
-    aside = train[: rows_aside(len(train))]
+    options, raw = task.options, shuffled_rows(data, task.options, trainer)
+    frame, y, test, draws = raw.x, raw.y, raw.test, raw.draws.of_rows(raw.train)
+    parts = divide_shuffled(draws.codes, data.seed)
+    aside, held_out = raw.train[parts.aside], raw.train[parts.held_out]
+    train = np.concatenate([aside, held_out])
     encoder = own.Encoder.fit(frame.iloc[aside], data.source.max_cells, dense=False)
     x, units = encoder.encode(frame), Units.of(y[aside])
     into_unit_ball(x, radius := radius_of(x[aside]))
@@ -45,33 +47,37 @@ def of_regression(data: Data, task: Task, trainer: Trainer) -> dict[str, list[Ro
     recipe = Recipe(cocob_alpha=100, full_blocks=True, **regression.CONVERGING)
     backend = open_backend("fused", Network((x.shape[1], 1), recipe), recipe)
     S = TrainingSet(backend, x[train], units.standard(y[train]))
-    weights, fitted, blocks = regression.algorithm_1_after(len(aside), S, K, len(train) ** -0.5)
+    weights, fitted = regression.algorithm_1_after(len(aside), S, parts.sizes, K, S.m**-0.5)
     posterior, *priors = (regression.in_units(w, units) for w in (weights, *fitted))
-    found = regression.certificate(
-        posterior, priors, blocks, S.x, y[train], options["second_moment"], options["delta"]
+    promise = options["second_moment"], options["delta"]
+    found = regression.certificate_of_draws(
+        posterior, priors, draws, parts.sizes, x[held_out], y[held_out], *promise
     )
     others = {"cross-validated": np.mean(priors, axis=0), "trivial": 0 * posterior}
     models = dict.fromkeys(found.bounds, posterior) | others
     errors = {
-        name: float(np.average(regression.losses(model, x[test], y[test]), weights=shares))
+        name: float(
+            np.average(regression.losses(model, x[test], y[test]), weights=raw.test_weights)
+        )
         for name, model in models.items()
     }
     about = {"model": "linear", "dataset": data.name, "seed": data.seed, "method": "batch", "K": K}
-    result = _rows(found, about | {"aside": len(aside), "warning": copies}, errors)
+    about |= {"aside": len(aside), "grouped": draws.joins_rows, "covers": draws.covers}
+    result, encoding = _rows(found, about, errors), Encoding(encoder, encoder.width, np.array([]))
     for kind, name in REGRESSION_KINDS.items():
-        said = str(replace(found, bounds={name: found.bounds[name]}))
-        record = {"certificate": " ".join([*said.split(), copies]).strip(), "radius": radius}
-        record |= {"encoder": encoder.to_json(), "schema": schema, "classes": []}
-        trainer.store.certified(task.name_of(kind)).save(record, {"weights": models[name][None]})
+        said = " ".join(str(replace(found, bounds={name: found.bounds[name]})).split())
+        steps = (partial(into_ball, radius, True), partial(linear, models[name][None]))
+        model = TrainedModel(encoding, steps, about={"name": f"the {kind} model", "remark": said})
+        stored.save(model, data, raw.schema, trainer.store.certified(task.name_of(kind)))
         (row,) = (row for row in result["certificates"] if row["kind"] == name)
-        row |= {"stored": task.name_of(kind), "stored_as": kind, "grouped": groups is not None}
+        row |= {"stored": task.name_of(kind), "stored_as": kind}
     return result
 
 
 def of_stream(run: Run, trainer: Trainer, options: Mapping[str, Any]) -> dict[str, list[Row]]:
     """The bounds of a run along its scored rows. The theorems are Algorithm 2's alone."""
-    (stored,) = trainer.train([run])
-    record, arrays, first = stored.record(), stored.arrays(), run.data.fitted.stop
+    (trained,) = trainer.train([run])
+    record, arrays, first = trained.record(), trained.arrays(), run.data.fitted.stop
     if record["status"] != "ok":
         return {}
     curves = {name: curve[first:] for name, curve in arrays.items() if name not in ("w", "s")}

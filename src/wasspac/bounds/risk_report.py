@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from wasspac.bounds.certificates import GROUPS
 from wasspac.bounds.risk import rounded_up
+from wasspac.data.draws import NEW_ROW
 from wasspac.learn.methods import label_of
 from wasspac.render.style import COLOURS, GREY, Plot, label_panels, panels
 from wasspac.render.table import DASH, Table, four_digits
@@ -28,14 +28,13 @@ def _medians(rows: pd.DataFrame) -> pd.DataFrame:
     return found.sort_values("dataset", kind="stable")
 
 
-def cautions(rows: pd.DataFrame) -> str:
-    """What a reader must know of each dataset's rows, in sentences that begin with †."""
-    said = []
-    for dataset, own in rows.groupby("dataset", sort=False):
-        said += [f"† {dataset}: {text} " for text in own.warning.dropna()[:1] if text]
-        if own.grouped.any():
-            said.append(f"† {dataset}: counts are of {GROUPS}. ")
-    return "".join(said)
+def coverage(rows: pd.DataFrame) -> str:
+    """What the figures are about, for each dataset whose rows were joined into draws."""
+    joined = rows[rows.covers.notna() & (rows.covers != NEW_ROW)]
+    return "".join(
+        f"† {', '.join(own.dataset.unique())}: the figures are for {covers}. "
+        for covers, own in joined.groupby("covers", sort=False)
+    )
 
 
 def table(rows: pd.DataFrame) -> Table:
@@ -53,7 +52,7 @@ def table(rows: pd.DataFrame) -> Table:
     notes += [meaning for kind, meaning in _MEANINGS.items() if kind in set(rows.kind)]
     title = f"Bounds on the risk, each at δ = {rows.delta.iloc[0]:g}"
     columns = ["dataset", "method", "kind", "rows", "bound", "error"]
-    return Table(title, columns, body, cautions(rows) + " ".join(notes), text_columns=3)
+    return Table(title, columns, body, coverage(rows) + " ".join(notes), text_columns=3)
 
 
 def figure(name: str, rows: pd.DataFrame) -> Plot:

@@ -16,6 +16,8 @@ from wasspac.bounds.choices import (
 )
 from wasspac.config.settings import Settings
 from wasspac.data.dataset import READING_VERSION, Data
+from wasspac.data.draws import DRAWS_VERSION
+from wasspac.data.splits import TooFewDrawsError
 from wasspac.runs.cells import Cell, in_path
 from wasspac.runs.grid import Grid
 from wasspac.runs.run import Run
@@ -25,7 +27,7 @@ from wasspac.runs.trainer import Trainer
 if TYPE_CHECKING:
     from wasspac.render.html import Shown
 
-RECIPE_VERSION = 1
+RECIPE_VERSION = 2
 DIAGNOSTICS_VERSION = 1
 """Raise these when the same options give other figures."""
 
@@ -56,6 +58,7 @@ def _recipe(data: Data, settings: Settings) -> Task:
         "seed": data.seed,
         "test_share": settings.preparation.test_share,
         "delta": settings.delta,
+        "draws": DRAWS_VERSION,
         "features": feature_names(settings.certify_features),
         "posterior": posterior_name(settings.certify_posterior),
     } | ({"reading": [READING_VERSION, data.shape.centred]} if data.source else {})
@@ -99,9 +102,12 @@ def _diagnostic(cell: Cell, settings: Settings) -> Task:
 def _certify(data: Data, task: Task, trainer: Trainer) -> dict[str, Any]:
     from wasspac.bounds import records, risk_records
 
-    if data.is_regression:
-        return risk_records.of_regression(data, task, trainer)
-    return records.of_recipe(data, task, trainer)
+    try:
+        if data.is_regression:
+            return risk_records.of_regression(data, task, trainer)
+        return records.of_recipe(data, task, trainer)
+    except TooFewDrawsError as error:
+        return records.refusal(data, task, trainer, str(error))
 
 
 def _diagnose(task: Task, trainer: Trainer) -> dict[str, Any]:

@@ -14,28 +14,12 @@ E_ρᵢ[ E(ℓ(h, zᵢ) | past) − ℓ(h, zᵢ) ].
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wasspac.errors import UserError
-
-
-@dataclass(frozen=True)
-class Bound:
-    """An upper bound, as a sum of named terms."""
-
-    source: str
-    terms: dict[str, float]
-
-    @property
-    def value(self) -> float:
-        return math.fsum(self.terms.values())
-
-    def added_to(self, empirical: float, source: str = "") -> "Bound":
-        """From a bound on the gap, the bound on the risk."""
-        return Bound(source or self.source, {"empirical": float(empirical), **self.terms})
+from wasspac.model.certificate import Bound, check_delta
 
 
 def theorem_1(
@@ -174,11 +158,6 @@ def corollary_7(*, lipschitz: float, sizes: ArrayLike, distances: ArrayLike, del
     """Theorem 6 for one model w and prior models wᵢ: `distances` holds d(w, wᵢ)."""
     bound = theorem_6(lipschitz=lipschitz, sizes=sizes, distances=distances, delta=delta)
     return Bound("Corollary 7", bound.terms)
-
-
-def check_delta(delta: float) -> None:
-    if not 0 < delta < 1:
-        raise UserError(f"delta is {delta}: give a probability strictly between 0 and 1, as 0.05")
 
 
 def _log(count: int, delta: float) -> float:

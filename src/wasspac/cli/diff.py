@@ -4,6 +4,7 @@ from pathlib import Path
 
 from wasspac.errors import warn
 from wasspac.render.table import wrapped
+from wasspac.runs.folder import DIFF, OutputFolder
 from wasspac.runs.records import CELL
 from wasspac.tables import diff
 from wasspac.tables.calibration import Calibration
@@ -21,7 +22,9 @@ def main(runs: Path, strict: bool, out: Path | None) -> None:
             f"({diff.name_of(cell)}): check the spelling if it should have them"
         )
     if out:
-        diff.write(records, out)
+        OutputFolder(out).check("choose another --out", [runs], DIFF)
+        with OutputFolder(out).writing(None, [out / "diff.csv", out / "diff.md"], DIFF):
+            diff.write(records, out)
     differs = cells[cells.verdict == "differs"]
     print(*(table.plain() for table in (*diff.gaps(cells), diff.summary(cells))), sep="\n")
     print(wrapped([diff.headline(cells), *Calibration(records).sentences()]))

@@ -5,6 +5,7 @@ from pathlib import Path
 from wasspac.config.keys import RELEASED
 from wasspac.config.source import items
 from wasspac.errors import UserError, unknown
+from wasspac.runs.folder import OutputFolder
 from wasspac.runs.records import IDENTITY
 from wasspac.tables import records
 from wasspac.tables.build import build
@@ -19,6 +20,8 @@ def main(runs: list[Path], out: Path, sweep: str = "", baseline: str = "") -> No
     for method in set(baselines) - set(merged.method):
         raise unknown("method among these runs", method, merged.method.unique())
     listed = [(path / "runs.csv" if path.is_dir() else path).resolve() for path in runs]
+    folder = OutputFolder(out)
+    folder.check("choose another --out")
     if earlier.exists() and earlier.resolve() not in listed:
         names = [*IDENTITY, "settings", "train", "test"]
         finished = read_runs(earlier).query("status != 'unfinished'")[names]
@@ -27,4 +30,6 @@ def main(runs: list[Path], out: Path, sweep: str = "", baseline: str = "") -> No
                 f"{earlier} would be overwritten, and has runs that these files lack: list it "
                 "among the files to merge, or choose another --out"
             )
-    print(f"{build(merged, out, baselines=baselines)}\nOpen {out / 'report.html'}")
+    with folder.writing("merge", [earlier]):
+        gist = build(merged, out, baselines=baselines)
+    print(f"{gist}\nOpen {out / 'report.html'}")

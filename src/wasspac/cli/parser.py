@@ -88,17 +88,25 @@ def parser() -> argparse.ArgumentParser:
         "settings",
         nargs="*",
         metavar="KEY=VALUE",
-        help="certificate=transfer, paper or holdout for a certified model; which other model: "
-        "dataset, model, method, alpha, K, epsilon, seed (by default Algorithm "
-        "1's best on the validation rows), or a swept key; or how to read the file, such as "
-        "delimiter",
+        help="how to read the file, such as delimiter; or which model to use in place of the "
+        "run's model.npz: certificate=transfer, paper or holdout for one from `certify`, or any of "
+        "dataset, model, method, alpha, K, epsilon, seed and the swept keys",
     )
     predict.add_argument(
         "--from",
         dest="folder",
         type=Path,
         default=Path("results/own"),
-        help="the folder that holds runs.csv (default: results/own)",
+        help="the run's output folder (default: results/own)",
+    )
+    predict.add_argument("--model", type=Path, metavar="PATH", help="a model's .npz file")
+    predict.add_argument("--probabilities", action="store_true", help="add a column for each class")
+    predict.add_argument(
+        "--copy",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="carry this column, such as an id, into the output; may be repeated",
     )
     predict.add_argument("--out", type=Path, metavar="FILE", help="write the CSV here")
     return top

@@ -1,140 +1,107 @@
 """`wasspac predict`: apply a trained model, with its preprocessing, to a new file."""
 
+import csv
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from wasspac.config.keys import RELEASED
+from wasspac.cli.choose_model import CERTIFIED, CHOOSING, choose_model
 from wasspac.config.source import SOURCE_KEYS
-from wasspac.config.training import Recipe, parse_epsilon
-from wasspac.config.validation import check
-from wasspac.data import own
-from wasspac.data.own.cells import spelling
 from wasspac.data.own.labels import is_labelled
-from wasspac.data.prepare import Units, into_unit_ball
+from wasspac.data.own.table import unique_names
 from wasspac.errors import UserError, unknown
-from wasspac.learn.models import Network
+from wasspac.model.certificate import IMPLAUSIBLE
+from wasspac.model.file import load_model
+from wasspac.model.trained import TrainedModel
+from wasspac.render.escape import csv_guard
 from wasspac.render.table import csv_text, write_csv
-from wasspac.runs.store import Store
 from wasspac.tables import points
-from wasspac.tables.diff import name_of
-from wasspac.tables.reading import read_runs
-from wasspac.tables.records import is_own
 
-CHOOSING = ("dataset", "model", "method", "epsilon", "alpha", "K", "seed")
 TRAINING_ONLY = ("data", "test_data", "categorical", "ignore", "task", "sparse", "groups")
-READING = tuple(key for key in SOURCE_KEYS if key not in TRAINING_ONLY)
+READING = tuple(key for key in SOURCE_KEYS if key not in (*TRAINING_ONLY, "independent"))
+PROBABILITY = "probability_"
 
 
-def _choose(runs: pd.DataFrame, wanted: dict[str, str], folder: Path) -> pd.Series:
-    runs = runs[is_own(runs) & (runs.status == "ok") & (runs.replica == 0)]
-    if runs.empty:
-        raise UserError(f"{folder} has no model of your own data: train one with data=FILE")
-    ours = [method for method in ("batch", "online") if method in set(runs.method)]
-    default = {"method": ours[0]} if ours else {}
-    for key, text in (default | {"seed": "0"} | wanted).items():
-        value = check(key, text, float, ge=0) if key in ("alpha", "K", "seed") else text
-        value = points.spelling(key, text) if key in points.KEYS else value
-        found = runs[runs[key] == (parse_epsilon(text) if key == "epsilon" else value)]
-        if found.empty:
-            choices = ", ".join(sorted({str(v) for v in runs[key].dropna()} - {""})) or "none"
-            raise UserError(f"no trained model has {key}={text}; the choices are: {choices}")
-        runs = found
-    if runs.dataset.nunique() > 1:
-        raise UserError(f"add dataset=NAME, one of: {', '.join(runs.dataset.unique())}")
-    if len(runs) > 1 and runs.validation.isna().any():
-        keys = (*CHOOSING, *points.swept(runs))
-        key = next(key for key in keys if runs[key].nunique(dropna=False) > 1)
-        choices = ", ".join(map(str, runs[key].unique()))
-        raise UserError(f"several models fit and none was validated: add {key}=, one of {choices}")
-    return runs.sort_values("validation", kind="stable").iloc[0]
-
-
-class Predictor(NamedTuple):
-    about: dict[str, Any]
-    """The `encoder`, the training file's `schema`, and the `classes`."""
-    outputs: Callable[[own.Encoder, Any], np.ndarray]
-    """Scores, or a regression's predictions as one column."""
-    name: str
-    guarantee: str
-
-
-def _trained(runs: pd.DataFrame, wanted: dict[str, str], folder: Path) -> Predictor:
-    run, store = _choose(runs, wanted, folder), Store.under(folder.resolve().parent)
-    try:
-        record, arrays = store.run(run.key).record(), store.run(run.key).arrays()
-        about = store.data(record["data"]).record()
-    except FileNotFoundError as error:
-        raise UserError(
-            f"{error.filename} is missing; run the workflow again to recompute it"
-        ) from None
-    if "w" not in arrays:
-        raise UserError(f"{run.method} has no weights, and so is not stored: pick another method")
-
-    def outputs(encoder: own.Encoder, frame: Any) -> np.ndarray:
-        x = encoder.encode(frame)
-        into_unit_ball(x, about["radius"], about.get("projected", True))
-        recipe = Recipe(slope=record["switches"].get("slope", RELEASED["slope"]))
-        found = Network(tuple(record["sizes"]), recipe).outputs(arrays["w"], x)
-        return found if about["classes"] else Units(*record["units"]).natural(found)[:, None]
-
-    advice = "This model is not certified: for one that is, run `certify` and add certificate=paper"
-    advice += ", transfer or holdout." if about["classes"] else "."
-    return Predictor(about, outputs, f"{name_of(run)} on {run.dataset} ({run.model})", advice)
-
-
-def _certified(wanted: dict[str, str], folder: Path) -> Predictor:
-    from wasspac.bounds.stored import StoredModel
-
-    seed, kind = check("seed", wanted.get("seed", 0), int, ge=0), wanted["certificate"].lower()
-    model = StoredModel.find(folder, kind, wanted.get("dataset"), seed)
-    said = model.record["certificate"]
-    guarantee = f"It is certified: {said}" if model.record["classes"] else said
-    return Predictor(model.record, model.outputs, f"the {kind} model", guarantee)
-
-
-def main(file: Path, settings: list[str], folder: Path, out: Path | None) -> None:
+def main(
+    file: Path,
+    settings: list[str],
+    folder: Path,
+    out: Path | None,
+    model: Path | None,
+    probabilities: bool,
+    copy: list[str],
+) -> None:
     given = {key: value for key, _, value in (word.partition("=") for word in settings)}
-    if out and out.resolve() == file.resolve():
-        raise UserError(f"--out would overwrite {file}: choose another name")
-    certified = "certificate" in given
-    if (
-        not certified
-        and not (folder / "runs.csv").exists()
-        and (folder / "certificates.csv").exists()
-    ):
-        raise UserError(f"{folder} has certified models alone: add certificate=paper, or another")
-    runs = pd.DataFrame() if certified else read_runs(folder)
-    choosing = (
-        "certificate",
-        *(("dataset", "seed") if certified else CHOOSING),
-        *points.swept(runs),
+    choosing: tuple[str, ...] = (
+        CERTIFIED if "certificate" in given else ("certificate", *CHOOSING, *points.KEYS)
     )
+    choosing = () if model else choosing
     for key in given:
         if key not in choosing + READING:
-            raise unknown(
-                "key for a certified model" if certified else "key", key, choosing + READING
-            )
+            kind = "key beside --model" if model else "key"
+            raise unknown(kind, key, choosing + READING)
     wanted = {key: value for key, value in given.items() if key in choosing}
-    model = _certified(wanted, folder) if certified else _trained(runs, wanted, folder)
+    if out and out.exists() and any(p and p.exists() and out.samefile(p) for p in (file, model)):
+        raise UserError(f"--out would overwrite {out}, which is an input: choose another name")
+    chosen = load_model(model) if model else choose_model(folder, wanted, probabilities)
+    if not chosen.encoding.schema:
+        raise UserError(f"{model} was trained on built-in data: `predict` needs data of your own")
 
-    encoder = own.Encoder.from_json(model.about["encoder"])
     reading = {key: value for key, value in given.items() if key in READING}
-    frame, labels, notes = own.load_features(str(file), encoder, model.about["schema"], **reading)
-    outputs, classes = model.outputs(encoder, frame), [*map(spelling, model.about["classes"])]
-    predicted = np.array(classes)[outputs.argmax(axis=1)] if classes else outputs[:, 0]
-
-    result = pd.DataFrame({"row": np.arange(1, len(predicted) + 1), "prediction": predicted})
+    rows = chosen.encoding.read(file, copy, **reading)
+    scores, classes = chosen.scores(rows), chosen.encoding.classes
+    predicted = scores[:, 0] if chosen.is_regression else classes[scores.argmax(axis=1)]
+    columns = [("row", np.arange(1, len(predicted) + 1)), ("prediction", predicted), *rows.copied]
+    if probabilities:
+        shares = chosen.probabilities(scores).round(6).T
+        columns += zip([PROBABILITY + name for name in classes], shares, strict=True)
+    names = [csv_guard(name) for name in unique_names([name for name, _ in columns])]
+    result = pd.DataFrame({name: values for name, (_, values) in zip(names, columns, strict=True)})
     if out:
+        _check_replaceable(out, names)
         write_csv(out, result)
     else:
         sys.stdout.write(csv_text(result))
-    note = f"{len(predicted):,} rows, by {model.name}."
+    print(*rows.notes, *_remarks(chosen, predicted, rows.labels), sep="\n", file=sys.stderr)
+
+
+def _check_replaceable(out: Path, names: Sequence[str]) -> None:
+    """Only an empty file is, or earlier predictions to which the user has added no column."""
+    if not out.exists():
+        return
+    if out.is_file():
+        with out.open(encoding="utf-8", errors="replace", newline="") as file:
+            header = next(csv.reader([file.readline(100_000).rstrip("\r\n")]), [])
+        is_ours = all(name in names or name.startswith(PROBABILITY) for name in header)
+        if not out.stat().st_size or (header[:2] == ["row", "prediction"] and is_ours):
+            return
+    raise UserError(
+        f"--out would overwrite {out}, which does not hold earlier predictions in these columns: "
+        "choose another name, or remove it"
+    )
+
+
+def _remarks(
+    model: TrainedModel, predicted: np.ndarray, labels: np.ndarray | None
+) -> Iterator[str]:
+    summary, contradicted = f"{len(predicted):,} rows, by {model.about['name']}.", False
     if labels is not None:
-        wrong = (predicted != labels if classes else abs(predicted - labels))[is_labelled(labels)]
-        note += f" Error on the labelled rows: {wrong.mean():{'.4f' if classes else '.5g'}}"
-    print(*notes, model.guarantee, note, sep="\n", file=sys.stderr)
+        wrong = abs(predicted - labels) if model.is_regression else predicted != labels
+        wrong, digits = wrong[is_labelled(labels)], ".5g" if model.is_regression else ".4f"
+        summary += f" Error on the labelled rows: {wrong.mean():{digits}}"
+        if model.certificate:
+            contradicted = model.certificate.is_contradicted_by(int(wrong.sum()), len(wrong))
+    if contradicted:
+        yield (
+            f"Its certificate does not describe these rows: their errors contradict it at the "
+            f"{IMPLAUSIBLE:.1%} level. They may come from another source, or the training rows may "
+            f"depend on each other: name their subject in groups. It says: {model.certificate}"
+        )
+    else:
+        yield (
+            f"It is certified: {model.certificate}" if model.certificate else model.about["remark"]
+        )
+    yield summary

@@ -14,7 +14,12 @@ PRESETS: dict[str, dict[str, Any]] = {
     "linear": {"models": ("linear",)},
     "table1": _TABLE_1,
     "paper": {},
-    "own": {**_TABLE_1, "protocol": "corrected"},
+    "own": {
+        "protocol": "practical",
+        "methods": ("batch", "erm", "online", "ogd", "logistic", "boosting"),
+        "alphas": (0.2, 0.4),
+        "test_share": 0.3,
+    },
     "stream": {
         "protocol": "practical",
         "models": ("linear",),

@@ -121,6 +121,12 @@ class Settings:
     def logs(self) -> Path:
         return self.results / "logs"
 
+    @property
+    def inputs(self) -> list[str]:
+        """The user's files that a run reads."""
+        named = [name for source in self.data for name in (source.path, source.test)]
+        return [name for name in (*named, self.plugin) if name]
+
     def points(self) -> Iterator["Settings"]:
         """The settings at each point of the sweep."""
         names = dict(self.sweep)
@@ -156,8 +162,7 @@ class Settings:
         for name in {"steps", "replicas"} & set(given):
             values.pop(f"nn_{name}", None)
         if own:
-            regression = any(source.task == "regression" for source in own)
-            values["protocol"] = "practical" if regression or "warm_up" in values else "corrected"
+            values["protocol"] = "practical"
             values["datasets"] = ()
         if first.device != "cpu":
             values["backend"] = "stacked"

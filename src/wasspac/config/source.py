@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, fields
+from functools import partial
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -34,10 +35,15 @@ def _header(text: str) -> str:
     return _ANSWERS[text.lower()]
 
 
-def _answer(text: str) -> str:
+def _answer(name: str, text: str) -> str:
     if text.lower() not in _ANSWERS:
-        raise UserError(f"sparse={text}: use yes or no.")
+        raise UserError(f"{name}={text}: use yes or no.")
     return _ANSWERS[text.lower()]
+
+
+def _independent(text: str) -> str | None:
+    """False is the default, and must give the same fingerprint as leaving the key out."""
+    return "yes" if _answer("independent", text) == "yes" else None
 
 
 def _task(text: str) -> str:
@@ -95,9 +101,16 @@ class Source:
     task: str | None = key(
         None, "regression, or classification to insist that labels are classes", parse=_task
     )
-    groups: str | None = key(None, "A column, such as a patient, whose values `certify` draws")
+    groups: str | None = key(
+        None, "The column, such as a patient, that names the independent draws"
+    )
     sparse: str | None = key(
-        None, "yes keeps a sparse file's zeros, and no centres its columns", parse=_answer
+        None,
+        "yes keeps a sparse file's zeros, and no centres its columns",
+        parse=partial(_answer, "sparse"),
+    )
+    independent: str | None = key(
+        None, "true takes every row as its own independent draw", parse=_independent
     )
 
     def __post_init__(self) -> None:
@@ -112,6 +125,8 @@ class Source:
             object.__setattr__(self, field.name, value)
         if not isinstance(self.path, str):
             raise UserError("no data file was named: set data=FILE.")
+        if self.groups and self.independent:
+            raise UserError("groups joins rows, and independent=true keeps them apart: set one.")
 
     @property
     def name(self) -> str:

@@ -54,17 +54,6 @@ class Recipe:
         """The number of rows that an online run learns."""
         return min(m, self.online_rows or m)
 
-    def blocks(self, m: int, K: int) -> list[range]:
-        """The blocks S₁ … S_K of m rows.
-
-        >>> Recipe().blocks(7, 2)
-        [range(0, 3), range(3, 6)]
-        """
-        if not 1 <= K <= m:
-            raise UserError(f"K={K} priors need a training row each, and there are {m}: lower K")
-        ends = [i * m // K if self.full_blocks else i * (m // K) for i in range(K + 1)]
-        return [range(ends[i], ends[i + 1]) for i in range(K)]
-
 
 def number_of_priors(alpha: float, m: int) -> int:
     """K = max(1, ⌊α√m⌋)."""

@@ -17,6 +17,9 @@ class Dataset:
     """The published runs drop its first training row."""
     density: float = 1.0
     """The share of inputs that are not zero, for estimates of cost."""
+    is_complete: bool = False
+    """It lists every possible case once. Its rows are the population, so any shuffle of them is a
+    fair sample, however alike neighbouring rows are."""
 
 
 DATASETS = {
@@ -25,13 +28,13 @@ DATASETS = {
     "letter": Dataset(20000, 16, 26, shuffled=True),
     "mnist": Dataset(70000, 784, 10, density=0.19),
     "mushrooms": Dataset(8124, 111, 2, shuffled=True, density=0.18),
-    "nursery": Dataset(12960, 8, 5, shuffled=True),
+    "nursery": Dataset(12960, 8, 5, shuffled=True, is_complete=True),
     "pendigits": Dataset(10992, 16, 10),
     "phishing": Dataset(11055, 68, 2, shuffled=True, drops_first=True, density=0.44),
     "satimage": Dataset(6435, 36, 6, drops_first=True),
     "segmentation": Dataset(2310, 18, 7),
     "sensorless": Dataset(58509, 48, 11, shuffled=True, drops_first=True),
-    "tictactoe": Dataset(958, 9, 2, shuffled=True),
+    "tictactoe": Dataset(958, 9, 2, shuffled=True, is_complete=True),
     "yeast": Dataset(1484, 9, 10, shuffled=True),
 }
 IMAGE_SETS = ("digits", "mnist", "fashionmnist", "cifar10")

@@ -4,18 +4,24 @@ import dataclasses
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from wasspac.config.keys import switches
 from wasspac.config.preparation import Preparation
 from wasspac.config.source import Source
+from wasspac.config.training import number_of_priors
 from wasspac.data import own, readers
 from wasspac.data.catalogue import DATASETS, features_of, files_of
-from wasspac.data.prepare import Matrix, Split, as_stream, into_unit_ball, radius_of, split
+from wasspac.data.draws import DrawSummary
+from wasspac.data.prepare import Matrix, into_unit_ball, radius_of
+from wasspac.data.splits import Split, as_stream, blocks_of, blocks_of_draws, split, split_draws
 from wasspac.errors import UserError
 from wasspac.files import Arrays, digest, sha256
+
+if TYPE_CHECKING:
+    from wasspac.data.own.rows import OwnRows
 
 PREPARATION_VERSION = 1
 """Raise it when the same files and settings give other arrays."""
@@ -77,6 +83,8 @@ class Data:
     source: Source | None = None
     reread: bool = False
     """Whether the store holds an earlier release's other reading of the same files."""
+    draws: DrawSummary | None = None
+    """None if every row is its own draw, as in the built-in datasets."""
 
     @classmethod
     def built_in(cls, name: str, how: Preparation, seed: int = 0) -> "Data":
@@ -111,13 +119,15 @@ class Data:
         origin |= {"reading": READING_VERSION} if self.reread else {}
         origin |= {} if self.shape.centred else {"centred": False}
         origin |= {"task": "regression"} if self.is_regression else {}
+        origin |= {"draws": self.draws.digest, "covers": self.draws.covers} if self.draws else {}
         return origin | switches(self.preparation, self._tags)
 
     @cached_property
     def key(self) -> str:
         return digest([PREPARATION_VERSION, self.fingerprint, self.switches, self.seed])
 
-    def split(self) -> Split:
+    def _split(self) -> Split:
+        """The split of rows that are each their own draw."""
         if self.preparation.warm_up:
             return as_stream(self.shape.rows, self.preparation.warm_up)
         shuffled, drops_first = "ordered" not in self._tags, "drops_first" in self._tags
@@ -125,9 +135,36 @@ class Data:
         return split(rows, self.preparation, self.seed, shuffled, drops_first, test_rows)
 
     @cached_property
+    def _draw_sizes(self) -> list[np.ndarray] | None:
+        """The number of rows in each draw that trains, that validates and that tests."""
+        if not self.draws:
+            return None
+        sizes, has_test_file = self.draws.sizes.astype(np.int64), self.shape.test_rows > 0
+        parts = split_draws(len(sizes), self.preparation, self.seed, has_test_file)
+        return [sizes[part] for part in parts]
+
+    @property
+    def training_draws(self) -> int:
+        return len(self._draw_sizes[0]) if self._draw_sizes else self.m
+
+    def blocks(self, K: int, full: bool) -> list[range]:
+        """Algorithm 1's blocks of the training rows."""
+        sizes = self._draw_sizes
+        return blocks_of_draws(sizes[0], K, full) if sizes else blocks_of(self.m, K, full)
+
+    def number_of_priors(self, alpha: float) -> int:
+        """K for this α. Each block needs a whole draw."""
+        K = number_of_priors(alpha, self.m)
+        return min(K, self.training_draws) if self.draws else K
+
+    @cached_property
     def parts(self) -> dict[str, slice]:
         """Where each part lies in the prepared arrays."""
-        m, validation, test = map(len, self.split())
+        if self.draws and self._draw_sizes:
+            m, validation, test = (int(sizes.sum()) for sizes in self._draw_sizes)
+            test += self.draws.test_rows
+        else:
+            m, validation, test = map(len, self._split())
         if self.is_stream:
             return {
                 "train": slice(0, m),
@@ -146,21 +183,26 @@ class Data:
         """The prepared rows that the preprocessing has seen."""
         return self.parts["validation" if self.is_stream else "train"]
 
-    def check_unchanged(self) -> None:
-        if self.source and fingerprint_of(self.source) != self.fingerprint:
+    def own_rows(self) -> "OwnRows":
+        """Read the user's files, which must be as they were when the run was planned."""
+        from wasspac.data.own.rows import OwnRows
+
+        assert self.source
+        if fingerprint_of(self.source) != self.fingerprint:
             raise UserError(f"{self.source.path} changed during the run: repeat the command")
+        return OwnRows.read(self.source, self.is_stream)
 
     def prepare(self, folder: Path) -> tuple[Prepared, dict[str, Any]]:
         """The arrays, and what is needed to prepare new rows alike.
 
         `folder` holds the raw files of a built-in dataset.
         """
-        how, parts = self.preparation, self.split()
+        how, rows = self.preparation, self.own_rows() if self.source else None
+        parts = rows.split(how, self.seed) if rows and self.draws else self._split()
         order = parts.train if self.is_stream else np.concatenate(parts)
         fitted = order[self.fitted]
-        if self.source:
-            self.check_unchanged()
-            x, y, about = _encode(self.source, fitted)
+        if rows:
+            x, y, about = _encode(rows, fitted)
         else:
             x, y = readers.read(self.name, folder, how.nursery_label, how.yeast_names)
             about = {}
@@ -178,33 +220,17 @@ def fingerprint_of(source: Source) -> str:
     return digest([files, {key: value for key, value in reading.items() if value is not None}])
 
 
-def survey(source: Source) -> tuple[Shape, list[str]]:
-    """Read a user's files for their shape, and for notes on how they were read.
-
-    The number of features is for estimates alone: each split fits its own encoding.
-    """
-    loaded = own.load(source)
-    frame, labels = loaded.all_rows()
-    x = own.Encoder.fit(loaded.frame, source.max_cells, dense=False).encode(frame)
-    sparse, n = not isinstance(x, np.ndarray), len(loaded.labels)
-    density = float((x != 0).sum()) / len(labels) / x.shape[1]
-    classes = 1 if source.task == "regression" else len(np.unique(labels))
-    sizes = n, x.shape[1], classes, len(labels) - n
-    return Shape(*sizes, density, sparse, not loaded.schema["sparse"]), loaded.notes
-
-
-def _encode(source: Source, train: np.ndarray) -> tuple[Matrix, np.ndarray, dict[str, Any]]:
-    loaded = own.load(source)
-    encoder = own.Encoder.fit(loaded.frame.iloc[train], source.max_cells, dense=False)
-    frame, labels = loaded.all_rows()
+def _encode(rows: "OwnRows", train: np.ndarray) -> tuple[Matrix, np.ndarray, dict[str, Any]]:
+    frame, labels, source = rows.frame, rows.labels, rows.source
+    encoder = own.Encoder.fit(frame.iloc[train], source.max_cells, dense=False)
     is_regression = source.task == "regression"
     classes, y = (labels[:0], labels) if is_regression else np.unique(labels, return_inverse=True)
     gaps = encoder.gaps(frame)
     filled = [f"Missing cells filled in all rows, test rows included: {gaps:,}."] if gaps else []
-    unseen = [] if loaded.test_frame is None else encoder.unseen(loaded.test_frame)
+    unseen = encoder.unseen(frame.iloc[rows.test_file])
     about = {
         "encoder": encoder.to_json(),
-        "schema": loaded.schema,
+        "schema": rows.schema,
         "classes": classes.tolist(),
         "notes": encoder.notes + filled,
         "warnings": encoder.warnings + [f"In the test file: {note}" for note in unseen],

@@ -1,29 +1,18 @@
-"""Normalise rows into the unit ball and split them."""
+"""Scale rows into the unit ball, and a regression's labels into standard units."""
 
 from collections.abc import Iterable
 from hashlib import blake2b
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from wasspac.config.preparation import Preparation
 from wasspac.config.source import MAX_CELLS
-from wasspac.errors import UserError
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 Matrix: TypeAlias = "np.ndarray | csr_array"
-FEWEST_TO_WARM_UP = 20
-
-
-class Split(NamedTuple):
-    """Row numbers."""
-
-    train: np.ndarray
-    validation: np.ndarray
-    test: np.ndarray
 
 
 class Units(NamedTuple):
@@ -46,39 +35,19 @@ class Units(NamedTuple):
         return self.centre + self.scale * outputs[:, 0].astype(float)
 
 
-def split(
-    n: int, how: Preparation, seed: int, shuffled: bool, drops_first: bool, test_rows: int = 0
-) -> Split:
-    """Split n rows. `test_rows` more, numbered from n, are a test set given by the user."""
-    shuffled = shuffled or how.shuffle or (seed > 0 and how.shuffle_seeds)
-    order = np.random.RandomState(42 + seed).permutation(n) if shuffled else np.arange(n)
-    if test_rows:
-        train, test = order, np.arange(n, n + test_rows)
-    elif how.train_half == "second":
-        test, train = np.split(order, [int(n * how.test_share)])
-    else:
-        train, test = np.split(order, [int(n * (1 - how.test_share))])
-    if drops_first and how.drop_first:
-        train = train[1:]
-    train, validation = np.split(train, [len(train) - int(np.ceil(len(train) * how.validation))])
-    if len(train) < 2 or len(test) == 0:
-        raise UserError(
-            f"{n} rows leave {len(train)} to train on and {len(test)} to test: "
-            "give more rows, or change test_share or validation"
-        )
-    return Split(train, validation, test)
-
-
-def as_stream(n: int, warm_up: float) -> Split:
-    """Every row trains, in order. Those after the first stretch test, each before it trains."""
-    if n < 2 * FEWEST_TO_WARM_UP:
-        raise UserError(f"{n} rows are too few for a stream: give {2 * FEWEST_TO_WARM_UP} or more")
-    rows = np.arange(n)
-    return Split(rows, rows[:0], rows[max(FEWEST_TO_WARM_UP, int(warm_up * n)) :])
-
-
 def as_dense(x: Matrix) -> np.ndarray:
     return x if isinstance(x, np.ndarray) else x.toarray()
+
+
+def take(x: Any, rows: np.ndarray | slice) -> Any:
+    """Some rows of a data frame, an array or a sparse matrix."""
+    return x.iloc[rows] if hasattr(x, "iloc") else x[rows]
+
+
+def without_column(x: Any, name: str | None) -> Any:
+    """A data frame without that column, if it has it. Any other table is returned as it is."""
+    found = [column for column in getattr(x, "columns", ()) if str(column) == name]
+    return x.drop(columns=found) if found else x
 
 
 def row_norms(x: Matrix) -> np.ndarray:

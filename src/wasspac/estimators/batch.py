@@ -1,22 +1,24 @@
 """Algorithm 1, for classes and for numbers."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
 
 from wasspac.bounds import regression
-from wasspac.bounds.risk import rows_aside
 from wasspac.config.training import epsilon_value, number_of_priors, parse_epsilon
 from wasspac.config.validation import check
+from wasspac.data.draws import RECORDING, Draws
+from wasspac.data.draws.find import find_draws
 from wasspac.data.prepare import Units
+from wasspac.data.splits import Division, TooFewDrawsError, blocks_of, divide_shuffled
 from wasspac.estimators.base import Hook
-from wasspac.estimators.targets import SHARPNESS, Classifier, Regressor, log_losses
+from wasspac.estimators.targets import Classifier, Regressor
 from wasspac.estimators.weighting import shuffled, weighted, weights_of
 from wasspac.learn.algorithm_1 import algorithm_1
 from wasspac.learn.driver import TrainingSet
-
-CALIBRATION_ROWS = 5000
+from wasspac.model.calibration import CALIBRATION_ROWS, best_sharpness
 
 
 def _K_and_epsilon(estimator: Any, m: int) -> tuple[int, float]:
@@ -110,11 +112,10 @@ class WassersteinClassifier(Classifier):
     def _calibrate(self, S: TrainingSet) -> None:
         """On each prior's scores on its own block. A lone prior is untrained: then on our own."""
         models = self.priors_ if len(self.priors_) > 1 else [self.weights_]
-        blocks = S.recipe.blocks(S.m, len(models))
+        blocks = blocks_of(S.m, len(models))
         rows = [np.array(block[: -(-CALIBRATION_ROWS // len(blocks))]) for block in blocks]
         scores = [self._outputs(w, S.x[own]) for w, own in zip(models, rows, strict=True)]
-        losses = log_losses(np.concatenate(scores).astype(float), S.y[np.concatenate(rows)])
-        self.sharpness_ = float(SHARPNESS[np.nan_to_num(losses).argmin()])
+        self.sharpness_ = best_sharpness(np.concatenate(scores), S.y[np.concatenate(rows)])
 
 
 class WassersteinRegressor(Regressor):
@@ -126,6 +127,8 @@ class WassersteinRegressor(Regressor):
         (at least 50) fit the preprocessing, rows are projected into the unit ball, and
         `certificate_` is a guarantee
     delta : the probability, over the sample, that a bound is wrong
+    independent : whether to take every row as its own draw. By default a certificate keeps
+        subjects, copies and runs of similar rows whole, as `certify` does. `fit` takes `groups`
     steps, batch_size : by default 2,000 steps on all the rows for the linear model, which then
         converges, and 5,000 steps on 100 rows for any other
     loss : a torch function `loss(predictions, labels)`, of labels that are centred and scaled
@@ -145,6 +148,8 @@ class WassersteinRegressor(Regressor):
     ([3.0], True, True)
     """
 
+    independent = False  # for estimators pickled by 0.2
+
     def __init__(
         self,
         model: Any = "linear",
@@ -154,6 +159,7 @@ class WassersteinRegressor(Regressor):
         epsilon: str | float = "1/m",
         second_moment: float | None = None,
         delta: float = 0.05,
+        independent: bool = False,
         steps: int | None = None,
         batch_size: int | None = None,
         width: int = 64,
@@ -167,18 +173,25 @@ class WassersteinRegressor(Regressor):
         random_state: Any = 0,
     ) -> None:
         self.model, self.alpha, self.K, self.epsilon = model, alpha, K, epsilon
-        self.second_moment, self.delta = second_moment, delta
+        self.second_moment, self.delta, self.independent = second_moment, delta, independent
         self.steps, self.batch_size, self.width, self.depth = steps, batch_size, width, depth
         self.cocob_alpha, self.standardise = cocob_alpha, standardise
         self.loss, self.distance = loss, distance
         self.backend, self.device, self.random_state = backend, device, random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         with self._all_or_nothing():
-            X, y = self._measured(X, y, reset=True)
+            table, (X, y) = X, self._measured(X, y, reset=True)
             second_moment, random = self._promised(), check_random_state(self.random_state)
             seed, order = int(random.randint(2**31)), random.permutation(len(y))
-            X, y, aside = X[order], y[order], rows_aside(len(y)) if second_moment else 0
+            draws, doubt = Draws.separate(len(y)), ""
+            aside, sizes = 0, np.ones(len(y), int)
+            if second_moment:
+                table = table if hasattr(table, "columns") else X
+                draws, parts, doubt = self._divide(table, y, groups, order, seed)
+                order = order[np.concatenate([parts.aside, parts.held_out])]
+                aside, sizes = len(parts.aside), parts.sizes
+            X, y = X[order], y[order]
             linear = isinstance(self.model, str) and self.model == "linear"
             length = regression.CONVERGING if linear else {"steps": 5000, "batch_size": 100}
             length = {
@@ -189,15 +202,32 @@ class WassersteinRegressor(Regressor):
             self._begin(X[: aside or None], 1, recipe, seed)
             S = self._sample(X, self.units_.standard(y), recipe, seed)
             K, epsilon = _K_and_epsilon(self, S.m - aside)
-            weights, self.priors_, blocks = regression.algorithm_1_after(aside, S, K, epsilon)
+            K = min(K, len(sizes)) if draws.joins_rows else K
+            weights, self.priors_ = regression.algorithm_1_after(aside, S, sizes, K, epsilon)
             self._keep(weights)
             self.__dict__.pop("certificate_", None)
             if linear:
                 ours, *priors = (
                     regression.in_units(w, self.units_) for w in (weights, *self.priors_)
                 )
-                self.certificate_ = regression.certificate(
-                    ours, priors, blocks, S.x, y, second_moment, self.delta
+                found = regression.certificate_of_draws(
+                    ours, priors, draws, sizes, S.x[aside:], y[aside:], second_moment, self.delta
                 )
+                self.certificate_ = replace(found, reason=doubt or found.reason)
                 self._warn_of(self.certificate_)
         return self
+
+    def _divide(
+        self, table: Any, y: np.ndarray, groups: Any, order: np.ndarray, seed: int
+    ) -> tuple[Draws, Division, str]:
+        """The draws of the shuffled rows, their division, and why they cannot certify, if so."""
+        separate, doubt = Draws.separate(len(y)), ""
+        if not self.independent:
+            draws = find_draws(table, y, groups, is_regression=True).of_rows(order)
+            try:
+                if not draws.is_recording:
+                    return draws, divide_shuffled(draws.codes, seed), ""
+                doubt = RECORDING
+            except TooFewDrawsError as error:
+                doubt = str(error)
+        return separate, divide_shuffled(separate.codes, seed), doubt

@@ -7,15 +7,17 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from wasspac.bounds.online import ErrorSums, LossSums
-from wasspac.bounds.risk import RiskBounds, rows_aside
+from wasspac.bounds.risk import RiskBounds
 from wasspac.data.prepare import Matrix, Units
+from wasspac.data.splits import rows_aside
 from wasspac.errors import UserError
 from wasspac.estimators.base import Estimator, Hook
-from wasspac.estimators.targets import SHARPNESS, Classifier, Regressor, log_losses
+from wasspac.estimators.targets import Classifier, Regressor
 from wasspac.estimators.weighting import repeats, shuffled, weighted, weights_of
 from wasspac.files import Arrays
 from wasspac.learn.algorithm_2 import algorithm_2
 from wasspac.learn.driver import Stream
+from wasspac.model.calibration import SHARPNESS, log_losses
 
 
 class _Online(Estimator):

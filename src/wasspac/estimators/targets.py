@@ -4,7 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 
@@ -13,21 +13,6 @@ from wasspac.config.validation import check
 from wasspac.data.prepare import Matrix, Units
 from wasspac.errors import UserError
 from wasspac.estimators.base import Estimator
-
-SHARPNESS = np.geomspace(1e-3, 1e7, 81)
-"""The factors on the scores among which `predict_proba`'s is chosen."""
-
-
-def log_losses(scores: np.ndarray, y: np.ndarray, seen: int = 0) -> np.ndarray:
-    """The summed log loss at each `SHARPNESS`, of rows that follow `seen` others.
-
-    As in Platt's scaling, the labels are softened by one row's worth, lest it end in certainty.
-    """
-    softness, rows, found = 1 / (seen + len(y) + 2), np.arange(len(y)), []
-    for factor in SHARPNESS:
-        logs = log_softmax(factor * scores, axis=1)
-        found.append(-((1 - softness) * logs[rows, y] + softness * logs.mean(axis=1)).sum())
-    return np.array(found)
 
 
 class Classifier(ClassifierMixin, Estimator):

@@ -5,6 +5,7 @@ The workflow runs its two halves as the rules `priors` and `posterior`.
 
 from collections.abc import Iterable, Sequence
 
+from wasspac.data.splits import blocks_of
 from wasspac.learn.driver import TrainingSet, minimise
 from wasspac.learn.interface import Objective
 from wasspac.learn.models import Weights
@@ -12,7 +13,7 @@ from wasspac.learn.models import Weights
 
 def algorithm_1(S: TrainingSet, K: int, epsilon: float) -> tuple[Weights, list[Weights]]:
     """Returns the posterior and the priors."""
-    blocks = S.recipe.blocks(S.m, K)
+    blocks = blocks_of(S.m, K, S.recipe.full_blocks)
     priors = learn_priors(S, blocks)
     return learn_posterior(S, blocks, priors, epsilon), priors
 

@@ -63,6 +63,14 @@ def panels(
     return figure, axes[:count]
 
 
+def blank(name: str, caption: str) -> Plot:
+    """Stands for a figure that a rule must write, when there is nothing to draw."""
+    figure, (ax,) = panels(1, size=(3.2, 0.6))
+    ax.set_axis_off()
+    ax.text(0.5, 0.5, "Nothing to draw", ha="center", va="center")
+    return Plot(name, caption, figure)
+
+
 def label_panels(figure: Figure, axes: list[Axes], x: str, y: str) -> None:
     """One legend and one pair of axis labels for all the panels."""
     entries: dict[str, Any] = {}

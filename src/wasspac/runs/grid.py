@@ -7,9 +7,9 @@ from itertools import islice, product
 from wasspac.config.presets import CONTROLLED, PROTOCOLS
 from wasspac.config.settings import Settings
 from wasspac.config.source import Source
-from wasspac.config.training import PAPER_EPSILONS, number_of_priors, parse_epsilon
+from wasspac.config.training import PAPER_EPSILONS, parse_epsilon
 from wasspac.data.catalogue import DATASETS
-from wasspac.data.dataset import Data
+from wasspac.data.dataset import Data, fingerprint_of
 from wasspac.errors import UserError, unknown
 from wasspac.learn.methods import ALGORITHMS, METHODS
 from wasspac.learn.plugins import plugins_in
@@ -53,11 +53,12 @@ class Grid:
 
     def _survey(self, source: Source) -> Data:
         store = Store.under(self.settings.results)
-        fingerprint, shape, notes = store.survey(source)
-        if (shape.test_rows or source.groups) and self.settings.preparation.warm_up:
+        how, fingerprint = self.settings.preparation, fingerprint_of(source)
+        shape, notes, draws = store.survey(source, fingerprint, how.warm_up is not None)
+        if (shape.test_rows or source.groups) and how.warm_up:
             raise UserError(f"{source.name}: a stream has neither test rows of its own nor groups")
         self.notes += notes
-        data = Data(source.name, shape, fingerprint, self.settings.preparation, 0, source)
+        data = Data(source.name, shape, fingerprint, how, 0, source, draws=draws)
         return store.reconcile(data)
 
     def _methods(self) -> list[str]:
@@ -73,6 +74,7 @@ class Grid:
                         "logistic needs classes, and least_squares and huber need task=regression"
                     )
             return methods
+        methods = [name for name in methods if any(self._suits(name, d) for d in self.datasets)]
         if self.settings.protocol in CONTROLLED:
             methods += [control for name in methods if (control := METHODS[name].control)]
         if any(data.is_regression and not data.is_stream for data in self.datasets):
@@ -85,6 +87,8 @@ class Grid:
     def _suits(self, method: str, data: Data) -> bool:
         algorithm = ALGORITHMS[self.plugins[method].base if method in self.plugins else method]
         task = "regression" if data.is_regression else "classification"
+        if method == "boosting" and data.shape.sparse and "methods" not in self.settings.given:
+            return False  # it would need all the zeros in memory
         return algorithm.task in (None, task) and ("online" in algorithm.tags or not data.is_stream)
 
     def _check_baseline(self) -> None:
@@ -116,7 +120,7 @@ class Grid:
     def _levels(self, data: Data) -> list[tuple[float | None, int]]:
         """Each (α, K)."""
         chosen: list[tuple[float | None, int]] = [(None, K) for K in self.settings.priors or ()]
-        levels = chosen or [(a, number_of_priors(a, data.m)) for a in self.settings.alphas]
+        levels = chosen or [(a, data.number_of_priors(a)) for a in self.settings.alphas]
         _check_priors(data, max(K for _, K in levels), "priors" if chosen else "alphas")
         return levels
 
@@ -180,7 +184,9 @@ def _known(dataset: str) -> str:
 
 
 def _check_priors(data: Data, K: int, key: str) -> None:
-    if data.m < K:
+    if data.training_draws < K:
+        unit = "draws" if data.draws else "rows"
         raise UserError(
-            f"{data.name} has {data.m} training rows, too few for K={K} priors: lower {key}"
+            f"{data.name} has {data.training_draws} training {unit}, too few for K={K} priors: "
+            f"lower {key}"
         )

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from wasspac.config.training import PAPER_ALPHAS, number_of_priors
+from wasspac.config.training import PAPER_ALPHAS
 from wasspac.files import write_text
 from wasspac.render.escape import csv_guard
 from wasspac.runs.cells import Cell
@@ -63,7 +63,7 @@ def write_cell(path: Path, cell: Cell, trainer: Trainer) -> None:
         if priors := [prior.record() for prior in trainer.priors(run)]:
             row["prior_seconds"] = sum(prior["cpu_seconds"] for prior in priors)
             row["prior_macs"] = sum(prior["macs"] for prior in priors)
-        alphas = [a for a in PAPER_ALPHAS if number_of_priors(a, run.data.m) == run.K]
+        alphas = [a for a in PAPER_ALPHAS if run.data.number_of_priors(a) == run.K]
         rows += [row | {"alpha": a} for a in alphas] if alphas and not run.is_prior else [row]
     write_text(path, to_text(rows, COLUMNS if cell.shard is None else PRIOR_COLUMNS))
 

@@ -10,7 +10,7 @@ from wasspac.config.training import Recipe
 from wasspac.data.dataset import Data
 from wasspac.files import digest
 from wasspac.learn.interface import STACK_SIZE
-from wasspac.learn.methods import ALGORITHMS, OUTSIDE, PRIOR, Algorithm
+from wasspac.learn.methods import ALGORITHMS, FIT, OUTSIDE, PRIOR, Algorithm
 from wasspac.learn.models import Network
 from wasspac.learn.plugins import Plugin
 
@@ -45,6 +45,11 @@ class Run:
     @property
     def is_online(self) -> bool:
         return "online" in self.algorithm.tags
+
+    @property
+    def has_weights(self) -> bool:
+        """A model that comes from a `fit` function is scored, and is not stored."""
+        return self.algorithm.fit is None and self.algorithm is not FIT
 
     @property
     def method(self) -> str:
@@ -87,7 +92,7 @@ class Run:
 
     @property
     def blocks(self) -> list[range]:
-        return self.recipe.blocks(self.data.m, self.K or 1)
+        return self.data.blocks(self.K or 1, self.recipe.full_blocks)
 
     def priors(self) -> list["Run"]:
         """The runs that this one is made from. They do not depend on ε or on the distance."""

@@ -22,7 +22,9 @@ import numpy as np
 
 from wasspac.config.source import Source
 from wasspac.data.catalogue import folder_of
-from wasspac.data.dataset import READING_VERSION, Data, Prepared, Shape, fingerprint_of, survey
+from wasspac.data.dataset import READING_VERSION, Data, Prepared
+from wasspac.data.draws import DRAWS_VERSION
+from wasspac.data.survey import Survey
 from wasspac.files import (
     Arrays,
     digest,
@@ -79,18 +81,13 @@ class Store:
     def run(self, key: str) -> Stored:
         return Stored(self.root / "runs" / key[:2] / key)
 
-    def survey(self, source: Source) -> tuple[str, Shape, list[str]]:
-        """A user's files' fingerprint, shape and notes. Each version of the files is read once."""
-        fingerprint = fingerprint_of(source)
-        path = (
-            self.root
-            / "data"
-            / f"survey-{digest([fingerprint, READING_VERSION, source.sparse])}.json"
-        )
+    def survey(self, source: Source, fingerprint: str, is_stream: bool) -> Survey:
+        """Each version of a user's files is read once for planning."""
+        name = digest([fingerprint, READING_VERSION, DRAWS_VERSION, source.sparse, is_stream])
+        path = self.root / "data" / f"survey-{name}.json"
         if not is_readable(path):
-            write_json(path, survey(source))
-        shape, notes = read_json(path)
-        return fingerprint, Shape(*shape), notes
+            write_json(path, Survey.of(source, is_stream).to_json())
+        return Survey.from_json(read_json(path))
 
     def reconcile(self, data: Data) -> Data:
         """A user's data, under a new key if an earlier release stored other arrays under its own.

@@ -10,7 +10,7 @@ from wasspac.render.table import write_tables
 from wasspac.tables import compare, diff, evidence, figures, points, records, report
 from wasspac.tables.findings import Parts
 from wasspac.tables.layout import PaperTables
-from wasspac.tables.page import TEMPLATES, Origin
+from wasspac.tables.page import TEMPLATES, Origin, forget_comparison
 
 
 def build(
@@ -26,6 +26,8 @@ def build(
     diff.write(point, folder, parts.protocol("text"))
     evidence.write(point, folder)
     origin = origin or Origin(records.fingerprints(runs), {})
+    if not (baselines or points.swept(runs)):
+        forget_comparison(folder)
     gist = report.write(runs, _drawn(figures.NAMES, runs, folder), folder, origin, parts=parts)
     if not (baselines or points.swept(runs)):
         return gist

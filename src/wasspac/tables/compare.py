@@ -10,12 +10,14 @@ import pandas as pd
 from wasspac.learn.methods import label_of
 from wasspac.render.html import figure_html
 from wasspac.render.table import DASH, Entry, Table, wrapped, write_csv, write_tables
+from wasspac.runs.folder import OutputFolder
 from wasspac.tables import page
 from wasspac.tables.best import best_models
 from wasspac.tables.comparison import CHOSEN, FAILURE, FIGURES, FLAGS, Comparison, name_point
 from wasspac.tables.contents import MODEL_NAMES
 from wasspac.tables.layout import show_risk
 from wasspac.tables.paired import FEWEST_DATASETS, FEWEST_SEEDS, LEVEL
+from wasspac.tables.records import coverage
 
 _TEST = (
     "Differences are paired by seed, and judged by the corrected resampled t-test. Each p has "
@@ -35,16 +37,15 @@ def write(
     origin: page.Origin,
 ) -> str:
     """Also removes the figures of earlier sweeps. Returns the gist."""
-    for path in (folder / "figures").glob("compare_*"):
-        if path.stem not in (figure.stem for figure in figures):
-            path.unlink()
+    drawn = r"figures/compare_\w+\.(png|pdf)"
+    OutputFolder(folder).remove(drawn, keep=[figure.stem for figure in figures])
     comparison = Comparison(runs, baselines)
     view = _View(comparison)
     rows = comparison.rows.drop(columns=FLAGS)
     write_csv(folder / "compare.csv", _nine_digits(rows.astype({"among": "Int64", "K": "Int64"})))
     summaries, details = list(view.summaries()), list(view.details())
     write_tables(folder / "tables" / "compare", summaries + details)
-    lead = [*best_models(runs), *view.sentences()]
+    lead = [*best_models(runs), *view.sentences(), *coverage(runs)]
     shown = {"lead": lead, "summaries": summaries, "details": details}
     section = page.render("compare.html", figures=map(figure_html, figures), **shown)
     page.write_section(folder, "compare", section, origin)

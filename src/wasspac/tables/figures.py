@@ -45,13 +45,6 @@ def plot(name: str, runs: pd.DataFrame) -> Plot | None:
     return by_model[kind](shown, model) if kind in by_model else _agreement(compare(runs))
 
 
-def blank(name: str) -> Plot:
-    figure, (ax,) = panels(1, size=(3.2, 0.6))
-    ax.set_axis_off()
-    ax.text(0.5, 0.5, "Nothing to draw", ha="center", va="center")
-    return Plot(name, f"The runs behind the figure {name} diverged or were not asked for.", figure)
-
-
 def _title(ax: Axes, dataset: object) -> None:
     ax.set_title(str(dataset), parse_math=False)
 

@@ -17,7 +17,7 @@ from wasspac.render.table import DASH, Entry, Table, four_digits
 from wasspac.runs.records import CELL
 from wasspac.tables.contents import MODEL_NAMES, MODEL_OF_TABLE, Level, levels
 from wasspac.tables.points import at_one_point, settings_of, swept
-from wasspac.tables.records import describe_settings, is_regression, is_stream, published
+from wasspac.tables.records import coverage, describe_settings, is_regression, is_stream, published
 
 COMPARABLE = 50
 """Table 1 underlines online test risks that differ by at most this many thousandths."""
@@ -216,6 +216,7 @@ def _shuffled_later(runs: pd.DataFrame) -> Iterator[str]:
 
 def _note(shown: pd.DataFrame, columns: list[Column], settings: str) -> str:
     notes = [f"Run with {settings}; never compared with the paper."] if settings else []
+    notes += coverage(shown)
     if (seeds := shown.seed.nunique()) > 1:
         notes.append(f"Mean ± standard deviation over {seeds} seeds.")
         if names := ", ".join(_shuffled_later(shown)):

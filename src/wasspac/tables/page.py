@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 
 from wasspac import __version__
 from wasspac.files import is_readable, locked, read_json, write_json, write_text
+from wasspac.runs.folder import COMPARISON, OutputFolder
 
 SECTIONS = {
+    "model": "The model",
     "compare": "Comparison",
     "tables": "Tables",
     "certify": "Certificates",
@@ -42,6 +44,14 @@ def write_section(folder: Path, name: str, html: str, origin: Origin) -> None:
         write_text(folder / "report.html", _page(folder, origin))
 
 
+def forget_comparison(folder: Path, unless: Origin | None = None) -> None:
+    """Remove a comparison of other runs, so that it cannot pass for one of those in `runs.csv`."""
+    section = section_file(folder, "compare")
+    if not (unless and is_readable(section) and read_json(section)[1] == list(unless)):
+        section.unlink(missing_ok=True)
+        OutputFolder(folder).remove(COMPARISON)
+
+
 def section_file(folder: Path, name: str) -> Path:
     return folder / ".sections" / f"{name}.json"
 
@@ -59,9 +69,14 @@ def _page(folder: Path, origin: Origin) -> str:
         if is_readable(path := section_file(folder, name))
     }
     question = ": does the paper hold?" * ("compare" not in sections)
-    heading = _HEADING + (", on your data" if origin.files else question)
+    heading = "wasspac on your data" if origin.files else _HEADING + question
     return render(
-        "page.html", heading=heading, sections=sections, titles=SECTIONS, version=__version__
+        "page.html",
+        heading=heading,
+        is_own=bool(origin.files),
+        sections=sections,
+        titles=SECTIONS,
+        version=__version__,
     )
 
 

@@ -12,6 +12,7 @@ from wasspac.config.keys import RELEASED, keys_of
 from wasspac.config.preparation import Preparation
 from wasspac.config.settings import show
 from wasspac.config.training import Recipe
+from wasspac.data.draws import NEW_ROW
 from wasspac.errors import UserError, warn
 from wasspac.render.escape import csv_unguard
 from wasspac.runs import records
@@ -101,13 +102,24 @@ def fingerprints(runs: pd.DataFrame) -> list[str]:
     return sorted({settings_of(text)["data"] for text in runs.settings[is_own(runs)]})
 
 
+def coverage(runs: pd.DataFrame) -> list[str]:
+    """A sentence on what the test errors are about, for each of the user's datasets."""
+    own = runs[is_own(runs) & ~is_stream(runs)].groupby("dataset").settings.first()
+    return [
+        f"On {dataset}, a test error is for {settings_of(text).get('covers', NEW_ROW)}."
+        for dataset, text in own.items()
+    ]
+
+
 def describe_settings(texts: Sequence[str]) -> str:
     merged: dict[str, dict[str, None]] = {}
     for key, value in (item for text in texts for item in settings_of(text).items()):
         merged.setdefault(key, {})[show(value)] = None
     shown = {"data": "your own data", "plugin": "your own method"}
     return ", ".join(
-        shown.get(key) or f"{key}={','.join(values)}" for key, values in sorted(merged.items())
+        shown.get(key) or f"{key}={','.join(values)}"
+        for key, values in sorted(merged.items())
+        if key not in ("draws", "covers")
     )
 
 
@@ -123,7 +135,7 @@ def merge(frames: Sequence[pd.DataFrame], sweep: Collection[str] = ()) -> pd.Dat
     if len(protocols := sorted(set(runs.protocol) - {""})) > 1:
         raise UserError(f"the files mix protocols ({', '.join(protocols)}): merge each apart")
     recipe_keys = {field.name for field in keys_of(Recipe)} | {"plugin"}
-    data_keys = {field.name for field in keys_of(Preparation)} | {"data"}
+    data_keys = {field.name for field in keys_of(Preparation)} | {"data", "draws"}
     for by, keys in ((["model", "method"], recipe_keys), (["dataset"], data_keys)):
         for names, group in runs.groupby(by):
             found = [settings_of(text) for text in group.settings.unique()]

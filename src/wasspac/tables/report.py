@@ -7,6 +7,7 @@ import pandas as pd
 
 from wasspac.render.html import figure_html
 from wasspac.render.table import Table, wrapped
+from wasspac.runs.folder import OutputFolder
 from wasspac.tables import diff, evidence, findings, page, points, records
 from wasspac.tables.best import best_models
 from wasspac.tables.calibration import Calibration
@@ -20,35 +21,47 @@ def write(
     origin: page.Origin,
     notes: Sequence[str] = (),
     parts: findings.Parts | None = None,
+    has_model: bool = False,
 ) -> str:
-    """Write `report.html`, and remove figures of earlier records. Returns the gist."""
-    for pattern in ("paper_against_ours.*", "risk_against_alpha_*", "online_error_*"):
-        for path in (folder / "figures").glob(pattern):
-            if path.stem not in (figure.stem for figure in figures):
-                path.unlink()
+    """Write `report.html`, and remove figures of earlier records. Returns the gist.
+
+    A page that is all on a user's data leaves out the paper's claims and the cost. With
+    `has_model`, an earlier section has given the answer on that data.
+    """
+    drawn = r"figures/(paper_against_ours|(risk_against_alpha|online_error)_\w+)\.(png|pdf)"
+    OutputFolder(folder).remove(drawn, keep=[figure.stem for figure in figures])
     parts, point = parts or findings.Parts(), points.at_one_point(runs)
     cells, test = diff.compare(point), Calibration(point)
-    claims, best = evidence.Claims(point), best_models(runs)
+    is_own = bool(records.is_own(runs).all())
+    claims, best = (
+        None if is_own else evidence.Claims(point),
+        [] if has_model else best_models(runs),
+    )
     compared = cells.verdict.isin(diff.COMPARED).any()
-    headline = [diff.headline(cells)] if compared or not (best or claims.answers) else []
+    headline = (
+        [diff.headline(cells)] if compared or (claims and not (best or claims.answers)) else []
+    )
     section = page.render(
         "tables.html",
         best=best,
+        has_model=has_model,
         notes=notes,
         claims=claims,
         test=test.sentences(),
         headline=headline,
-        findings=findings.findings(point, parts),
+        findings=[] if is_own else findings.findings(point, parts),
         compared=compared,
         checks=[*test.tables(parts.protocol("text")), diff.summary(cells)],
         tables=PaperTables(runs, diff.marks(cells)).tables(),
         gaps=diff.gaps(cells),
         figures=[figure_html(png) for png in figures],
-        provenance=[provenance(runs), spending(runs)],
+        provenance=[provenance(runs)] if is_own else [provenance(runs), spending(runs)],
         parts=parts.links,
     )
     page.write_section(folder, "tables", section, origin)
-    return wrapped(filter(None, [*best, claims.gist(), *test.sentences(), *headline]))
+    return wrapped(
+        filter(None, [*best, claims.gist() if claims else "", *test.sentences(), *headline])
+    )
 
 
 def provenance(runs: pd.DataFrame) -> Table:

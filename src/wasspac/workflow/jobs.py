@@ -4,7 +4,9 @@ A rule hands its job to its script as a parameter.
 """
 
 import math
+import shlex
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -17,6 +19,7 @@ from wasspac.data.fetch import is_intact
 from wasspac.files import digest, is_readable, sha256
 from wasspac.runs import cost
 from wasspac.runs.cells import Cell, Variant, in_path
+from wasspac.runs.folder import OutputFolder
 from wasspac.runs.machine import TYPICAL, Machine
 from wasspac.runs.store import Store
 from wasspac.runs.tasks import Task
@@ -62,6 +65,10 @@ class Job:
 
     def is_whole(self) -> bool:
         return checksums.match(self.output, self.made_from())
+
+    def writing(self, outputs: Sequence[Path]) -> AbstractContextManager[None]:
+        """What surrounds the writing of its outputs."""
+        return nullcontext()
 
     def finish(self, outputs: Sequence[Path]) -> None:
         checksums.write(outputs, self.made_from())
@@ -200,6 +207,11 @@ class SummaryJob(Job):
         cells = [(cell.path.as_posix(), cell.alpha, cell.run().key) for cell in self.cells]
         return digest([cells, [task.key for task in self.tasks], self.settings.shown(), _code()])
 
+    def writing(self, outputs: Sequence[Path]) -> AbstractContextManager[None]:
+        begin_run(self.settings)  # as a module of another workflow, no handler has done so
+        folder = self.settings.output
+        return OutputFolder(folder).writing("run", [*outputs, folder / "report.html"])
+
     def finish(self, outputs: Sequence[Path]) -> None:
         section = [page.section_file(self.settings.output, self.section)] if self.section else []
         super().finish([*outputs, *section])
@@ -208,6 +220,41 @@ class SummaryJob(Job):
         if self.section and not page.is_current(self.settings.output, origin_of(self.settings)):
             return False
         return super().is_whole()
+
+
+@dataclass(frozen=True, eq=False)
+class ModelJob(SummaryJob):
+    """Chooses among its `cells`, and trains the chosen one and the baselines again."""
+
+    baselines: Sequence[Cell] = field(default=(), repr=False)
+
+    def made_from(self) -> str:
+        return digest([super().made_from(), [cell.kind for cell in self.baselines]])
+
+    @property
+    def startup(self) -> float:
+        """Any of its cells may be chosen, so this counts the most expensive."""
+
+        def seconds(cell: Cell) -> float:
+            return sum(map(cost.seconds, [cell.run(), *cell.run().priors()]))
+
+        training = max(map(seconds, self.cells)) + sum(map(seconds, self.baselines))
+        return 8 + training / TYPICAL.import_seconds
+
+    @property
+    def mem_mb(self) -> int:
+        runs = [cell.run() for cell in (*self.cells, *self.baselines)]
+        return max(map(cost.memory_mb, runs)) + math.ceil(
+            7 * cost.data_bytes(runs[0].data.shape) / 1e6
+        )
+
+
+def begin_run(settings: Settings) -> list[str]:
+    """Record in the output folder which data is run there. Returns the stale files removed."""
+    words = [f"data={','.join(source.path for source in settings.data)}"] if settings.data else []
+    if len(settings.data) == 1 and settings.data[0].label:
+        words.append(f"label={settings.data[0].label}")
+    return OutputFolder(settings.output).begin_run(origin_of(settings).files, shlex.join(words))
 
 
 def origin_of(settings: Settings) -> page.Origin:

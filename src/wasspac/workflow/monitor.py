@@ -9,11 +9,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from wasspac.config.presets import PROTOCOLS
+from wasspac.data.own.wording import listing
 from wasspac.errors import UserError, plain_errors, warn, write_line
 from wasspac.files import locked, sweep, write_text
 from wasspac.learn.methods import FIT
+from wasspac.runs.folder import RESERVED, OutputFolder
 from wasspac.runs.machine import check_memory, this_machine
-from wasspac.workflow.jobs import CellJob, Job, SummaryJob, TaskJob, WorkItem, origin_of
+from wasspac.workflow.jobs import CellJob, Job, SummaryJob, TaskJob, WorkItem, begin_run, origin_of
 from wasspac.workflow.progress import Progress, duration, size, written
 from wasspac.workflow.script import FAILED
 from wasspac.workflow.wildcards import Jobs
@@ -33,11 +36,14 @@ class Monitor:
         self.jobs, self.settings, self.say = jobs, jobs.settings, say
         self.reviews: dict[Path, Review] = {}
         """Of every job that the targets need, by its output."""
+        self.folder = OutputFolder(self.settings.output)
         self._held = ExitStack()
         self._logs: dict[Path, int] = {}
 
     def check_grid(self) -> None:
-        """Check the grid, and say how the user's files and methods were taken."""
+        """Check the output folder and the grid, and say how the user's files were read."""
+        with plain_errors():
+            self.folder.check_run(self.settings.inputs)
         if not self.jobs.has_grid:
             return
         grid = self.jobs.grid
@@ -98,11 +104,21 @@ class Monitor:
                 f"another run is using {self.settings.results}: wait for it, stop it, "
                 "or set results=FOLDER"
             )
-        sweep(self.settings.results)
+        self._sweep()
+        writes_summaries = any(isinstance(job, SummaryJob) for job in self._due())
+        if writes_summaries and (stale := begin_run(self.settings)):
+            self.say(f"Removed from {self.folder.path}, as made from other data: {listing(stale)}")
         self._logs = self._log_times()
         progress = Progress(self._all_work(), self.say)
         progress.start()
         self._held.callback(progress.finished.set)
+
+    def _sweep(self) -> None:
+        """With results=. these folders may hold the user's files too, so names are matched."""
+        studies = "|".join([*PROTOCOLS, "certify", "theory", "power"])
+        sweep(self.jobs.store.root, r"(raw|data|starts|runs|checkpoints|tasks|certified)/.+")
+        sweep(self.settings.cells, rf"({studies})(-[0-9a-f]{{8}})?/.+")
+        sweep(self.folder.path, RESERVED)
 
     def _log_times(self) -> dict[Path, int]:
         return {path: written(path) for path in self.settings.logs.rglob("*.log")}
@@ -145,4 +161,5 @@ class Monitor:
         cells, folder = self.jobs.grid.cells, self.jobs.folder
         finished = {c for c in cells if CellJob(self.settings, folder / c.path, c).is_whole()}
         runs = records.from_cells(cells, folder, finished)
-        build.build(runs, self.settings.output, origin_of(self.settings))
+        with self.folder.writing("run"):
+            build.build(runs, self.settings.output, origin_of(self.settings))

@@ -33,13 +33,14 @@ def running(snakemake: Any) -> Iterator[Any]:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(log.fileno(), stream.fileno())
     sys.stdout.reconfigure(encoding="utf-8", line_buffering=True)  # type: ignore[union-attr]
+    outputs = [Path(path) for path in snakemake.output]
     use_one_thread()
     gc.set_threshold(100_000)  # imports make many objects, and none is garbage
     try:
         # Waits for a twin, such as one that a killed Snakemake left, and finds its work done.
-        with locked(job.lock):
+        with locked(job.lock), job.writing(outputs):
             yield job
-            job.finish([Path(path) for path in snakemake.output])
+            job.finish(outputs)
     except Exception as error:
         message = f"{FAILED}{snakemake.rule} ({job.output}): {describe(error)}\n"
         try:

@@ -9,14 +9,20 @@ from wasspac.config.settings import Settings
 from wasspac.render.html import as_html
 from wasspac.render.table import Table, wrapped
 from wasspac.runs.trainer import Trainer
-from wasspac.tables import compare, page, records, report
+from wasspac.tables import compare, model_section, page, records, report
 from wasspac.workflow.jobs import SummaryJob, origin_of
 
 
-def write_report(job: SummaryJob, runs: Path, figures: Sequence[Path]) -> str:
+def write_report(
+    job: SummaryJob, runs: Path, figures: Sequence[Path], models: Sequence[Path]
+) -> str:
     settings, (reading, encoding) = job.settings, _notes(job)
     origin, notes = origin_of(settings), [*reading, *encoding]
-    summary = report.write(records.read(runs), figures, settings.output, origin, notes)
+    of_models = model_section.write(models, settings.output, origin)
+    of_tables = report.write(
+        records.read(runs), figures, settings.output, origin, notes, has_model=bool(models)
+    )
+    summary = "\n".join(filter(None, [of_tables, of_models]))
     lines = [wrapped(encoding), "", summary, _where(settings)][0 if encoding else 1 :]
     if settings.preset == "demo":
         launcher = os.environ.get("WASSPAC_LAUNCHER", "snakemake --cores all")
@@ -57,7 +63,7 @@ def _notes(job: SummaryJob) -> tuple[list[str], list[str]]:
     for data in {cell.dataset: cell.variant.file for cell in job.cells}.values():
         if data and data.source:
             about = trainer.prepare(data).record()
-            reading += trainer.store.survey(data.source)[2]
+            reading += trainer.store.survey(data.source, data.fingerprint, data.is_stream).notes
             encoding += [f"{data.name}: {note}" for note in about["notes"]]
             encoding += [f"{data.name}: warning: {note}" for note in about["warnings"]]
     return reading, encoding

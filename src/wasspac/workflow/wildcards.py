@@ -11,6 +11,7 @@ from wasspac.config.settings import PAPER_METHODS, Settings
 from wasspac.data.catalogue import DATASETS, IMAGE_SETS, files_of, manifest
 from wasspac.errors import UserError, plain_errors, unknown
 from wasspac.learn.methods import METHODS
+from wasspac.runs.candidates import baselines, candidates, model_files
 from wasspac.runs.cells import Cell
 from wasspac.runs.grid import Grid
 from wasspac.runs.store import Store
@@ -21,6 +22,7 @@ from wasspac.workflow.jobs import (
     DataJob,
     DownloadJob,
     Job,
+    ModelJob,
     SummaryJob,
     TaskJob,
     VariantJob,
@@ -125,6 +127,29 @@ class Jobs:
             return SummaryJob(self.settings, output, self.grid.cells, section=section)
 
         return job
+
+    @cached_property
+    def _model_files(self) -> dict[str, str]:
+        """The dataset of each model's file."""
+        files = model_files(self.grid.cells).items()
+        return {str(self.settings.output / path): dataset for dataset, path in files}
+
+    def models(self, _: Wildcards) -> list[str]:
+        return list(self._model_files)
+
+    @plain_errors()
+    def model(self, wildcards: Wildcards) -> ModelJob:
+        path, cells = self.settings.output / f"{wildcards.model_name}.npz", self.grid.cells
+        if (dataset := self._model_files.get(str(path))) is None:
+            raise UserError(
+                f"these settings give no {path}: it needs data=FILE, a method that leaves weights, "
+                "and rows that are not a stream. Each of several files has models/NAME.npz"
+            )
+        among, others = candidates(cells, dataset), baselines(cells, dataset)
+        return ModelJob(self.settings, path, among, baselines=others)
+
+    def candidates_of_model(self, wildcards: Wildcards) -> list[str]:
+        return self._paths(self.model(wildcards).cells)
 
     def _paths(self, items: Iterable[Cell | Task]) -> list[str]:
         return list(dict.fromkeys(str(self.folder / item.path) for item in items))

@@ -11,6 +11,7 @@ from support import ROOT, compute, grid_of
 from wasspac.bounds import study
 from wasspac.bounds.recipe import certify
 from wasspac.data.own import Encoder, Source, load, load_features
+from wasspac.data.own.rows import OwnRows
 from wasspac.errors import UserError
 from wasspac.runs.trainer import Trainer
 
@@ -63,7 +64,7 @@ def test_a_column_that_echoes_the_label_gets_a_warning(write):
     frame = pd.DataFrame({"noise": random.normal(size=120), "useful": y + random.normal(size=120)})
     frame = frame.assign(clock=np.cumsum(random.random(120)), word=np.array([*"uvu"])[y])
     frame = frame.assign(code=np.array([*"pqr"])[y], coin=random.integers(2, size=120), label=y)
-    notes = load(Source(write(frame.to_csv(index=False)))).notes
+    notes = OwnRows.read(Source(write(frame.to_csv(index=False)))).reading_notes
     assert "determines the label: 'clock', 'code'." in warnings(notes)
 
 
@@ -105,8 +106,7 @@ def test_a_row_of_data_is_no_footer(write):
 
 
 def test_a_word_that_looks_like_a_gap_can_be_kept():
-    for label in ("kind", "region"):
-        assert "set keep=NA" in warnings(case("na_region.csv", label=label).notes)
+    assert "set keep=NA" in warnings(case("na_region.csv", label="kind").notes)
     kept = case("na_region.csv", keep="NA")
     assert set(kept.frame.region) == {"AS", "EU", "NA"} and "keep" not in warnings(kept.notes)
     assert "NA" in case("na_region.csv", label="region", keep="NA").labels
@@ -201,7 +201,7 @@ def test_a_refusal_gives_the_true_size_and_a_limit_that_works(row, write, tmp_pa
         return "".join(row.format(i=i, j=2 + i % 50, k=i % 2) for i in range(n))
 
     config = {"data": write(rows(6_000)), "test_data": write(rows(7_000), "test")}
-    config |= {"results": tmp_path, "header": "no"}
+    config |= {"results": tmp_path, "header": "no", "independent": True}
     with pytest.raises(UserError, match="7,000 rows") as refusal:
         grid_of(max_cells=1_000, **config)
     grid = grid_of(max_cells=re.search(r"max_cells=(\d+) or more", str(refusal.value))[1], **config)
@@ -221,3 +221,11 @@ def test_an_earlier_misreading_in_the_store_is_not_reused(tmp_path):
     stored.save(as_released, arrays | {"y": arrays["y"].clip(1)})
     assert first.key != data().key == data().key
     assert stored.arrays()["y"].min() == 1
+
+
+def test_a_frequent_label_na_is_not_dropped_without_asking():
+    path = str(CASES / "na_class.csv")
+    with pytest.raises(UserError, match=r"keep=NA.*unlabelled=NA"):
+        load(Source(path))
+    kept, dropped = (load(Source(path, **{key: "NA"})).labels for key in ("keep", "unlabelled"))
+    assert "NA" in kept and len(kept) == 1.5 * len(dropped)

@@ -9,7 +9,7 @@ from scipy import optimize, special
 from wasspac.bounds import regression
 from wasspac.bounds.theorems import theorem_2
 from wasspac.bounds.theory.problem import TRUTH, D, Noise
-from wasspac.config.training import Recipe
+from wasspac.data.splits import blocks_of
 
 TOLERANCE = 1e-5
 """A fit ends when no weight moves by more. The sample's own error is about m^(−1/2)."""
@@ -46,7 +46,7 @@ def least_deviations(
 def algorithm_1(x: np.ndarray, y: np.ndarray, K: int) -> tuple[np.ndarray, np.ndarray, list[range]]:
     """The posterior at ε = 1/√m, the priors and their blocks."""
     m = len(y)
-    blocks = Recipe(full_blocks=True).blocks(m, K)
+    blocks = blocks_of(m, K)
     kept = np.repeat(~np.eye(K, dtype=bool), [*map(len, blocks)], axis=1)
     priors = least_deviations(x, y, kept)
     posterior = least_deviations(x, y, np.ones((1, m)), anchors=priors, pull=math.sqrt(m) / K)[0]

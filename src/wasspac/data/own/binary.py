@@ -1,4 +1,4 @@
-"""Reading Parquet files and NumPy's npz archives."""
+"""Reading Parquet files, NumPy's npz archives and data frames."""
 
 import io
 import math
@@ -6,6 +6,7 @@ import re
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -43,6 +44,16 @@ def read_parquet(path: str, data: bytes, source: Source) -> RawTable:
     table = RawTable(path, unique_names(names), columns, named=True, notes=notes)
     table.index = [position for position, name in enumerate(names) if name in index]
     return table
+
+
+def read_frame(name: str, frame: pd.DataFrame) -> RawTable:
+    """Take a data frame's cells as a file's. Columns numbered 0, 1, … count as having no names."""
+    columns = [
+        _cells(pa.chunked_array([values.astype("string") if values.dtype == object else values]))
+        for _, values in frame.items()
+    ]
+    named = list(frame.columns) != list(range(frame.shape[1]))
+    return RawTable(name, unique_names([*map(str, frame.columns)]), columns, named)
 
 
 def read_npz(path: str, data: bytes, source: Source, split: str) -> RawTable:

@@ -5,12 +5,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from wasspac.config.source import items
 from wasspac.data.own.cells import is_number, spelling
 from wasspac.data.own.columns import Converter
 from wasspac.data.own.sparse import SparseColumn
 from wasspac.data.own.table import LABEL_NAMES, RawTable, fold
 from wasspac.data.own.wording import case_twins, listing, quote, warning
 from wasspac.errors import UserError
+
+FREQUENT = 0.1
+"""A marker of gaps that labels a larger share of the rows may be a class."""
 
 
 def find_label(table: RawTable, label: str | None) -> int:
@@ -39,6 +43,8 @@ def read_labels(converter: Converter, position: int) -> np.ndarray:
     if converter.source.task == "regression":
         return _read_numbers(converter, position)
     table, text = converter.table, converter.text(position, is_label=True)
+    if not converter.fixed:
+        _check_markers(converter, position)
     codes, distinct = pd.factorize(text.fill_null("").to_pandas())
     classes = np.array(distinct, dtype=object)
     if marked := [name for name in map(spelling, converter.markers) if name in classes]:
@@ -52,6 +58,23 @@ def read_labels(converter: Converter, position: int) -> np.ndarray:
         raise _refusal(table, position, "holds free text, not classes")
     spelt: np.ndarray = classes.astype(str)[codes]
     return spelt
+
+
+def _check_markers(converter: Converter, position: int) -> None:
+    """Refuse to guess whether a frequent label such as NA is a class or marks a gap."""
+    table, column = converter.table, converter.table.columns[position]
+    if not isinstance(column, pa.ChunkedArray):
+        return
+    counts = pc.utf8_trim_whitespace(column).to_pandas().value_counts()
+    words = [word for word in counts.index if word in converter.gaps and word.isalpha()]
+    is_numeric = all(is_number(cell) or cell in converter.gaps for cell in counts.index)
+    for word in set(words) - set(items(converter.source.unlabelled)):
+        if counts[word] > FREQUENT * table.rows and not is_numeric:
+            raise UserError(
+                f"{table.path}: {counts[word]:,} of the {table.rows:,} rows have the label "
+                f"{quote(word)}, which may be a class or mark a gap. Set keep={word} if it is a "
+                f"class, or unlabelled={word} to drop those rows."
+            )
 
 
 def _read_numbers(converter: Converter, position: int) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Reading a user's training, test and prediction files into aligned columns."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import PurePath
 from typing import Any
@@ -10,11 +10,12 @@ import pandas as pd
 from scipy.sparse import vstack
 
 from wasspac.config.source import Source, TooLargeError, check_size, is_mostly_zeros, items
+from wasspac.data.own.binary import read_frame
 from wasspac.data.own.columns import Converter
 from wasspac.data.own.encoder import Encoder, Frame
 from wasspac.data.own.formats import read_table
 from wasspac.data.own.labels import check_labels, check_seen, find_label, is_labelled, read_labels
-from wasspac.data.own.leaks import echoes_of, identifiers_of
+from wasspac.data.own.leaks import identifiers_of
 from wasspac.data.own.libsvm import reindex
 from wasspac.data.own.schema import FileSchema
 from wasspac.data.own.sparse import WIDE, SparseColumn, SparseFrame
@@ -35,7 +36,8 @@ class Loaded:
         notes: What was inferred and dropped, in sentences.
         schema: The training file's layout as JSON values. Keep it with the model, for
             `load_features`.
-        groups: With `groups`, a number for each training row's group.
+        groups: The name of the column that the option `groups` gave.
+        ignored: That column and those of `ignore`, as text, for all the rows of `all_rows`.
     """
 
     frame: Frame
@@ -44,7 +46,8 @@ class Loaded:
     test_labels: np.ndarray | None
     notes: list[str]
     schema: dict[str, Any]
-    groups: np.ndarray | None = None
+    groups: str | None = None
+    ignored: pd.DataFrame | None = None
 
     def all_rows(self) -> tuple[Frame, np.ndarray]:
         """The training file's rows and labels, then the test file's."""
@@ -76,7 +79,9 @@ def load(source: Source) -> Loaded:
     label = find_label(table, source.label)
     labels = read_labels(converter, label)
     classes = check_labels(table, label, labels[is_labelled(labels)], source.task)
-    frame = _infer_features(converter, label)
+    left_out = _left_out(converter, label)
+    ignored = _as_text(converter, {table.names[i]: i for i in left_out}, labels)
+    frame = _infer_features(converter, label, left_out)
     schema = replace(
         FileSchema.of(table, source),
         kinds=_kinds(frame),
@@ -88,17 +93,10 @@ def load(source: Source) -> Loaded:
     )
     if isinstance(frame, pd.DataFrame):
         identifiers_of(frame, [table.names[position] for position in table.index])
-    groups = _groups(converter, label)[is_labelled(labels)] if source.groups else None
+    groups = _groups(converter, label, labels) if source.groups else None
     frame, labels = _labelled(table, frame, labels)
-    if echoes := echoes_of(frame, labels if classes else _tenths(labels)):
-        table.notes.append(
-            warning(
-                f"One column alone all but determines the label: {listing(echoes)}. If it would "
-                "not be known when predicting, or only follows the file's order, set ignore."
-            )
-        )
     if test is None:
-        return Loaded(frame, labels, None, None, _notes(converter), asdict(schema), groups)
+        return Loaded(frame, labels, None, None, _notes(converter), asdict(schema), groups, ignored)
 
     reader, test_frame, test_labels, position = _conform(test, source, schema, schema.kinds)
     if position is None or test_labels is None:
@@ -108,9 +106,11 @@ def load(source: Source) -> Loaded:
         )
     if classes:
         check_seen(test, position, test_labels, classes)
+    places = schema.places_of(test, ignored.columns)
+    ignored = pd.concat([ignored, _as_text(reader, places, test_labels)], ignore_index=True)
     test_frame, test_labels = _labelled(test, test_frame, test_labels)
     notes = _notes(converter) + _notes(reader)
-    return Loaded(frame, labels, test_frame, test_labels, notes, asdict(schema), groups)
+    return Loaded(frame, labels, test_frame, test_labels, notes, asdict(schema), groups, ignored)
 
 
 def load_features(
@@ -130,10 +130,29 @@ def load_features(
         without a label has an empty string, and the labels are None if no row has one. They may
         include classes not seen in training.
     """
-    layout = FileSchema(**schema)
+    return features_of(*open_table(path, encoder, schema, label, **options), encoder, schema)
+
+
+def open_table(
+    rows: str | pd.DataFrame,
+    encoder: Encoder,
+    schema: dict[str, Any],
+    label: str | None = None,
+    **options: Any,
+) -> tuple[RawTable, Source]:
+    """The cells of a new file or data frame, and the options under which they are read."""
+    layout, path = FileSchema(**schema), rows if isinstance(rows, str) else "the data frame"
     given = {key: value for key, value in options.items() if value is not None}
     source = Source(path, label, **{**layout.options, "max_cells": encoder.max_cells, **given})
-    table = read_table(source.path, source, layout)
+    table = read_table(path, source, layout) if isinstance(rows, str) else read_frame(path, rows)
+    return table, source
+
+
+def features_of(
+    table: RawTable, source: Source, encoder: Encoder, schema: dict[str, Any]
+) -> tuple[Frame, np.ndarray | None, list[str]]:
+    """What `load_features` returns, from a table that `open_table` gave."""
+    layout = FileSchema(**schema)
     converter, frame, labels, _ = _conform(table, source, layout, encoder.columns, source.label)
     table.notes += map(warning, encoder.unseen(frame))
     return frame, labels, _notes(converter)
@@ -160,14 +179,27 @@ def _share_indices(table: RawTable, test: RawTable | None) -> None:
     table.notes.append(f"Read LIBSVM with {count(width, 'feature')}, numbered from {base}.")
 
 
-def _infer_features(converter: Converter, label: int) -> Frame:
+def _left_out(converter: Converter, label: int) -> list[int]:
+    """The positions of the columns that `ignore` and `groups` name."""
     table, source = converter.table, converter.source
     ignored = {table.find(name, "ignore") for name in items(source.ignore)} - {label}
-    categorical = {table.find(name, "categorical") for name in items(source.categorical)}
-    categorical.update(table.nominal)
     if ignored:
         table.notes.append(f"Ignored {listing(table.names[i] for i in sorted(ignored))}.")
-    ignored |= {table.find(source.groups, "groups")} if source.groups else set()
+    return sorted(ignored | ({table.find(source.groups, "groups")} if source.groups else set()))
+
+
+def _as_text(converter: Converter, places: Mapping[str, int], labels: np.ndarray) -> pd.DataFrame:
+    """The labelled rows of columns that are not features. Nothing is noted of their cells."""
+    quiet = Converter(converter.table, converter.source) if places else converter
+    columns = {name: quiet.text(position).to_pandas() for name, position in places.items()}
+    frame = pd.DataFrame(columns, index=range(len(labels)))
+    return frame[is_labelled(labels)].reset_index(drop=True)
+
+
+def _infer_features(converter: Converter, label: int, left_out: Collection[int]) -> Frame:
+    table, source, ignored = converter.table, converter.source, set(left_out)
+    categorical = {table.find(name, "categorical") for name in items(source.categorical)}
+    categorical.update(table.nominal)
     if len(ignored) == len(table.names) - 1:
         raise UserError(f"ignore={source.ignore} leaves no feature: keep at least one column.")
     used = [i for i in range(len(table.names)) if i != label and i not in ignored]
@@ -237,23 +269,18 @@ def _labelled(table: RawTable, frame: Frame, labels: np.ndarray) -> tuple[Frame,
     return frame if isinstance(frame, SparseFrame) else frame.reset_index(drop=True), labels[kept]
 
 
-def _groups(converter: Converter, label: int) -> np.ndarray:
+def _groups(converter: Converter, label: int, labels: np.ndarray) -> str:
+    """The name of the column of groups, which must have a value in every labelled row."""
     table = converter.table
     position = table.find(converter.source.groups or "", "groups")
-    codes, name = pd.factorize(converter.text(position).to_pandas())[0], table.names[position]
+    name = table.names[position]
     if position == label:
         raise UserError(f"groups={name} is the label: name a column such as a patient's number.")
-    for row in np.flatnonzero(codes < 0)[:1]:
-        raise UserError(f"{table.place(int(row), position)}: the row has no group. Fill it in.")
-    table.notes.append(
-        f"{quote(name)} names {count(codes.max() + 1, 'group')}, and is no feature. Certificates "
-        "keep each group whole; the tables' splits do not."
-    )
-    return codes
-
-
-def _tenths(numbers: np.ndarray) -> np.ndarray:
-    return np.searchsorted(np.quantile(numbers, np.linspace(0.1, 0.9, 9)), numbers)
+    gaps = np.asarray(converter.text(position).is_null()) & is_labelled(labels)
+    if gaps.any():
+        place = table.place(int(gaps.argmax()), position)
+        raise UserError(f"{place}: the row has no group. Fill it in.")
+    return name
 
 
 def _notes(converter: Converter) -> list[str]:

@@ -76,6 +76,14 @@ class FileSchema:
             position = find_name(table.names, self.names[self.label])
         return self._by_position(table, needed, position)
 
+    def places_of(self, table: RawTable, names: Collection[str]) -> dict[str, int]:
+        """The positions in a later table of whichever of these columns it has."""
+        if self.named and table.named:
+            found = {name: find_name(table.names, name) for name in names}
+            return {name: position for name, position in found.items() if position is not None}
+        same_width = len(table.names) == len(self.names)
+        return {name: self.names.index(name) for name in names} if same_width else {}
+
     def _fit_indices(self, table: RawTable, needed: Collection[str]) -> None:
         """Give a LIBSVM table the training file's width, and say what the model cannot use."""
         assert table.base is not None

@@ -64,6 +64,14 @@ class RawTable:
         """Where a cell is, for a message."""
         return f"{self.path}, {self.where(row)}, column {quote(self.names[column])}"
 
+    def as_written(self, position: int) -> np.ndarray:
+        """A column's cells as text. It must not have been converted yet."""
+        column = self.columns[position]
+        if isinstance(column, pa.ChunkedArray):
+            return np.asarray(column.fill_null(""))
+        numbers = column.to_numpy() if isinstance(column, SparseColumn) else column
+        return np.array(["" if np.isnan(x) else str(x).removesuffix(".0") for x in numbers])
+
     def find(self, column: str, option: str) -> int:
         """The position of a column given by its name or, failing that, its number."""
         position = find_name(self.names, column)

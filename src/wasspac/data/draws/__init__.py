@@ -1,0 +1,99 @@
+"""Which rows of a table belong to one independent draw.
+
+A test error and a certificate both assume that the rows that judge a model are independent of the
+rows that trained it. So rows that share a subject, are copies of each other, or form a run of
+similar neighbours are one *draw*, and every split deals whole draws. `find.find_draws` applies the
+rules. This module holds their result, and does not import pandas, so that planning stays quick.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+DRAWS_VERSION = 1
+"""Raise it when the rules join other rows of some table."""
+NEW_ROW = "a new row"
+"""What a test error covers when every row is its own draw."""
+RECORDING = (
+    "the rows form one smooth recording, so they are not independent draws. preset=stream gives "
+    "bounds that hold for rows in order"
+)
+"""Why a recording gets no certificate."""
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """The draws of a table.
+
+    Attributes:
+        codes: The number of each row's draw. Draws are numbered in order of their first rows.
+        covers: What a test error or a certificate is about, such as "a row of a new patient".
+        description: What one draw is, such as "the rows of one 'patient_id'".
+        column: The subject column, which is not a feature.
+        inferred: Whether wasspac joined rows that the user had not grouped.
+        is_recording: Whether the rows are one smooth recording. The draws are then stretches of
+            it, which can test a model but cannot certify one.
+    """
+
+    codes: np.ndarray
+    covers: str = NEW_ROW
+    description: str = "one row"
+    column: str | None = None
+    inferred: bool = False
+    is_recording: bool = False
+
+    @classmethod
+    def separate(cls, rows: int) -> "Draws":
+        return cls(np.arange(rows))
+
+    @property
+    def count(self) -> int:
+        return int(self.codes.max(initial=-1)) + 1
+
+    @property
+    def joins_rows(self) -> bool:
+        return self.count < len(self.codes)
+
+    def column_absent_from(self, x: Any) -> str | None:
+        """The subject column, unless these features still have it."""
+        return None if self.column in [*map(str, getattr(x, "columns", ()))] else self.column
+
+    def of_rows(self, rows: np.ndarray) -> "Draws":
+        """The draws of some of the table's rows, numbered afresh."""
+        return replace(self, codes=renumbered(self.codes[rows]))
+
+
+@dataclass(frozen=True)
+class DrawSummary:
+    """What planning needs to know of a table's draws: enough to give each part's size.
+
+    Attributes:
+        digest: Changes whenever the draws do.
+        test_rows: The rows of a separate test file that test the model.
+        sizes: The number of rows in each draw of the training file.
+    """
+
+    covers: str
+    digest: str
+    test_rows: int
+    sizes: np.ndarray = field(compare=False, repr=False)
+
+    def to_json(self) -> list[Any]:
+        return [self.covers, self.digest, self.test_rows, self.sizes.tolist()]
+
+    @classmethod
+    def from_json(cls, saved: list[Any]) -> "DrawSummary":
+        covers, digest, test_rows, sizes = saved
+        # Every job's parameters carry the sizes, so they take the smallest type that holds them.
+        return cls(covers, digest, test_rows, np.array(sizes, np.min_scalar_type(max(sizes))))
+
+
+def renumbered(codes: np.ndarray) -> np.ndarray:
+    """Number the distinct values from 0, in order of first appearance.
+
+    >>> renumbered(np.array([7, 3, 7, 9])).tolist()
+    [0, 1, 0, 2]
+    """
+    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[inverse]

@@ -1,0 +1,43 @@
+"""What planning needs to know of a user's files. They are read once for it, and it is stored."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wasspac.config.source import Source
+from wasspac.data import own
+from wasspac.data.dataset import Shape
+from wasspac.data.draws import DrawSummary
+
+
+class Survey(NamedTuple):
+    shape: Shape
+    """Its number of features is for estimates alone: each split fits its own encoding."""
+    notes: list[str]
+    """How the files were read, and what was taken as a draw."""
+    draws: DrawSummary | None
+
+    @classmethod
+    def of(cls, source: Source, is_stream: bool) -> "Survey":
+        from wasspac.data.own.rows import OwnRows
+
+        rows = OwnRows.read(source, is_stream)
+        n, total = rows.training_rows, len(rows.labels)
+        encoder = own.Encoder.fit(rows.frame.iloc[:n], source.max_cells, dense=False)
+        x = encoder.encode(rows.frame)
+        classes = 1 if source.task == "regression" else len(np.unique(rows.labels))
+        shape = Shape(
+            *(n, x.shape[1], classes, total - n),
+            density=float((x != 0).sum()) / total / x.shape[1],
+            sparse=not isinstance(x, np.ndarray),
+            centred=not rows.schema["sparse"],
+        )
+        return cls(shape, rows.reading_notes + ([] if is_stream else rows.notes()), rows.summary())
+
+    def to_json(self) -> list[Any]:
+        return [self.shape, self.notes, self.draws and self.draws.to_json()]
+
+    @classmethod
+    def from_json(cls, saved: list[Any]) -> "Survey":
+        shape, notes, draws = saved
+        return cls(Shape(*shape), notes, draws and DrawSummary.from_json(draws))

@@ -1,0 +1,124 @@
+"""The steps from encoded rows to scores.
+
+A step is a function below with its constants filled in by `functools.partial`, so that it takes the
+rows alone. It treats each row on its own. A model's file names its steps as `STORED` does.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from wasspac.config.training import Recipe
+from wasspac.data.prepare import Matrix, Units, as_dense, into_unit_ball
+from wasspac.learn.models import Network
+
+Step = Callable[[Any], Any]
+
+CHUNK = 256
+"""How many rows pass through the steps at a time."""
+ORIENTATIONS = 8
+CELLS = 7
+"""An image's edges are pooled on a grid of this many cells a side."""
+
+
+def through(steps: Iterable[Step], x: Matrix) -> np.ndarray:
+    parts, steps = [], tuple(steps)
+    for start in range(0, x.shape[0] or 1, CHUNK):
+        rows = x[start : start + CHUNK]
+        for step in steps:
+            rows = step(rows)
+        parts.append(rows)
+    return np.concatenate(parts)
+
+
+def into_ball(radius: float, projects: bool, x: Matrix) -> Matrix:
+    into_unit_ball(x := x.copy(), float(radius), bool(projects))
+    return x
+
+
+def network(sizes: Iterable[int], slope: float, w: np.ndarray, x: Matrix) -> np.ndarray:
+    """The paper's linear model or network."""
+    return Network(tuple(map(int, sizes)), Recipe(slope=float(slope))).outputs(w, x)
+
+
+def in_label_units(centre: float, scale: float, outputs: np.ndarray) -> np.ndarray:
+    return Units(float(centre), float(scale)).natural(outputs)[:, None]
+
+
+def linear(model: np.ndarray, x: Matrix) -> np.ndarray:
+    """Wx + b in double precision. A linear model is the matrix [W b], with a row for each class."""
+    model, starts = np.asarray(model, dtype=float), range(0, x.shape[0] or 1, 1024)
+    parts = [x[start : start + 1024] @ model[:, :-1].T for start in starts]
+    return np.concatenate(parts) + model[:, -1]
+
+
+def compress(x: np.ndarray) -> np.ndarray:
+    return np.arcsinh(x)
+
+
+def learned(shape: tuple[int, ...], *state_and_rows: np.ndarray) -> np.ndarray:
+    from wasspac.model.extractor import features
+
+    *state, x = state_and_rows
+    parts = (x[start : start + CHUNK] for start in range(0, len(x), CHUNK))
+    return np.concatenate([features(tuple(map(int, shape)), state, part) for part in parts])
+
+
+def fourier(weights: np.ndarray, offsets: np.ndarray, x: np.ndarray) -> np.ndarray:
+    return np.cos(x @ weights + offsets) * (2 / len(offsets)) ** 0.5
+
+
+def standardise(centre: np.ndarray, scales: np.ndarray, x: np.ndarray) -> np.ndarray:
+    return np.clip((x - centre) / scales, -1e6, 1e6).astype(np.float32)
+
+
+def edges(shape: tuple[int, int], x: np.ndarray) -> np.ndarray:
+    """Oriented edge filters, rectified, pooled by Gaussian windows, and compressed by a root."""
+    images = np.pad(x.reshape(-1, *shape).astype(np.float32), ((0, 0), (1, 1), (1, 1)))
+    down = images[:, 2:, 1:-1] - images[:, :-2, 1:-1]
+    across = images[:, 1:-1, 2:] - images[:, 1:-1, :-2]
+    angles = np.linspace(0, 2 * np.pi, ORIENTATIONS, endpoint=False, dtype=np.float32)
+    floor = np.cos(angles[1]) * np.hypot(down, across)  # silent from the next orientation on
+    rows, columns = map(_windows, shape)
+    pooled = [
+        rows @ np.maximum(np.cos(angle) * across + np.sin(angle) * down - floor, 0) @ columns.T
+        for angle in angles
+    ]
+    return to_sphere(np.sqrt(np.hstack(pooled).reshape(len(x), -1)))
+
+
+def _windows(length: int) -> np.ndarray:
+    """One Gaussian window for each cell along a side, as the rows of a matrix."""
+    position = (np.arange(length) + 0.5) * CELLS / length - 0.5
+    offset = position - np.arange(CELLS)[:, None]
+    return (np.exp(-2 * offset**2) * (abs(offset) < 3)).astype(np.float32)
+
+
+def project(axes: np.ndarray, x: np.ndarray) -> np.ndarray:
+    return x.astype(np.float32, copy=False) @ axes
+
+
+def to_sphere(x: np.ndarray) -> np.ndarray:
+    """Rows of norm just under 1, so that rounding leaves them in the ball. Zero stays zero."""
+    x = x.astype(float)
+    norms = np.sqrt(np.einsum("ij,ij->i", x, x))[:, None]
+    return (x / np.maximum(norms * (1 + 1e-6), 1e-100)).astype(np.float32)
+
+
+STORED: dict[str, Callable[..., Any]] = {
+    "add": np.add,
+    "compress": compress,
+    "dense": as_dense,
+    "edges": edges,
+    "fourier": fourier,
+    "in_label_units": in_label_units,
+    "into_ball": into_ball,
+    "learned": learned,
+    "linear": linear,
+    "network": network,
+    "project": project,
+    "standardise": standardise,
+    "to_sphere": to_sphere,
+}
+"""Models' files hold these names, so an entry must never be renamed or change its result."""

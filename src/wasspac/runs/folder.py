@@ -1,0 +1,150 @@
+"""An output folder: which of its files are wasspac's, and which data they were made from.
+
+wasspac replaces or deletes only files that it wrote. A hidden ledger in the folder lists them. If a
+file has one of the names that wasspac writes, and is not listed, the command stops before any work.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from wasspac.errors import UserError
+from wasspac.files import is_readable, locked, read_json, write_json
+from wasspac.runs.older_folders import Writer, recognise
+
+LEDGER = ".wasspac.json"
+CERTIFIED_INDEX = ".certified.json"
+"""Says where each row of `certificates.csv` has its model."""
+SECTIONS = ".sections"
+"""The folder of the report's sections."""
+
+COMPARISON = r"compare\.csv|tables/compare\.(md|tex)|figures/compare_\w+\.(png|pdf)"
+DIFF = r"diff\.(csv|md)"
+_CERTIFICATES = (
+    r"certificates\.csv|certificate_ideas\.csv|tables/certificates\.(md|tex)|"
+    r"figures/(certificates(_\d+)?|risk_bounds)\.(png|pdf)|\.certified\.json"
+)
+_TABLES = (
+    r"report\.html|runs\.csv|claims\.md|tables/(table[1-4]\.(md|tex)|tables\.tex)|"
+    r"figures/(paper_against_ours|(risk_against_alpha|online_error)_(linear|nn))\.(png|pdf)"
+)
+_OF_THE_DATA = "|".join([_TABLES, DIFF, COMPARISON, _CERTIFICATES, r"model\.npz|models/.+\.npz"])
+_STUDIES = (
+    r"theory/(bounds\.csv|tables\.(md|tex)|(batch|drift|narrowing)\.(png|pdf))|"
+    r"power/[a-z0-9-]+-[a-z]+\.(md|tex|png|pdf|csv)"
+)
+RESERVED = f"{_OF_THE_DATA}|{_STUDIES}"
+"""Every name that wasspac writes in an output folder."""
+_SUBFOLDERS = ("tables", "figures", "models", "theory", "power")
+
+
+@dataclass
+class Ledger:
+    """What is known of an output folder.
+
+    Attributes:
+        writer: Whether runs or `merge` wrote it. It is None if neither has.
+        files: The files that wasspac wrote, relative to the folder.
+        data: The fingerprints of the user's data and label that were last run there.
+        command: The keys that name that data, for messages that say what to run.
+    """
+
+    writer: Writer = None
+    files: list[str] = field(default_factory=list)
+    data: list[str] = field(default_factory=list)
+    command: str = ""
+
+
+@dataclass(frozen=True)
+class OutputFolder:
+    path: Path
+
+    def ledger(self) -> Ledger:
+        stored = self.path / LEDGER
+        if is_readable(stored):
+            return Ledger(**read_json(stored))
+        return Ledger(*recognise(self.path, self.existing()))
+
+    def existing(self, pattern: str = RESERVED) -> list[str]:
+        """The files whose names match, whoever wrote them."""
+        found = (p for name in ("", *_SUBFOLDERS) for p in (self.path / name).glob("*"))
+        names = (path.relative_to(self.path).as_posix() for path in found)
+        return sorted(name for name in names if re.fullmatch(pattern, name))
+
+    def check_run(self, inputs: Iterable[str | Path]) -> None:
+        """Refuse a run that would replace an input, merged records, or a file of the user's."""
+        fix = "choose another folder with name=NAME or results=FOLDER"
+        if self.ledger().writer == "merge":
+            kept = self.path / next(iter(self.existing(r"runs\.csv") + self.existing()), LEDGER)
+            raise UserError(
+                f"{self.path} holds merged records, and a run would replace {kept}: {fix}"
+            )
+        self.check(fix, inputs)
+
+    def check(self, fix: str, inputs: Iterable[str | Path] = (), pattern: str = RESERVED) -> None:
+        """Refuse to write here if a file of that pattern is an input, or is not wasspac's."""
+        if self.path.exists() and not self.path.is_dir():
+            raise UserError(f"{self.path} is a file, and a folder is needed: {fix}")
+        ours, inputs = set(self.ledger().files), [Path(name) for name in inputs]
+        for name in self.existing(pattern):
+            path = self.path / name
+            if path.exists() and any(path.samefile(other) for other in inputs):
+                raise UserError(f"{path} is an input, and would be replaced: move it, or {fix}")
+            if name not in ours:
+                raise UserError(
+                    f"{path} would be replaced, and wasspac did not write it: move it, or {fix}"
+                )
+
+    def begin_run(self, data: Sequence[str], command: str) -> list[str]:
+        """Record which data is run here. Returns the outputs of other data, which it removes."""
+        with self._editing() as ledger:
+            stale = self._remove(ledger, _OF_THE_DATA) if set(ledger.data) - set(data) else []
+            ledger.writer, ledger.data, ledger.command = "run", list(data), command
+        return stale
+
+    @contextmanager
+    def writing(
+        self, writer: Writer, planned: Iterable[Path] = (), pattern: str = RESERVED
+    ) -> Iterator[None]:
+        """Enter in the ledger what the block writes. The folder must have been checked.
+
+        The `planned` files are entered first, so that they stay wasspac's if the block is killed.
+        """
+        names = {path.relative_to(self.path).as_posix() for path in planned}
+        with self._editing() as ledger:
+            ledger.writer = writer or ledger.writer
+            ledger.files += names
+        before = set(self.existing(pattern))
+        try:
+            yield
+        finally:
+            with self._editing() as ledger:
+                after = set(self.existing(pattern))
+                ledger.files = [*set(ledger.files) - (names - after), *after - before]
+
+    def remove(self, pattern: str, keep: Iterable[str] = ()) -> None:
+        """Delete wasspac's own files whose names match, except those with the stems to `keep`."""
+        if self.existing(pattern):
+            with self._editing() as ledger:
+                self._remove(ledger, pattern, set(keep))
+
+    def _remove(self, ledger: Ledger, pattern: str, keep: Iterable[str] = ()) -> list[str]:
+        names = [
+            n for n in self.existing(pattern) if n in ledger.files and Path(n).stem not in keep
+        ]
+        for name in names:
+            (self.path / name).unlink()
+            ledger.files.remove(name)
+        return names
+
+    @contextmanager
+    def _editing(self) -> Iterator[Ledger]:
+        with locked(self.path / SECTIONS / "ledger.lock"):
+            ledger = self.ledger()
+            before = asdict(ledger)
+            yield ledger
+            ledger.files = sorted(set(ledger.files))
+            if asdict(ledger) != before or not (self.path / LEDGER).exists():
+                write_json(self.path / LEDGER, asdict(ledger))
