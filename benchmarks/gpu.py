@@ -20,11 +20,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.config.settings import Settings, split_setting
-from wasspac.config.training import Recipe
 from wasspac.data.splits import blocks_of
 from wasspac.errors import UserError, plain_errors
-from wasspac.learn.backend import open_backend
+from wasspac.learn.backends import open_backend
 from wasspac.learn.interface import STACK_SIZE, Objective, Proximal
 from wasspac.learn.models import Network
 from wasspac.render.table import Table
@@ -93,13 +93,13 @@ def step_seconds(
     loss: Callable[..., Any] | None = None,
 ) -> float:
     """Of one step of a whole stack, on random rows."""
-    random, recipe = np.random.default_rng(0), network.recipe
+    random, hyperparameters = np.random.default_rng(0), network.hyperparameters
     x = random.random((ROWS, network.sizes[0]), np.float32) / network.sizes[0] ** 0.5
-    backend = open_backend(name, network, recipe, device, loss)
+    backend = open_backend(name, network, hyperparameters, device, loss)
     rows = backend.load(x, random.integers(network.classes, size=ROWS))
     if online:
-        order, steps = np.arange(8), recipe.inner_steps if anchors else 1
-        learner = backend.online_learner(Proximal(recipe.barrier_t) if anchors else None)
+        order, steps = np.arange(8), hyperparameters.inner_steps if anchors else 1
+        learner = backend.online_learner(Proximal(hyperparameters.barrier_t) if anchors else None)
         return least(partial(learner.stream, rows, order, order, steps), device) / 8 / steps
     points = [network.start() + np.float32(1e-3)] * anchors
     blocks = blocks_of(ROWS, ROWS // 25)[:members]
@@ -112,7 +112,10 @@ def step_seconds(
 def projected(run: Run, device: str, most: int) -> float:
     """A step's time is taken as linear in the size of its stack, and in K up to `most`."""
     step = partial(step_seconds, "stacked", device, drawn(run.network()))
-    steps, anchors = run.algorithm.steps(run.recipe, run.data.m), run.algorithm.anchors(run.K or 0)
+    steps, anchors = (
+        run.definition.steps(run.hyperparameters, run.data.m),
+        run.definition.anchors(run.K or 0),
+    )
     if run.is_online:
         return steps * step(anchors=anchors, online=True)
     if run.is_prior:
@@ -129,7 +132,7 @@ def table(device: str, small: dict[str, Any]) -> Table:
     cells = {*grid.cells, *(prior for cell in grid.cells for prior in cell.priors())}
     total = sum(projected(run, device, most[c.dataset]) for c in cells for run in c.runs())
 
-    linear, loss = Network((16, 10), Recipe()), torch.nn.functional.cross_entropy
+    linear, loss = Network((16, 10), Hyperparameters()), torch.nn.functional.cross_entropy
     alone = step_seconds("torch", "cpu", linear, loss=loss)
     together = step_seconds("stacked", "cpu", linear, STACK_SIZE, loss=loss) / STACK_SIZE
     rows = [

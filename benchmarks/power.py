@@ -17,8 +17,8 @@ from threadpoolctl import threadpool_limits
 
 from wasspac.power import cached, energy, networks, packed, xnor
 from wasspac.power.batches import cross_entropy
-from wasspac.power.experiments import images
 from wasspac.render.table import Table
+from wasspac.studies.power.experiments import images
 
 ROWS, MOVES, CONVOLUTION_SHARE = 10_000, 20_000, 0.05
 

@@ -14,12 +14,12 @@ from functools import partial
 import numpy as np
 import torch
 
+from wasspac.config.hyperparameters import Hyperparameters, number_of_priors
 from wasspac.config.settings import Settings, split_setting
-from wasspac.config.training import Recipe, number_of_priors
 from wasspac.data.dataset import Data
 from wasspac.data.splits import blocks_of
 from wasspac.errors import plain_errors
-from wasspac.learn.backend import open_backend
+from wasspac.learn.backends import open_backend
 from wasspac.learn.baselines import erm
 from wasspac.learn.driver import TrainingSet, batches_of
 from wasspac.learn.interface import Backend, BatchLearner, Objective, Proximal
@@ -31,7 +31,7 @@ from wasspac.runs.machine import Machine, measure
 from wasspac.runs.trainer import Trainer
 from wasspac.workflow.script import use_one_thread
 
-RECIPE = Recipe()
+HYPERPARAMETERS = Hyperparameters()
 LATE = {"linear": 15_000, "nn": 3_000}
 """Steps taken before a late step is timed."""
 
@@ -54,12 +54,14 @@ class Bench:
     def __init__(self, data: Data, model: str, trainer: Trainer, machine: Machine) -> None:
         self.data, self.model, self.machine, self.m = data, model, machine, data.m
         x, y = (part[: self.m] for part in trainer.rows(data))
-        self.network = Network.named(model, x.shape[1], data.shape.classes, RECIPE)
+        self.network = Network.named(model, x.shape[1], data.shape.classes, HYPERPARAMETERS)
         self.fused, self.eager = (
-            TrainingSet(open_backend(name, self.network, RECIPE), x, y)
+            TrainingSet(open_backend(name, self.network, HYPERPARAMETERS), x, y)
             for name in ("fused", "torch")
         )
-        self.batches = batches_of(RECIPE, self.m, range(RECIPE.epochs_on(self.m)), 0)
+        self.batches = batches_of(
+            HYPERPARAMETERS, self.m, range(HYPERPARAMETERS.epochs_on(self.m)), 0
+        )
         self.count = 700 if model == "linear" else 12
 
     def step(self, sample: TrainingSet, learner: BatchLearner, count: int, first: int = 0) -> float:
@@ -91,7 +93,9 @@ class Bench:
         )
         stack = [Objective(leave_out=block) for block in blocks[-size:]]
         eager = self.step(self.eager, self.eager.backend.learner(stack[0]), self.count // 5)
-        products = cost.macs_per_row(self.network) * 2 * RECIPE.batch_size / self.machine.flops
+        products = (
+            cost.macs_per_row(self.network) * 2 * HYPERPARAMETERS.batch_size / self.machine.flops
+        )
         learner, lines = self.fused.backend.learner(*stack), []
         for name, skip in (("prior, early", 0), ("prior, late", LATE[self.model])):
             learner.descend(self.fused.rows, self.batches[: max(skip, 1)])
@@ -137,11 +141,13 @@ def _epoch(backend: Backend, x: np.ndarray, y: np.ndarray) -> None:
 
 def growth(model: str) -> list[str]:
     """An epoch of ERM on synthetic rows, and on ten times as many."""
-    found, recipe = [], Recipe(epochs=1, width=64)
+    found, hyperparameters = [], Hyperparameters(epochs=1, width=64)
     for n in (100_000, 1_000_000):
         random = np.random.default_rng(0)
         x, y = random.random((n, 50), np.float32) / 8, random.integers(5, size=n)
-        backend = open_backend("fused", Network.named(model, 50, 5, recipe), recipe)
+        backend = open_backend(
+            "fused", Network.named(model, 50, 5, hyperparameters), hyperparameters
+        )
 
         epoch = partial(_epoch, backend, x, y)
         seconds = least(epoch, 1)

@@ -1,5 +1,5 @@
 # The target `certify`: the paper's bounds, evaluated.
-from wasspac.bounds import study as certificates
+from wasspac.studies import certify as certificates
 
 CERTIFICATE = JOBS.task(certificates, "certify/{dataset}/seed{seed}.{digest}.json")
 DIAGNOSTIC = JOBS.task(certificates, "certify/{dataset}/{model}/{cell}.{digest}.json")

@@ -2,7 +2,7 @@
 import shlex
 import sys
 
-from wasspac.config.file import read_config
+from wasspac.config.config_file import read_config
 from wasspac.config.settings import Settings
 from wasspac.errors import plain_errors
 from wasspac.workflow.monitor import NOW, Monitor

@@ -1,5 +1,5 @@
 # The target `power`: the experiments on power-efficient learning.
-from wasspac.power import study as experiments
+from wasspac.studies import power as experiments
 
 EXPERIMENT = JOBS.task(experiments, "power/{experiment}.{digest}.json")
 POWER_FILES = experiments.files(SETTINGS)

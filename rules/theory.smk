@@ -1,5 +1,5 @@
 # The target `theory`: the paper's bounds, against risks that are known.
-from wasspac.bounds import theory as simulations
+from wasspac.studies import theory as simulations
 
 SIMULATION = JOBS.task(simulations, "theory/{simulation}.{digest}.json")
 THEORY = JOBS.summary("theory/bounds.csv", "theory", simulations)

@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
-from wasspac.tables import evidence, points, records
+from wasspac.report import points, runs_table
+from wasspac.report.paper import claim_answers
 from wasspac.workflow.script import running
 
 with running(snakemake) as job:
-    evidence.write(points.at_one_point(records.read(Path(snakemake.input.runs))), job.output.parent)
+    claim_answers.write(
+        points.at_one_point(runs_table.read(Path(snakemake.input.runs))), job.output.parent
+    )

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from wasspac.render.style import blank
-from wasspac.tables import figures, records
+from wasspac.report import runs_table
+from wasspac.report.paper import figures
 from wasspac.workflow.script import running
 
 with running(snakemake) as job:
-    name, runs = snakemake.wildcards.name, records.read(Path(snakemake.input.runs))
+    name, runs = snakemake.wildcards.name, runs_table.read(Path(snakemake.input.runs))
     missing = f"The runs behind the figure {name} diverged or were not asked for."
     (figures.plot(name, runs) or blank(name, missing)).save(job.output.parent)

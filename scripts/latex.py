@@ -1,7 +1,7 @@
 """Write the LaTeX document that includes the four tables."""
 
 from wasspac.files import write_text
-from wasspac.tables.page import TEMPLATES
+from wasspac.report.page import TEMPLATES
 from wasspac.workflow.script import running
 
 with running(snakemake) as job:

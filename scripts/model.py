@@ -1,7 +1,7 @@
 """Choose, train and certify the model of a user's file."""
 
 from wasspac.files import write_arrays
-from wasspac.model.file import as_arrays
+from wasspac.model.archive import as_arrays
 from wasspac.runs.final_model import final_model
 from wasspac.runs.trainer import Trainer
 from wasspac.workflow.script import running

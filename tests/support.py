@@ -9,10 +9,10 @@ from pathlib import Path
 import pandas as pd
 
 from wasspac.config.settings import Settings
+from wasspac.report import runs_table
 from wasspac.runs.grid import Grid
 from wasspac.runs.records import IDENTITY, write_cell
 from wasspac.runs.trainer import Trainer
-from wasspac.tables import records
 
 ROOT = Path(__file__).parents[1]
 WASSPAC = [sys.executable, "-m", "wasspac"]
@@ -52,7 +52,7 @@ def compute(results, **config):
     for cell in grid.cells:
         for one in (*cell.priors(), cell):
             write_cell(folder / one.path, one, trainer)
-    return records.from_cells(grid.cells, folder), Computed(grid, trainer)
+    return runs_table.from_cells(grid.cells, folder), Computed(grid, trainer)
 
 
 def shell(command, folder, status=0, **options):
@@ -89,7 +89,7 @@ def numbers(folder):
 def expected_numbers(results, settings):
     """What `numbers` must give for these KEY=VALUE words, computed without Snakemake."""
     runs, _ = compute(results, preset="demo", **dict(word.split("=") for word in settings))
-    (results / "runs.csv").write_text(records.to_text(runs))
+    (results / "runs.csv").write_text(runs_table.to_text(runs))
     return numbers(results)
 
 

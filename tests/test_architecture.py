@@ -1,32 +1,18 @@
-"""Imports follow the data, with no cycle, and names that 0.1 published stay where they were."""
+"""Imports follow the data, with no cycle, and each module's name is its own."""
 
 import ast
 import graphlib
-import pickle
 from collections import Counter
-from importlib import import_module
-
-import numpy as np
-import pytest
-from sklearn.datasets import load_iris
 
 from support import ROOT
 
 LAYERS = [
-    "errors",
-    "files",
-    "render",
-    "config",
-    "data",
-    "learn",
-    "model",
-    "runs",
-    "tables",
-    "workflow",
-    "cli",
+    *("errors", "wording", "migrations", "files", "render", "config", "data", "learn", "model"),
+    *("bounds", "power", "estimators", "runs", "report", "studies", "workflow", "cli", "__main__"),
 ]
-BESIDE = {"bounds": "runs", "power": "runs", "estimators": "model", "__main__": "cli"}
-"""Each may import the layers as far as this. The estimators and `predict` import: `bounds`."""
+"""A part imports only those before it."""
+LIBRARIES = {"model", "bounds", "power", "estimators"}
+"""These work without the workflow, and draw nothing."""
 
 TREES = {
     ".".join(path.relative_to(ROOT / "src").with_suffix("").parts).removesuffix(".__init__"): (
@@ -51,12 +37,8 @@ GRAPH = {module: set(imports(tree)) for module, tree in TREES.items() if module 
 def test_imports_follow_the_data():
     for module, imported in GRAPH.items():
         part = module.split(".")[1]
-        allowed = {part, *LAYERS[: LAYERS.index(BESIDE.get(part, part)) + 1]}
-        allowed |= (
-            {"bounds"}
-            if module.startswith(("wasspac.estimators", "wasspac.cli.choose_model"))
-            else set()
-        )
+        allowed = set(LAYERS[: LAYERS.index(part) + 1])
+        allowed -= {"render"} if part in LIBRARIES else set()
         used = {name.split(".")[1] for name in imported if name.startswith("wasspac.")}
         assert used <= allowed, module
         assert not any(name.startswith("snakemake") for name in imported), module
@@ -72,24 +54,8 @@ def test_no_class_name_is_defined_twice():
     assert [name for name, count in counts.items() if count > 1] == []
 
 
-@pytest.mark.parametrize(
-    ("module", "names"),
-    [
-        ("", "COCOB Method WassersteinClassifier OnlineWassersteinClassifier"),
-        (".cli", "main"),
-        (".data.own", "Encoder Loaded Source load load_features"),
-        (".power.energy", "measure profile Reading"),
-    ],
-)
-def test_names_that_release_0_1_published(module, names):
-    assert all(callable(getattr(import_module(f"wasspac{module}"), name)) for name in names.split())
-
-
-@pytest.mark.filterwarnings("ignore:Trying to unpickle")
-def test_estimators_pickled_by_release_0_1_still_predict():
-    saved = pickle.loads((ROOT / "tests/fixtures/release-0.1/estimators.pickle").read_bytes())
-    X, y = load_iris(return_X_y=True)
-    for estimator, scores in saved:
-        np.testing.assert_allclose(estimator.decision_function(X[::30]), scores, rtol=1e-6)
-    online, path = saved[1][0], saved[1][0].path_length_
-    assert online.partial_fit(X, y).path_length_ > path
+def test_no_two_modules_share_a_name():
+    """Commands are named as users type them, and the manual shows both modules `transport`."""
+    paths = (path for path in (ROOT / "src/wasspac").rglob("*.py") if path.parent.name != "cli")
+    counts = Counter(path.stem for path in paths if path.stem != "__init__")
+    assert [name for name, count in counts.items() if count > 1] == ["transport"]

@@ -11,10 +11,10 @@ import pytest
 
 from support import ROOT, grid_of
 from wasspac import files
-from wasspac.bounds import study
 from wasspac.data.dataset import PREPARATION_VERSION
 from wasspac.data.own import Encoder, Source, load
 from wasspac.runs.trainer import Trainer
+from wasspac.studies import certify
 
 SHAPES = {"data": ROOT / "tests/fixtures/release-0.1/shapes.csv", "label": "shape"}
 
@@ -47,14 +47,17 @@ def bounds(tmp_path):
     grid = grid_of(results=tmp_path, datasets="tictactoe", cocob_alpha=100, **short)
     return [
         [row["bound"] for row in task.result(Trainer(grid.settings))["certificates"]]
-        for task in study.tasks(grid.settings)
+        for task in certify.tasks(grid.settings)
     ]
 
 
 def test_certificates_and_diagnostics(tmp_path):
     recipe, batch, online = bounds(tmp_path)
-    assert (study.RECIPE_VERSION, recipe) == (2, pytest.approx([0.7281, 0.1013, 0.0717], abs=0.005))
-    assert (study.DIAGNOSTICS_VERSION, batch + online) == (
+    assert (certify.RECIPE_VERSION, recipe) == (
+        2,
+        pytest.approx([0.7281, 0.1013, 0.0717], abs=0.005),
+    )
+    assert (certify.DIAGNOSTICS_VERSION, batch + online) == (
         1,
         pytest.approx([1.2135, 0.5444, 0.4151, 1.5356], rel=0.01),
     )

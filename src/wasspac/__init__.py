@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from wasspac.migrations import register_moved_modules
+
 if TYPE_CHECKING:
     from wasspac.estimators import (
         OnlineWassersteinClassifier,
@@ -12,7 +14,7 @@ if TYPE_CHECKING:
     )
     from wasspac.learn.cocob import COCOB
     from wasspac.learn.plugins import Method
-    from wasspac.model.file import load_model
+    from wasspac.model.archive import load_model
 
 __version__ = "0.2.0"
 __all__ = [
@@ -25,7 +27,9 @@ __all__ = [
     "load_model",
 ]
 
-_HOMES = {"COCOB": "learn.cocob", "Method": "learn.plugins", "load_model": "model.file"}
+register_moved_modules()
+
+_HOMES = {"COCOB": "learn.cocob", "Method": "learn.plugins", "load_model": "model.archive"}
 
 
 def __getattr__(name: str) -> Any:

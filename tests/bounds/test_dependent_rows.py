@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from support import ROOT
 from wasspac import WassersteinRegressor
-from wasspac.bounds.choices import KINDS
+from wasspac.bounds._choices import KINDS
 from wasspac.bounds.recipe import certify
 from wasspac.errors import UserError
 

@@ -9,12 +9,13 @@ from scipy.stats import binom
 from sklearn.linear_model import QuantileRegressor
 
 from wasspac import OnlineWassersteinClassifier, OnlineWassersteinRegressor, WassersteinRegressor
-from wasspac.bounds import regression, theory
+from wasspac.bounds import _regression
 from wasspac.bounds.theorems import theorem_2, theorem_4
-from wasspac.bounds.theory import batch, drift
-from wasspac.bounds.theory.problem import TRUTH, Noise
 from wasspac.config.settings import Settings
 from wasspac.errors import UserError
+from wasspac.studies import theory
+from wasspac.studies.theory import batch_trials, drift
+from wasspac.studies.theory.heavy_tails import TRUTH, Noise
 
 NOISE = Noise()
 X, Y = NOISE.sample(np.random.default_rng(0), 1200)
@@ -30,7 +31,7 @@ def test_quadrature_against_sampling(noise):
 
 def test_the_studys_solver_converges():
     exact = QuantileRegressor(alpha=0, fit_intercept=False).fit(X[:300], Y[:300]).coef_
-    ours = batch.least_deviations(X[:300], Y[:300], np.ones((1, 300)))[0]
+    ours = batch_trials.least_deviations(X[:300], Y[:300], np.ones((1, 300)))[0]
     least, reached = (np.abs(Y[:300] - X[:300] @ w).sum() for w in (exact, ours))
     assert reached - least < 0.02  # the sample's own excess is about 1.5
 
@@ -60,7 +61,7 @@ def test_units_and_offsets_do_not_matter(kind):
 def test_a_certificate_by_hand():
     x, y = np.array([[1.0], [-1.0], [0.5], [0.0]]), np.array([2.0, -1.0, 1.0, 1.0])
     priors = [np.array([1.0, 0.0]), np.array([2.0, 0.5])]
-    found = regression.certificate(
+    found = _regression.certificate(
         np.array([1.5, 0.0]), priors, [range(2), range(2, 4)], x, y, 4, 2 / math.e**2
     )
     confidence = (3 + 4.5) * math.sqrt(2 * 2 * 2) / 4
@@ -133,7 +134,7 @@ def test_the_prequential_bound_scores_each_row_before_it_is_learned():
     errors, reach = [], []
     for i in range(100, 140):
         errors.append(abs(model.predict(X[[i]])[0] - Y[i]))
-        reach.append(regression.norm(regression.in_units(model.weights_, model.units_)))
+        reach.append(_regression.norm(_regression.in_units(model.weights_, model.units_)))
         model.partial_fit(X[[i]], Y[[i]])
     terms = model.certificate_.bounds["prequential"].terms
     assert terms["empirical"] == pytest.approx(np.mean(errors), rel=1e-5)

@@ -16,8 +16,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
-from wasspac.bounds import any_model, networks, recipe, study
-from wasspac.bounds.choices import FEATURES, KINDS
+from wasspac.bounds import _any_model, _network_training, recipe
+from wasspac.bounds._choices import FEATURES, KINDS
 from wasspac.bounds.recipe import certify
 from wasspac.cli import main
 from wasspac.config.settings import Settings
@@ -25,6 +25,7 @@ from wasspac.data.splits import blocks_of, divide
 from wasspac.errors import UserError
 from wasspac.model.certificate import clopper_pearson, round_up
 from wasspac.runs.trainer import Trainer
+from wasspac.studies import certify as study
 
 X, Y = (part[:600] for part in load_digits(return_X_y=True))
 NEW_X, NEW_Y = (part[600:] for part in load_digits(return_X_y=True))
@@ -33,8 +34,8 @@ HEAD = {"blocks": [2], "penalties": [1e-2]}
 
 @pytest.fixture(autouse=True)
 def short_training(monkeypatch):
-    monkeypatch.setattr(networks, "MOST_STEPS", 40)
-    monkeypatch.setattr(any_model, "FEWEST_STEPS", 40)
+    monkeypatch.setattr(_network_training, "MOST_STEPS", 40)
+    monkeypatch.setattr(_any_model, "FEWEST_STEPS", 40)
 
 
 def module(inputs=64, outputs=10):

@@ -7,11 +7,11 @@ from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from wasspac.bounds import posterior, priors, recipe
-from wasspac.bounds.choices import FEATURES, KINDS
+from wasspac.bounds import _posterior, _priors, recipe
+from wasspac.bounds._choices import FEATURES, KINDS
+from wasspac.bounds._sample import sample_of
 from wasspac.bounds.lipschitz import margin_distance
 from wasspac.bounds.recipe import certify, search
-from wasspac.bounds.sample import sample_of
 from wasspac.data.splits import blocks_of
 from wasspac.errors import UserError
 from wasspac.model.encoding import UNSEEN
@@ -30,14 +30,14 @@ def test_priors_are_the_logistic_regressions_of_the_other_blocks():
     x = (x / np.linalg.norm(x, axis=1).max()).astype(np.float32)
     y[::50] = UNSEEN
     blocks, penalties = blocks_of(403, 4), [1e-1, 1e-4]
-    path = priors.fit_priors([(x[b], y[b]) for b in blocks], 3, penalties, x[:50])
+    path = _priors.fit_priors([(x[b], y[b]) for b in blocks], 3, penalties, x[:50])
     for penalty, fitted in zip(penalties, path, strict=True):
         for prior, block in zip(fitted, blocks, strict=True):
             rows = np.setdiff1d(np.flatnonzero(y != UNSEEN), np.arange(403)[block])
             oracle = LogisticRegression(
                 C=1 / (penalty * len(rows)), fit_intercept=False, solver="newton-cg", tol=1e-10
             ).fit(np.column_stack([x, np.ones(403)])[rows], y[rows])
-            assert np.linalg.norm(prior - oracle.coef_) <= priors.TOLERANCE * np.linalg.norm(prior)
+            assert np.linalg.norm(prior - oracle.coef_) <= _priors.TOLERANCE * np.linalg.norm(prior)
 
 
 @pytest.mark.parametrize(("m", "k"), [(16, 16), (403, 4), (1000, 32)])
@@ -143,7 +143,7 @@ def test_a_posterior_that_would_become_a_prior_is_given_up():
     x, y = blobs(400)
     stack = np.random.default_rng(0).normal(size=(4, 3, 6)) * [[[1e-3]], [[1e-3]], [[1e-3]], [[1]]]
     mean = stack.mean(axis=0)
-    assert posterior.train_on_bound(mean, stack, [100] * 4, x / 10, y, 1.0) is mean
+    assert _posterior.train_on_bound(mean, stack, [100] * 4, x / 10, y, 1.0) is mean
 
 
 def test_gradients_of_the_bound():
@@ -152,10 +152,10 @@ def test_gradients_of_the_bound():
     w = np.random.default_rng(0).normal(size=18)
 
     def risk(w):
-        return posterior.ramp_risk(w.reshape(3, 6), x, y, 5.0)
+        return _posterior.ramp_risk(w.reshape(3, 6), x, y, 5.0)
 
     def distance(w):
-        return [part[0] for part in posterior.soft_margin_distances(w.reshape(1, 3, 6))]
+        return [part[0] for part in _posterior.soft_margin_distances(w.reshape(1, 3, 6))]
 
     for f in (risk, distance):
         assert check_grad(lambda w, f=f: f(w)[0], lambda w, f=f: f(w)[1].ravel(), w) < 1e-5
@@ -179,7 +179,7 @@ def test_the_recipe_covers_the_true_risk_and_a_leak_would_not(monkeypatch):
 
     def leaky(*arguments):
         """Each prior is handed a block that it was trained on."""
-        return (np.roll(stack, 1, axis=0) for stack in priors.fit_priors(*arguments))
+        return (np.roll(stack, 1, axis=0) for stack in _priors.fit_priors(*arguments))
 
     monkeypatch.setattr(recipe, "fit_priors", leaky)
     assert failures()[KINDS.index("holdout")] == 8

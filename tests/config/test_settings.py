@@ -12,13 +12,13 @@ import pytest
 import yaml
 
 from support import ROOT, all_runs, grid_of, shell
-from wasspac.config import reference
-from wasspac.config.file import read_config
+from wasspac.config import key_reference
+from wasspac.config.config_file import read_config
+from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.config.keys import RELEASED, values_of
 from wasspac.config.preparation import Preparation
 from wasspac.config.settings import KEYS, Settings
 from wasspac.config.source import SOURCE_KEYS
-from wasspac.config.training import Recipe
 from wasspac.errors import UserError
 from wasspac.files import digest
 from wasspac.runs import cost
@@ -71,8 +71,8 @@ def test_a_key_overrides_its_protocol_and_its_preset():
     settings = Settings.from_config(
         {"protocol": "text", "ties": "argmax", "steps": 7, "replicas": 2}
     )
-    assert (settings.recipe.ties, settings.recipe.cocob_alpha) == ("argmax", 1e4)
-    assert settings.recipe_for("nn").steps == 7 and settings.replicas_for("nn") == 2
+    assert (settings.hyperparameters.ties, settings.hyperparameters.cocob_alpha) == ("argmax", 1e4)
+    assert settings.hyperparameters_for("nn").steps == 7 and settings.replicas_for("nn") == 2
 
 
 def runs(**config):
@@ -114,7 +114,7 @@ def test_a_setting_changes_the_keys_of_exactly_the_runs_it_affects(change, affec
 
 
 def test_every_documented_default_can_be_given():
-    manual = reference.markdown().split("### Your own files")[0]
+    manual = key_reference.markdown().split("### Your own files")[0]
     documented = dict(re.findall(r"^\| `(\w+)` +\| (\S+)", manual, re.MULTILINE))
     assert documented["datasets"] == "all" and len(documented) == len(KEYS) - len(SOURCE_KEYS)
     given = Settings.from_config(documented)
@@ -123,13 +123,13 @@ def test_every_documented_default_can_be_given():
 
 
 def test_the_released_values_are_the_papers_and_cover_every_key():
-    assert RELEASED.keys() == (values_of(Recipe()) | values_of(Preparation())).keys()
+    assert RELEASED.keys() == (values_of(Hyperparameters()) | values_of(Preparation())).keys()
     assert digest({key: RELEASED[key] for key in list(RELEASED)[:28]}) == "777d6998902748eb6ff9"
 
 
 @pytest.mark.parametrize(
     ("file", "old", "new"),
-    [("training", "key(1e5,", "key(1e4,"), ("preparation", "key(0.5,", "key(0.4,")],
+    [("hyperparameters", "key(1e5,", "key(1e4,"), ("preparation", "key(0.5,", "key(0.4,")],
 )
 def test_an_edited_default_changes_keys_and_paths(file, old, new, tmp_path):
     shutil.copytree(ROOT / "src" / "wasspac", tmp_path / "wasspac")
@@ -145,7 +145,7 @@ print(cell.run().key, cell.path)"""
 
 def test_the_schema_is_up_to_date_and_takes_what_wasspac_takes():
     text = (ROOT / "config.schema.json").read_text()
-    assert text == reference.json_schema(), "run: wasspac keys --schema > config.schema.json"
+    assert text == key_reference.json_schema(), "run: wasspac keys --schema > config.schema.json"
     validator = jsonschema.Draft202012Validator(json.loads(text))
     example = re.sub(r"^# (?=\w+:|  - )", "", (ROOT / "config.yaml").read_text(), flags=re.M)
     good = [{"alphas": 0.2}, {"alphas": "0.2,1"}, {"epsilons": ["1/m", 0.1]}, {"epochs": "none"}]

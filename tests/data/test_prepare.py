@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
+from wasspac.config.hyperparameters import Hyperparameters, number_of_priors
 from wasspac.config.preparation import Preparation
-from wasspac.config.training import Recipe, number_of_priors
 from wasspac.data import readers
 from wasspac.data.dataset import Data, fingerprint_of
 from wasspac.data.own import Source
-from wasspac.data.prepare import nudge
+from wasspac.data.scaling import nudge
 from wasspac.data.splits import blocks_of, split
 from wasspac.data.survey import Survey
 from wasspac.data.tictactoe import generate
@@ -34,7 +34,7 @@ def test_blocks():
 
 
 def test_epochs():
-    assert [Recipe().epochs_on(m) for m in (479, 35_000, 30)] == [4176, 58, 20_000]
+    assert [Hyperparameters().epochs_on(m) for m in (479, 35_000, 30)] == [4176, 58, 20_000]
 
 
 def test_ties():

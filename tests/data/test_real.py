@@ -5,7 +5,7 @@ import pytest
 
 from support import compute
 from wasspac.data.catalogue import DATASETS
-from wasspac.tables import diff
+from wasspac.report.paper import diff
 
 SMALLEST = sorted(DATASETS, key=lambda name: DATASETS[name].rows)[:5]
 

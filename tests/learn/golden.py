@@ -4,10 +4,10 @@ import hashlib
 
 import numpy as np
 
-from wasspac.config.training import Recipe
+from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.learn.algorithm_1 import algorithm_1
 from wasspac.learn.algorithm_2 import algorithm_2
-from wasspac.learn.backend import open_backend
+from wasspac.learn.backends import open_backend
 from wasspac.learn.driver import Stream, TrainingSet
 from wasspac.learn.models import Network
 from wasspac.runs.run import NUMERICS_VERSION
@@ -23,10 +23,10 @@ class Fixed(Network):
 
 
 checksum = hashlib.sha256()
-recipe = Recipe(epochs=20, batch_size=37, cocob_alpha=100, output_scale=False)
+hyperparameters = Hyperparameters(epochs=20, batch_size=37, cocob_alpha=100, output_scale=False)
 for sizes, every in [((21, 3), 5), ((21, 10), 1), ((21, 19), 1), ((21, 40, 12, 5), 1)]:
     x = (pattern(90 * 21, 97) * (np.arange(90 * 21) % every == 0)).reshape(90, 21)
-    backend = open_backend("fused", Fixed(sizes, recipe), recipe)
+    backend = open_backend("fused", Fixed(sizes, hyperparameters), hyperparameters)
     sample = TrainingSet(backend, x, np.arange(90) % sizes[-1])
     learner = algorithm_2(Stream(sample, np.arange(20)))
     checksum.update(algorithm_1(sample, 4, 0.05)[0].w.tobytes())

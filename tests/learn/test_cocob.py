@@ -8,9 +8,9 @@ import pytest
 import torch
 
 from wasspac import COCOB
-from wasspac.learn.fused.layout import new_coin
-from wasspac.learn.fused.simd import LANES, zeros
-from wasspac.learn.fused.update import bet
+from wasspac.learn.backends.fused.layout import new_coin
+from wasspac.learn.backends.fused.simd import LANES, zeros
+from wasspac.learn.backends.fused.update import bet
 
 
 def with_torch(gradients, alpha):

@@ -10,14 +10,14 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from wasspac.config.training import Recipe
+from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.data.splits import blocks_of
 from wasspac.learn.algorithm_1 import algorithm_1, learn_priors
-from wasspac.learn.backend import open_backend
+from wasspac.learn.backends import open_backend
+from wasspac.learn.backends.fused.layout import THETA
+from wasspac.learn.backends.fused.simd import LANES
 from wasspac.learn.baselines import erm
 from wasspac.learn.driver import TrainingSet, minimise
-from wasspac.learn.fused.layout import THETA
-from wasspac.learn.fused.simd import LANES
 from wasspac.learn.interface import Objective, Proximal
 from wasspac.learn.models import Network, distance
 
@@ -37,7 +37,7 @@ def rows(n, d, classes, seed, density=1.0):
 
 def both(network, x, y, seed=0):
     return [
-        TrainingSet(open_backend(name, network, network.recipe), x, y, seed)
+        TrainingSet(open_backend(name, network, network.hyperparameters), x, y, seed)
         for name in ("fused", "torch")
     ]
 
@@ -68,7 +68,7 @@ shapes = st.tuples(
 @example((4, 3), 9, (0, 9), ["apart"], 1.0, 1.0, 0)  # an empty batch: no step, anchors or not
 @example((4, 5, 3), 9, (0, 0), ["at zero distance"], 1.0, 1.0, 0)
 def test_gradients_match_autograd(sizes, n, leave_out, anchors, density, eta, seed):
-    network = Anywhere(sizes, Recipe(eta=eta), seed)
+    network = Anywhere(sizes, Hyperparameters(eta=eta), seed)
     start = network.start()
     points = [start + np.float32(kind == "apart") * np.roll(start, 1) for kind in anchors]
     objective = Objective(range(*leave_out), points, [0.1 * (i + 1) for i in range(len(points))])
@@ -86,10 +86,10 @@ def test_gradients_match_autograd(sizes, n, leave_out, anchors, density, eta, se
 @given(sizes=shapes, seed=st.integers(0, 999), K=st.integers(0, 3), scale=st.booleans())
 def test_steps_match_autograd(sizes, seed, K, scale):
     """Three epochs whose last batch is short."""
-    recipe = Recipe(
+    hyperparameters = Hyperparameters(
         epochs=3, batch_size=12, cocob_alpha=300, output_scale=scale, shuffle_batches=True
     )
-    network = Anywhere(sizes, recipe, seed)
+    network = Anywhere(sizes, hyperparameters, seed)
     anchors = [np.roll(network.start(), k + 1) for k in range(K)]
     objective = Objective(range(3, 8), anchors, [0.05] * K)
     x, y = rows(29, sizes[0], sizes[-1], seed)
@@ -100,7 +100,7 @@ def test_steps_match_autograd(sizes, seed, K, scale):
 
 
 def test_rows_with_no_active_hinge_move_nothing():
-    network = Anywhere((6, 8, 3), Recipe(eta=1e4, epochs=10**8))
+    network = Anywhere((6, 8, 3), Hyperparameters(eta=1e4, epochs=10**8))
     x, _ = rows(50, 6, 3, 0)
     y = network.outputs(network.start(), x).argmax(axis=1)
     weights = erm(both(network, x, y)[0])  # stops early
@@ -111,8 +111,8 @@ def test_rows_with_no_active_hinge_move_nothing():
 @pytest.mark.parametrize("sizes", [(30, 10), (30, 20, 10)])
 @pytest.mark.parametrize(("alpha", "past_the_knee"), [(100, False), (1.5, True)])
 def test_algorithm_2_on_both_branches_of_the_barrier(alpha, past_the_knee, sizes, with_distance):
-    recipe = Recipe(cocob_alpha=alpha)
-    network, first = Anywhere(sizes, recipe), np.array([0])
+    hyperparameters = Hyperparameters(cocob_alpha=alpha)
+    network, first = Anywhere(sizes, hyperparameters), np.array([0])
     found = []
     for sample in both(network, *rows(2, 30, 10, 1)):
         one, three = (sample.backend.online_learner(Proximal(3, with_distance)) for _ in range(2))
@@ -127,9 +127,9 @@ def test_algorithm_2_on_both_branches_of_the_barrier(alpha, past_the_knee, sizes
 
 @pytest.mark.parametrize(("classes", "density"), [(2, 0.1), (5, 1.0), (10, 0.1), (11, 1.0)])
 def test_a_stack_changes_no_members_bits(classes, density):
-    recipe = Recipe(epochs=40, batch_size=20, cocob_alpha=100)
-    sample = both(Network((25, classes), recipe), *rows(130, 25, classes, 0, density))[0]
-    blocks = blocks_of(130, sample.backend.stack_size, recipe.full_blocks)
+    hyperparameters = Hyperparameters(epochs=40, batch_size=20, cocob_alpha=100)
+    sample = both(Network((25, classes), hyperparameters), *rows(130, 25, classes, 0, density))[0]
+    blocks = blocks_of(130, sample.backend.stack_size, hyperparameters.full_blocks)
     assert len(blocks) > 1
     for block, together in zip(blocks, learn_priors(sample, blocks), strict=True):
         (alone,) = learn_priors(sample, [block])
@@ -137,8 +137,8 @@ def test_a_stack_changes_no_members_bits(classes, density):
 
 
 def test_a_prior_is_blind_to_its_block():
-    recipe = Recipe(epochs=5, batch_size=20, shuffle_batches=True)
-    network, (x, y) = Network((7, 4), recipe), rows(90, 7, 4, 0)
+    hyperparameters = Hyperparameters(epochs=5, batch_size=20, shuffle_batches=True)
+    network, (x, y) = Network((7, 4), hyperparameters), rows(90, 7, 4, 0)
     _, priors = algorithm_1(both(network, x, y)[0], 3, 0.1)
     x[30:60], y[30:60] = rows(30, 7, 4, 1)
     _, changed = algorithm_1(both(network, x, y)[0], 3, 0.1)

@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from wasspac.config.training import Recipe
+from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.learn.baselines import ogd
 from wasspac.learn.driver import Stream, TrainingSet
 from wasspac.learn.models import Network
@@ -17,7 +17,9 @@ X = X.astype(np.float32)
 
 
 def sample(x, y, classes=3):
-    return TrainingSet(ScikitBackend(Network((4, classes), Recipe()), Recipe()), x, y)
+    return TrainingSet(
+        ScikitBackend(Network((4, classes), Hyperparameters()), Hyperparameters()), x, y
+    )
 
 
 @pytest.mark.parametrize("form", [np.asarray, csr_array])

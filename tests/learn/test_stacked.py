@@ -12,20 +12,20 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 
 from support import ROOT, compute, shell, stamps
-from wasspac.config.training import Recipe
+from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.data.splits import blocks_of
 from wasspac.errors import UserError
 from wasspac.learn.algorithm_1 import algorithm_1, learn_priors
 from wasspac.learn.algorithm_2 import algorithm_2
-from wasspac.learn.anchors import Anchors
-from wasspac.learn.autograd import Module
-from wasspac.learn.backend import open_backend
+from wasspac.learn.backends import open_backend
+from wasspac.learn.backends.autograd import Module
+from wasspac.learn.backends.distances import Anchors
 from wasspac.learn.driver import Stream, TrainingSet
 from wasspac.learn.interface import Objective
 from wasspac.learn.models import Network, distance
-from wasspac.tables.reading import read_runs
+from wasspac.report.reading import read_runs
 
-RECIPE = Recipe(epochs=4, batch_size=20, cocob_alpha=100)
+HYPERPARAMETERS = Hyperparameters(epochs=4, batch_size=20, cocob_alpha=100)
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
@@ -46,17 +46,17 @@ def branching(w, anchor):
 
 
 CASES = {
-    "linear": (lambda: Network((6, 3), RECIPE), None, None),
-    "nn": (lambda: Network((6, 9, 5, 3), RECIPE), None, None),
+    "linear": (lambda: Network((6, 3), HYPERPARAMETERS), None, None),
+    "nn": (lambda: Network((6, 9, 5, 3), HYPERPARAMETERS), None, None),
     "module": (module, cross_entropy, lambda w, anchor: (w - anchor).square().sum()),
     "summed loss": (module, lambda z, y: cross_entropy(z, y, reduction="sum"), branching),
     "weighted loss": (module, lambda z, y: cross_entropy(z, y, z.new_tensor([1, 9, 3])), None),
 }
 
 
-def sample(name, case, x, y, recipe=RECIPE):
+def sample(name, case, x, y, hyperparameters=HYPERPARAMETERS):
     model, *hooks = CASES[case]
-    return TrainingSet(open_backend(name, model(), recipe, DEVICE, *hooks), x, y)
+    return TrainingSet(open_backend(name, model(), hyperparameters, DEVICE, *hooks), x, y)
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -80,11 +80,14 @@ def test_algorithm_2_gives_the_plain_backends_bits():
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_prior_is_blind_to_its_block(case):
-    recipe, (x, y) = Recipe(epochs=3, batch_size=20, shuffle_batches=True), rows(0)
-    blocks = blocks_of(70, 35, recipe.full_blocks)  # two stacks
-    before = learn_priors(sample("stacked", case, x, y, recipe), blocks)
+    hyperparameters, (x, y) = (
+        Hyperparameters(epochs=3, batch_size=20, shuffle_batches=True),
+        rows(0),
+    )
+    blocks = blocks_of(70, 35, hyperparameters.full_blocks)  # two stacks
+    before = learn_priors(sample("stacked", case, x, y, hyperparameters), blocks)
     x[66:68], y[66:68] = rows(1, 2)
-    after = learn_priors(sample("stacked", case, x, y, recipe), blocks)
+    after = learn_priors(sample("stacked", case, x, y, hyperparameters), blocks)
     same = [np.array_equal(a.w, b.w) and a.s == b.s for a, b in zip(before, after, strict=True)]
     assert np.flatnonzero(same).tolist() == [33]
 
@@ -103,8 +106,8 @@ def test_distances_that_are_tiny_beside_the_norms(spread, gap):
 
 def test_a_step_reads_nothing_back_from_the_device():
     """A CUDA graph could not record it otherwise. On the `meta` device, any wait would raise."""
-    network = Network((6, 5, 3), RECIPE)
-    backend = open_backend("stacked", network, RECIPE, "meta")
+    network = Network((6, 5, 3), HYPERPARAMETERS)
+    backend = open_backend("stacked", network, HYPERPARAMETERS, "meta")
     learner = backend.learner(Objective(range(3), [network.start()] * 2, [0.1, 0.1]))
     backend.loss = cross_entropy  # the margin loss has no kernel for `meta`
     learner.descend(backend.load(*rows(0)), np.arange(8).reshape(2, 4))

@@ -16,14 +16,14 @@ from wasspac.bounds.recipe import certify
 from wasspac.cli import main
 from wasspac.errors import UserError
 from wasspac.files import write_arrays
-from wasspac.model import file as model_file
+from wasspac.model import archive as model_file
+from wasspac.model.archive import as_arrays
 from wasspac.model.certificate import clopper_pearson
-from wasspac.model.file import as_arrays
-from wasspac.runs.candidates import baselines, candidates, model_files
+from wasspac.report import model_section
+from wasspac.report.page import Origin, join
 from wasspac.runs.final_model import final_model
+from wasspac.runs.model_candidates import baselines, candidates, model_files
 from wasspac.runs.trainer import Trainer
-from wasspac.tables import model_section
-from wasspac.tables.page import Origin
 
 CASES = ROOT / "tests/fixtures/cases"
 
@@ -57,6 +57,7 @@ def exported(folder, data, **config):
 
 def page_of(path):
     model_section.write([path], path.parent, Origin(["f"], {}))
+    join(path.parent, Origin(["f"], {}))
     return (path.parent / "report.html").read_text()
 
 

@@ -9,10 +9,10 @@ from torch import nn
 from wasspac.errors import UserError
 from wasspac.power import cached, networks
 from wasspac.power.batches import accuracy, cross_entropy
-from wasspac.power.experiments import images
 from wasspac.power.moves import Nudge, step
 from wasspac.power.prior import Prior
 from wasspac.power.weights import assign, flatten, prune
+from wasspac.studies.power.experiments import images
 
 
 def small(dtype=torch.float64, rows=30):

@@ -6,8 +6,8 @@ import pytest
 from scipy.special import entr, softmax
 
 from wasspac.errors import UserError
-from wasspac.power.experiments.theory import counterexample
 from wasspac.power.transport import Transport, anchored, frugal, frugal_problem, recursive
+from wasspac.studies.power.experiments.synthetic import counterexample
 
 
 def instances(count):

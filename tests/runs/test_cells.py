@@ -4,9 +4,9 @@ import pytest
 
 from support import ROOT, compute, grid_of
 from wasspac.errors import UserError
+from wasspac.report import contents, runs_table
+from wasspac.report.paper.tables import PaperTables
 from wasspac.runs.cells import Variant
-from wasspac.tables import contents, records
-from wasspac.tables.layout import PaperTables
 
 
 def variants(**config):
@@ -83,7 +83,7 @@ def test_a_table_needs_exactly_the_cells_that_it_prints(config, tmp_path):
     cells = done.grid.cells
 
     def table(number, finished):
-        runs = records.from_cells(cells, tmp_path / "cells", finished)
+        runs = runs_table.from_cells(cells, tmp_path / "cells", finished)
         return PaperTables(runs).table(number)
 
     for number in (1, 2, 3, 4):

@@ -3,17 +3,17 @@ import pandas as pd
 import pytest
 
 from support import compute, grid_of
-from wasspac.bounds import study
 from wasspac.cli import main
-from wasspac.config.training import Recipe
+from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.data import own
 from wasspac.errors import UserError
 from wasspac.learn.algorithm_1 import algorithm_1
 from wasspac.learn.algorithm_2 import algorithm_2
-from wasspac.learn.backend import open_backend
+from wasspac.learn.backends import open_backend
 from wasspac.learn.driver import Stream, TrainingSet
 from wasspac.learn.models import Network
-from wasspac.tables.build import build
+from wasspac.report.build import build
+from wasspac.studies import certify
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(1000, 2))
@@ -28,19 +28,23 @@ def table(folder, y, x=X, **keys):
 
 
 def certificates(done, folder):
-    tasks = study.tasks(done.grid.settings)
-    study.publish([(task, task.result(done.trainer)) for task in tasks], folder)
+    tasks = certify.tasks(done.grid.settings)
+    certify.publish([(task, task.result(done.trainer)) for task in tasks], folder)
     return pd.read_csv(folder / "certificates.csv")
 
 
 @pytest.mark.parametrize("backend", ["fused", "stacked"])
 @pytest.mark.parametrize("hidden", [(), (5,)])
 def test_the_backends_agree_with_autograd(backend, hidden):
-    recipe = Recipe(epochs=3, batch_size=16, cocob_alpha=100, eta=3, radius=0.02, inner_steps=3)
+    hyperparameters = Hyperparameters(
+        epochs=3, batch_size=16, cocob_alpha=100, eta=3, radius=0.02, inner_steps=3
+    )
     x, y = (X[:40] / 4).astype(np.float32), X[:40, 0].astype(np.float32)
 
     def learn(name):
-        S = TrainingSet(open_backend(name, Network((2, *hidden, 1), recipe), recipe), x, y)
+        S = TrainingSet(
+            open_backend(name, Network((2, *hidden, 1), hyperparameters), hyperparameters), x, y
+        )
         stream = Stream(S, np.arange(4))
         last = algorithm_2(stream).weights()
         posterior, priors = algorithm_1(S, 3, 0.5)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from support import NUMBERS, compute, flip_a_bit, stamps
+from wasspac.report.paper import diff
+from wasspac.report.paper.tables import PaperTables
 from wasspac.runs.store import FileCheckpoint
-from wasspac.tables import diff
-from wasspac.tables.layout import PaperTables
 
 SMALL = {"datasets": "tictactoe", "models": "linear", "alphas": 0.2, "epochs": 20}
 

@@ -16,8 +16,8 @@ from packaging.utils import canonicalize_name
 
 import wasspac as package
 from support import ROOT, TINY, compute, numbers, shell, stamps, wasspac
-from wasspac.config import reference
-from wasspac.tables import records
+from wasspac.config import key_reference
+from wasspac.report import runs_table
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
@@ -117,14 +117,14 @@ def test_results_stored_by_release_0_1_still_open(tmp_path):
     config = yaml.safe_load((tmp_path / "config.yaml").read_text())
     config |= {"protocol": "corrected", "test_share": 0.5}
     runs, _ = compute(results, preset="own", **config | {"data": str(tmp_path / "shapes.csv")})
-    (tmp_path / "runs.csv").write_text(records.to_text(runs))
+    (tmp_path / "runs.csv").write_text(runs_table.to_text(runs))
     assert stamps(results / "store") == before and numbers(tmp_path) == numbers(results / "own")
     wasspac(tmp_path, "predict", "shapes.csv", "--out", "again.csv")
     assert pd.read_csv(tmp_path / "again.csv").equals(pd.read_csv(tmp_path / "predictions.csv"))
 
 
 def test_the_docs_list_every_key_and_their_links_resolve():
-    assert reference.markdown() in (ROOT / "docs" / "configuration.md").read_text()
+    assert key_reference.markdown() in (ROOT / "docs" / "configuration.md").read_text()
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         for link in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
             assert (page.parent / link).exists(), f"{page.name}: {link}"

@@ -10,7 +10,7 @@ import pytest
 from sklearn.datasets import load_wine
 
 from support import ROOT, flip_a_bit, shell, wasspac
-from wasspac.tables.page import Origin, write_section
+from wasspac.report.page import Origin, write_section
 
 CONFIG = ["--config", "data=wine.csv", "label=target", "models=linear"]
 

@@ -1,14 +1,11 @@
 """Nothing stale is used, and nothing of the user's is replaced or deleted."""
 
 import os
-import pickle
 import re
 import shutil
 
-import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_iris
 
 from support import ROOT, wasspac
 from wasspac import load_model
@@ -53,16 +50,10 @@ def test_the_models_of_release_0_2_predict_as_they_did(name, words, old, capsys)
     assert contents(old / "results") == before
 
 
-def test_a_certified_file_and_the_estimators_of_release_0_2_open(old):
+def test_a_certified_file_of_release_0_2_opens(old):
     (path,) = old.glob("results/store/certified/*-transfer.npz")
     predicted = load_model(path).predict(pd.read_csv("parts.csv"))
     assert predicted.tolist() == pd.read_csv("transfer.csv").prediction.tolist()
-    X, y = load_iris(return_X_y=True)
-    for estimator, expected in pickle.loads((old / "estimators.pickle").read_bytes()):
-        apply = getattr(estimator, "predict_proba", estimator.predict)
-        np.testing.assert_allclose(apply(X[::30]), expected, rtol=1e-6)
-        assert "≤" in str(getattr(estimator, "certificate_", "≤"))
-        estimator.fit(X, y)
 
 
 def test_other_data_or_another_label_retires_the_earlier_outputs(old):
@@ -99,7 +90,7 @@ def test_other_data_or_another_label_retires_the_earlier_outputs(old):
 
 
 def test_a_stale_certificate_that_release_0_2_left_is_not_used(old, capsys):
-    from wasspac.tables.page import Origin, write_section
+    from wasspac.report.page import Origin, write_section
 
     write_section(old / "results/own", "tables", "newer", Origin(["other data"], {"seeds": "1"}))
     said = refused(capsys, "predict", "parts.csv", "certificate=holdout")

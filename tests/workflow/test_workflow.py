@@ -16,8 +16,8 @@ from support import (
     stamps,
     wasspac,
 )
-from wasspac.tables.build import build
-from wasspac.tables.reading import read_runs
+from wasspac.report.build import build
+from wasspac.report.reading import read_runs
 
 CONFIG = ["--config", *TINY, "results=my results"]
 OUT, STORE = "my results/demo", "my results/store"

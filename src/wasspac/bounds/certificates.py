@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wasspac.bounds.margins import ramp_loss
+from wasspac.bounds._margins import ramp_loss
 from wasspac.bounds.theorems import corollary_7, theorem_4
 from wasspac.errors import UserError
 from wasspac.model.certificate import Bound, Budget, Certificate, clopper_pearson

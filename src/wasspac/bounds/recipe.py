@@ -12,16 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from wasspac.bounds import any_model
-from wasspac.bounds.candidates import Candidate
-from wasspac.bounds.choices import feature_names, posterior_name
-from wasspac.bounds.features import FeatureMap, centring, fit_features
-from wasspac.bounds.priors import fit_priors
-from wasspac.bounds.sample import Coded, Fittable, Sample, checked, classes_of, sample_of
-from wasspac.bounds.selection import Certified, CertifiedModel, Search
+from wasspac.bounds import _any_model
+from wasspac.bounds._candidates import Candidate
+from wasspac.bounds._choices import feature_names, posterior_name
+from wasspac.bounds._features import FeatureMap, centring, fit_features
+from wasspac.bounds._priors import fit_priors
+from wasspac.bounds._sample import Coded, Fittable, Sample, checked, classes_of, sample_of
+from wasspac.bounds._selection import Certified, CertifiedModel, Search
 from wasspac.data.draws import RECORDING, Draws
 from wasspac.data.draws.find import find_draws
-from wasspac.data.prepare import take, without_column
+from wasspac.data.scaling import take, without_column
 from wasspac.data.splits import ASIDE_SHARE, TooFewDrawsError, blocks_of, divide
 from wasspac.errors import UserError
 from wasspac.model.certificate import check_delta
@@ -105,7 +105,7 @@ def certify(
             f"no certificate: {RECORDING}, and so do the online estimators. If there are several "
             "recordings, name them in groups"
         )
-    if not any(any_model.names_column(e, draws.column or "") for e in (model, extractor, encoder)):
+    if not any(_any_model.names_column(e, draws.column or "") for e in (model, extractor, encoder)):
         x = without_column(x, draws.column)
     if model is not None:
         return HeldOut(_hold_out(model, x, y, seed, encoder, aside, draws, delta))
@@ -132,35 +132,35 @@ def _hold_out(
 ) -> TrainedModel:
     subject = draws.column_absent_from(x)
     share, rows = ASIDE if aside is None else aside, np.arange(len(y))
-    if aside == 0 or (any_model.is_frozen(model) and encoder is None):
+    if aside == 0 or (_any_model.is_frozen(model) and encoder is None):
         if encoder is not None:
             raise UserError("aside=0 leaves no row to fit the encoder: make it part of the model")
-        if any_model.is_module(model):
-            trained = any_model.of_trained_module(model, x, y, subject)
+        if _any_model.is_module(model):
+            trained = _any_model.of_trained_module(model, x, y, subject)
         else:  # a copy, or training it further would leave a certificate on another model
-            trained = any_model.of_estimator(deepcopy(model), y, subject)
-    elif any_model.is_module(model):
+            trained = _any_model.of_estimator(deepcopy(model), y, subject)
+    elif _any_model.is_module(model):
         sample = sample_of(x, y, seed, encoder, share, draws)
-        trained = any_model.of_module(model, sample, _shape(x, sample), seed)
+        trained = _any_model.of_module(model, sample, _shape(x, sample), seed)
         rows = sample.division.held_out
     else:
-        estimator = any_model.unfitted(model, encoder, "predict", seed)
+        estimator = _any_model.unfitted(model, encoder, "predict", seed)
         parts = divide(draws.codes, seed, share, y)
         fitted = estimator.fit(take(x, parts.aside), y[parts.aside])
-        trained, rows = any_model.of_estimator(fitted, y, subject), parts.held_out
+        trained, rows = _any_model.of_estimator(fitted, y, subject), parts.held_out
     held_out = take(x, rows), y[rows], draws.of_rows(rows)
-    return any_model.certified(trained, *held_out, classes_of(y), delta)
+    return _any_model.certified(trained, *held_out, classes_of(y), delta)
 
 
 def _extract(
     extractor: Any, x: Any, y: Any, seed: int, encoder: Any, aside: float | None, draws: Draws
 ) -> tuple[Sample, FeatureMap]:
     if aside is None:
-        aside = ASIDE_SHARE if any_model.is_frozen(extractor) else ASIDE
-    if any_model.is_module(extractor):
+        aside = ASIDE_SHARE if _any_model.is_frozen(extractor) else ASIDE
+    if _any_model.is_module(extractor):
         sample = sample_of(x, y, seed, encoder, aside, draws)
-        return sample, any_model.extracted(extractor, sample, _shape(x, sample), seed)
-    transformer = any_model.unfitted(extractor, encoder, "transform", seed)
+        return sample, _any_model.extracted(extractor, sample, _shape(x, sample), seed)
+    transformer = _any_model.unfitted(extractor, encoder, "transform", seed)
     sample = sample_of(x, y, seed, transformer, aside, draws, supervised=True)
     return sample, FeatureMap("extractor", (centring(sample.aside.x),))
 

@@ -6,22 +6,22 @@ from pathlib import Path
 
 import pandas as pd
 
-from wasspac.bounds import stored
-from wasspac.config.training import parse_epsilon
+from wasspac.config.hyperparameters import parse_epsilon
 from wasspac.config.validation import check
-from wasspac.data.own.wording import listing
 from wasspac.errors import UserError
-from wasspac.model.file import load_model
+from wasspac.model.archive import load_model
 from wasspac.model.trained import TrainedModel
+from wasspac.report import points
+from wasspac.report.paper.diff import name_of
+from wasspac.report.reading import read_runs
+from wasspac.report.runs_table import is_own
 from wasspac.runs.cells import in_path
 from wasspac.runs.folder import OutputFolder
-from wasspac.runs.models import calibrated, model_of
 from wasspac.runs.older_folders import data_of_section
 from wasspac.runs.store import Store
-from wasspac.tables import points
-from wasspac.tables.diff import name_of
-from wasspac.tables.reading import read_runs
-from wasspac.tables.records import is_own
+from wasspac.runs.stored_model import calibrated, model_of
+from wasspac.studies.certify import stored_models
+from wasspac.wording import listing
 
 CHOOSING = ("dataset", "model", "method", "epsilon", "alpha", "K", "seed")
 CERTIFIED = ("certificate", "dataset", "seed")
@@ -33,7 +33,9 @@ def choose_model(folder: Path, wanted: dict[str, str], needs_probabilities: bool
     model, fingerprints = None, list[str]()
     if target:
         seed = check("seed", wanted.get("seed", 0), int, ge=0)
-        model = stored.find(folder, wanted["certificate"].lower(), wanted.get("dataset"), seed)
+        model = stored_models.find(
+            folder, wanted["certificate"].lower(), wanted.get("dataset"), seed
+        )
         fingerprints = data_of_section(folder, "certify")  # release 0.2's models have none
     elif set(wanted) <= {"dataset"}:
         model = _final(folder, wanted.get("dataset"))

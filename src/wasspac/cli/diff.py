@@ -4,12 +4,12 @@ from pathlib import Path
 
 from wasspac.errors import warn
 from wasspac.render.table import wrapped
+from wasspac.report.paper import diff
+from wasspac.report.paper.replica_test import ReplicaTest
+from wasspac.report.points import at_one_point
+from wasspac.report.reading import read_runs
 from wasspac.runs.folder import DIFF, OutputFolder
 from wasspac.runs.records import CELL
-from wasspac.tables import diff
-from wasspac.tables.calibration import Calibration
-from wasspac.tables.points import at_one_point
-from wasspac.tables.reading import read_runs
 
 
 def main(runs: Path, strict: bool, out: Path | None) -> None:
@@ -27,6 +27,6 @@ def main(runs: Path, strict: bool, out: Path | None) -> None:
             diff.write(records, out)
     differs = cells[cells.verdict == "differs"]
     print(*(table.plain() for table in (*diff.gaps(cells), diff.summary(cells))), sep="\n")
-    print(wrapped([diff.headline(cells), *Calibration(records).sentences()]))
+    print(wrapped([diff.headline(cells), *ReplicaTest(records).sentences()]))
     if strict and (len(differs) or not cells.verdict.isin(diff.COMPARED).any()):
         raise SystemExit(1)

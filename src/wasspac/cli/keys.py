@@ -1,7 +1,7 @@
 """`wasspac keys`: every configuration key, as the docs' Markdown or as a JSON schema."""
 
-from wasspac.config import reference
+from wasspac.config import key_reference
 
 
 def main(schema: bool) -> None:
-    print(reference.json_schema() if schema else reference.markdown(), end="")
+    print(key_reference.json_schema() if schema else key_reference.markdown(), end="")

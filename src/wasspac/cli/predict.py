@@ -10,15 +10,15 @@ import pandas as pd
 
 from wasspac.cli.choose_model import CERTIFIED, CHOOSING, choose_model
 from wasspac.config.source import SOURCE_KEYS
-from wasspac.data.own.labels import is_labelled
-from wasspac.data.own.table import unique_names
+from wasspac.data.own._labels import is_labelled
+from wasspac.data.own._raw_table import unique_names
 from wasspac.errors import UserError, unknown
+from wasspac.model.archive import load_model
 from wasspac.model.certificate import IMPLAUSIBLE
-from wasspac.model.file import load_model
 from wasspac.model.trained import TrainedModel
 from wasspac.render.escape import csv_guard
 from wasspac.render.table import csv_text, write_csv
-from wasspac.tables import points
+from wasspac.report import points
 
 TRAINING_ONLY = ("data", "test_data", "categorical", "ignore", "task", "sparse", "groups")
 READING = tuple(key for key in SOURCE_KEYS if key not in (*TRAINING_ONLY, "independent"))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from wasspac.config.file import read_config
+from wasspac.config.config_file import read_config
 from wasspac.config.settings import KEYS, split_setting
 from wasspac.errors import unknown
 

@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from wasspac.config.file import read_config
+from wasspac.config.config_file import read_config
 from wasspac.config.settings import Settings, split_setting
-from wasspac.data.prepare import Units
+from wasspac.data.scaling import Units
 from wasspac.errors import UserError
 from wasspac.learn.models import Weights, distance, errors, mean_loss
+from wasspac.report.best_model import advice, constant_answer
 from wasspac.runs.cost import memory_mb
 from wasspac.runs.grid import Grid
 from wasspac.runs.machine import check_memory
 from wasspac.runs.run import Run
 from wasspac.runs.scores import units_of
 from wasspac.runs.trainer import Trainer
-from wasspac.tables.best import advice, constant_answer
 from wasspac.workflow.script import use_one_thread
 
 SINGULARS = {key: f"{key}s" for key in ("dataset", "model", "method", "alpha", "epsilon")}
@@ -72,9 +72,9 @@ class _Watcher:
         self.rows = trainer.rows(run.data)
         self.network = trainer.network(run, self.rows.x.shape[1])
         last = (
-            run.recipe.stream_length(run.data.m)
+            run.hyperparameters.stream_length(run.data.m)
             if run.is_online
-            else run.recipe.epochs_on(run.data.m)
+            else run.hyperparameters.epochs_on(run.data.m)
         )
         self.shown = set(_spread(last, lines))
 
@@ -92,8 +92,8 @@ class _Watcher:
             apart = [distance(weights.w, trainer.weights(p).w) for p in run.priors()]
             _line(
                 done,
-                mean_loss(outputs, y, weights.s, run.recipe.eta),
-                errors(outputs, y, run.recipe.ties).mean(),
+                mean_loss(outputs, y, weights.s, run.hyperparameters.eta),
+                errors(outputs, y, run.hyperparameters.ties).mean(),
                 np.exp(weights.s),
                 distance(weights.w, self.network.start()),
                 *([min(apart), np.mean(apart)] if apart else []),

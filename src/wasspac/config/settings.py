@@ -9,11 +9,16 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
+from wasspac.config.hyperparameters import (
+    PAPER_ALPHAS,
+    PAPER_EPSILONS,
+    Hyperparameters,
+    parse_epsilon,
+)
 from wasspac.config.keys import key, keys_of, values_of
 from wasspac.config.preparation import Preparation
 from wasspac.config.presets import PRESETS, PROTOCOLS
 from wasspac.config.source import SOURCE_KEYS, Source, sources
-from wasspac.config.training import PAPER_ALPHAS, PAPER_EPSILONS, Recipe, parse_epsilon
 from wasspac.errors import UserError, unknown
 
 PAPER_METHODS = ("batch", "erm", "l2", "online", "ogd")
@@ -100,7 +105,7 @@ class Settings:
     partition: str | None = key(None, "The cluster partition to submit to", "machine", parse=_word)
     checkpoint_seconds: float = key(120.0, "Time between checkpoints of a run", "machine", ge=0)
 
-    recipe: Recipe = field(default_factory=Recipe)
+    hyperparameters: Hyperparameters = field(default_factory=Hyperparameters)
     preparation: Preparation = field(default_factory=Preparation)
     sweep: tuple[tuple[str, tuple[Any, ...]], ...] = ()
     """The training and data keys that have several values. The two above hold the first."""
@@ -132,13 +137,18 @@ class Settings:
         names = dict(self.sweep)
         for values in product(*names.values()):
             point = dict(zip(names, values, strict=True))
-            recipe, preparation = _at(self.recipe, point), _at(self.preparation, point)
-            yield dataclasses.replace(self, recipe=recipe, preparation=preparation, sweep=())
+            hyperparameters, preparation = (
+                _at(self.hyperparameters, point),
+                _at(self.preparation, point),
+            )
+            yield dataclasses.replace(
+                self, hyperparameters=hyperparameters, preparation=preparation, sweep=()
+            )
 
-    def recipe_for(self, model: str) -> Recipe:
+    def hyperparameters_for(self, model: str) -> Hyperparameters:
         if model == "nn" and self.nn_steps:
-            return dataclasses.replace(self.recipe, steps=self.nn_steps)
-        return self.recipe
+            return dataclasses.replace(self.hyperparameters, steps=self.nn_steps)
+        return self.hyperparameters
 
     def replicas_for(self, model: str) -> int:
         return self.nn_replicas if model == "nn" and self.nn_replicas is not None else self.replicas
@@ -147,7 +157,7 @@ class Settings:
         """Each key that a result may depend on, as a user would write it."""
         names = (f.name for f in keys_of(self) if not f.metadata["only"])
         values = {name: getattr(self, name) for name in names}
-        values |= values_of(self.recipe) | values_of(self.preparation) | dict(self.sweep)
+        values |= values_of(self.hyperparameters) | values_of(self.preparation) | dict(self.sweep)
         return {name: show(value) for name, value in values.items()}
 
     @classmethod
@@ -170,12 +180,15 @@ class Settings:
             values["mirror"] = mirror
         protocol = values.get("protocol", first.protocol)
         values |= PROTOCOLS[first.protocol if "protocol" in given else protocol] | given
-        listed = lists(Recipe, given) | lists(Preparation, given)
+        listed = lists(Hyperparameters, given) | lists(Preparation, given)
         if False in listed.get("shuffle", ()) and first.seeds > 1:
             values.setdefault("shuffle_seeds", False)
         values |= {name: items[0] for name, items in listed.items()}
         sweep = tuple((name, items) for name, items in listed.items() if len(items) > 1)
-        parts = {"recipe": build(Recipe, values), "preparation": build(Preparation, values)}
+        parts = {
+            "hyperparameters": build(Hyperparameters, values),
+            "preparation": build(Preparation, values),
+        }
         settings = build(cls, values, **parts, sweep=sweep, data=own, given=frozenset(given))
         settings._check()
         return settings
@@ -207,7 +220,7 @@ def _at(holder: Any, point: Mapping[str, Any]) -> Any:
     return dataclasses.replace(holder, **{k: v for k, v in point.items() if hasattr(holder, k)})
 
 
-HOLDERS = {"What runs, and where": Settings, "Training": Recipe, "Data": Preparation}
+HOLDERS = {"What runs, and where": Settings, "Training": Hyperparameters, "Data": Preparation}
 KEYS = (*(f.name for holder in HOLDERS.values() for f in keys_of(holder)), *SOURCE_KEYS)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from wasspac.config.keys import key
+from wasspac.config.lists import items
 from wasspac.errors import UserError, unknown
 
 MAX_CELLS = 500_000_000
@@ -151,7 +152,7 @@ def sources(given: Mapping[str, Any]) -> tuple[Source, ...]:
         entries = [entries]
     elif not isinstance(entries, list | tuple):
         whole = str(entries)
-        entries = [whole] if Path(whole).expanduser().exists() else whole.strip("[]").split(",")
+        entries = [whole] if Path(whole).expanduser().exists() else items(whole)
     if len(entries) > 1 and "test_data" in shared:
         raise UserError("with several files, give each its own test_data in config.yaml")
     return tuple(
@@ -170,12 +171,6 @@ def _source(keys: dict[str, Any]) -> Source:
             raise UserError(f"{name}={path} is not a file: check the path")
         keys[name] = str(Path(path).expanduser())
     return Source(**{SOURCE_KEYS[name].name: value for name, value in keys.items()})
-
-
-def items(option: str | None) -> list[str]:
-    """The entries of a list option, written `a,b` or `[a,b]`."""
-    text = re.sub(r"^\[(.*)\]$", r"\1", option or "")
-    return [item.strip(" '\"") for item in text.split(",") if item.strip()]
 
 
 def is_mostly_zeros(cells: int, nonzeros: int) -> bool:

@@ -4,7 +4,6 @@ A value may be text from a command line, or whatever YAML made of it. Jobs get s
 been checked, and so never wait for this module's imports.
 """
 
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache, partial
@@ -15,6 +14,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 from wasspac.config.keys import keys_of
+from wasspac.config.lists import items
 from wasspac.errors import UserError, unknown
 
 Holder = TypeVar("Holder")
@@ -43,7 +43,9 @@ def _none(value: Any) -> Any:
 def _items(value: Any) -> Any:
     """A list, given as `a,b`, `[a,b]` or in YAML."""
     if not isinstance(value, list | tuple):
-        value = re.findall(r"[^\s,\[\]'\"]+", "" if value is None else str(value))
+        value = [
+            word for item in items("" if value is None else str(value)) for word in item.split()
+        ]
     if value == []:  # an empty tuple comes from Python, where it is meant
         raise ValueError("is empty: give one or more values, as in a,b")
     return value

@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from wasspac.config.hyperparameters import number_of_priors
 from wasspac.config.keys import switches
 from wasspac.config.preparation import Preparation
 from wasspac.config.source import Source
-from wasspac.config.training import number_of_priors
 from wasspac.data import own, readers
 from wasspac.data.catalogue import DATASETS, features_of, files_of
 from wasspac.data.draws import DrawSummary
-from wasspac.data.prepare import Matrix, into_unit_ball, radius_of
+from wasspac.data.scaling import Matrix, into_unit_ball, radius_of
 from wasspac.data.splits import Split, as_stream, blocks_of, blocks_of_draws, split, split_draws
 from wasspac.errors import UserError
 from wasspac.files import Arrays, digest, sha256
 
 if TYPE_CHECKING:
-    from wasspac.data.own.rows import OwnRows
+    from wasspac.data.own_rows import OwnRows
 
 PREPARATION_VERSION = 1
 """Raise it when the same files and settings give other arrays."""
@@ -185,7 +185,7 @@ class Data:
 
     def own_rows(self) -> "OwnRows":
         """Read the user's files, which must be as they were when the run was planned."""
-        from wasspac.data.own.rows import OwnRows
+        from wasspac.data.own_rows import OwnRows
 
         assert self.source
         if fingerprint_of(self.source) != self.fingerprint:

@@ -18,7 +18,7 @@ def read(
 ) -> Labelled:
     """The float32 rows and int64 labels of a dataset whose files are in `folder`.
 
-    The defaults keep two faults of the published runs: see `wasspac.data.prepare.Preparation`.
+    The defaults keep two faults of the published runs: see `wasspac.data.scaling.Preparation`.
     """
     if name == "nursery":
         x, y = _nursery(folder, nursery_label)

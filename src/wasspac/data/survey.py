@@ -19,7 +19,7 @@ class Survey(NamedTuple):
 
     @classmethod
     def of(cls, source: Source, is_stream: bool) -> "Survey":
-        from wasspac.data.own.rows import OwnRows
+        from wasspac.data.own_rows import OwnRows
 
         rows = OwnRows.read(source, is_stream)
         n, total = rows.training_rows, len(rows.labels)

@@ -1,10 +1,7 @@
 """Algorithms 1 and 2 as scikit-learn estimators, on the same code as the pipeline."""
 
-import sys
-
-from wasspac.config import training
-from wasspac.estimators.batch import WassersteinClassifier, WassersteinRegressor
-from wasspac.estimators.online import OnlineWassersteinClassifier, OnlineWassersteinRegressor
+from wasspac.estimators._batch import WassersteinClassifier, WassersteinRegressor
+from wasspac.estimators._online import OnlineWassersteinClassifier, OnlineWassersteinRegressor
 
 __all__ = [
     "OnlineWassersteinClassifier",
@@ -12,5 +9,3 @@ __all__ = [
     "WassersteinClassifier",
     "WassersteinRegressor",
 ]
-
-sys.modules["wasspac.learn.recipe"] = training  # where estimators pickled by 0.1 look for Recipe

@@ -13,7 +13,7 @@ from wasspac.learn.models import Weights
 
 def algorithm_1(S: TrainingSet, K: int, epsilon: float) -> tuple[Weights, list[Weights]]:
     """Returns the posterior and the priors."""
-    blocks = blocks_of(S.m, K, S.recipe.full_blocks)
+    blocks = blocks_of(S.m, K, S.hyperparameters.full_blocks)
     priors = learn_priors(S, blocks)
     return learn_posterior(S, blocks, priors, epsilon), priors
 

@@ -11,9 +11,11 @@ def algorithm_2(stream: Stream) -> Learner:
 
     The paper has the radius r = 1. Returns the learner at the last wᵢ.
     """
-    recipe = stream.S.recipe
-    proximal = Proximal(recipe.barrier_t, recipe.online_distance, recipe.radius)
+    hyperparameters = stream.S.hyperparameters
+    proximal = Proximal(
+        hyperparameters.barrier_t, hyperparameters.online_distance, hyperparameters.radius
+    )
     w = stream.S.backend.online_learner(proximal)
     for rows in stream.rows_for(w):
-        stream.learn(w, rows, steps=recipe.inner_steps)
+        stream.learn(w, rows, steps=hyperparameters.inner_steps)
     return w

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from wasspac.config.training import Recipe
-from wasspac.data.prepare import Matrix
+from wasspac.config.hyperparameters import Hyperparameters
+from wasspac.data.scaling import Matrix
 from wasspac.files import Arrays
 from wasspac.learn.interface import Backend, Learner, Objective, OnlineLearner, OnlineTrace
 from wasspac.learn.models import Weights, errors, margins
@@ -44,8 +44,8 @@ class TrainingSet:
         return len(self.y)
 
     @property
-    def recipe(self) -> Recipe:
-        return self.backend.recipe
+    def hyperparameters(self) -> Hyperparameters:
+        return self.backend.hyperparameters
 
     @cached_property
     def rows(self) -> Any:
@@ -65,12 +65,12 @@ class TrainingSet:
             self.watch(done, learner.weights())
 
 
-def batches_of(recipe: Recipe, m: int, epochs: range, seed: int) -> np.ndarray:
+def batches_of(hyperparameters: Hyperparameters, m: int, epochs: range, seed: int) -> np.ndarray:
     """The batches of these epochs, one a line, padded with −1. No earlier epoch affects them."""
-    size = min(recipe.batch_size, m)
-    order = np.full((len(epochs), recipe.batches_in(m) * size), -1, np.int64)
+    size = min(hyperparameters.batch_size, m)
+    order = np.full((len(epochs), hyperparameters.batches_in(m) * size), -1, np.int64)
     order[:, :m] = np.arange(m)
-    if recipe.shuffle_batches:
+    if hyperparameters.shuffle_batches:
         for line, epoch in zip(order, epochs, strict=True):
             np.random.default_rng([seed, epoch]).shuffle(line[:m])
     return order.reshape(-1, size)
@@ -78,13 +78,13 @@ def batches_of(recipe: Recipe, m: int, epochs: range, seed: int) -> np.ndarray:
 
 def minimise(S: TrainingSet, *objectives: Objective) -> list[Weights]:
     """Minimise one objective by COCOB, or as many priors' as the backend's `stack_size`."""
-    epochs, per_epoch = S.recipe.epochs_on(S.m), S.recipe.batches_in(S.m)
+    epochs, per_epoch = S.hyperparameters.epochs_on(S.m), S.hyperparameters.batches_in(S.m)
     learner = S.backend.learner(*objectives)
     done = int(S.resume(learner)["done"])
     stretch = 1 if S.watch else max(1, min(500 // per_epoch, 2_000_000 // S.m))
     while done < epochs:
         these = range(done, min(done + stretch, epochs))
-        idle = learner.descend(S.rows, batches_of(S.recipe, S.m, these, S.seed))
+        idle = learner.descend(S.rows, batches_of(S.hyperparameters, S.m, these, S.seed))
         # After a whole epoch with no gradient, no later step can move the weights.
         done = epochs if idle >= per_epoch else these.stop
         S.reached(done, learner)
@@ -124,7 +124,7 @@ class Stream:
             self.curves[name][rows] = values
 
     def _measures(self, rows: np.ndarray, trace: OnlineTrace) -> Arrays:
-        y, ties = self.S.y[rows], self.S.recipe.ties
+        y, ties = self.S.y[rows], self.S.hyperparameters.ties
         found = {
             "before": errors(trace.before, y, ties),
             "after": errors(trace.after, y, ties),

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from wasspac.config.training import Recipe
-from wasspac.data.prepare import Matrix
+from wasspac.config.hyperparameters import Hyperparameters
+from wasspac.data.scaling import Matrix
 from wasspac.files import Arrays
 from wasspac.learn.models import Model, Weights
 
@@ -86,7 +86,7 @@ class Backend(Protocol):
     def model(self) -> Model: ...
 
     @property
-    def recipe(self) -> Recipe: ...
+    def hyperparameters(self) -> Hyperparameters: ...
 
     @property
     def stack_size(self) -> int:

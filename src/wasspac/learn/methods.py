@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from wasspac.config.training import Recipe
+from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.learn.algorithm_1 import learn_posterior, learn_priors
 from wasspac.learn.algorithm_2 import algorithm_2
 from wasspac.learn.baselines import erm, mean_of, ogd, weight_decay
@@ -26,7 +26,7 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Algorithm:
+class MethodDefinition:
     label: str
     """Its heading in the tables."""
     stem: str
@@ -37,7 +37,7 @@ class Algorithm:
     """
     train: Callable[[Problem], list[Weights]]
     """Gives one model; for priors, one for each block."""
-    steps: Callable[[Recipe, int], int]
+    steps: Callable[[Hyperparameters, int], int]
     """Its cost on m rows, in steps of the optimiser."""
     anchors: Callable[[int], int] = lambda K: 0
     """How many points its regulariser measures a distance to."""
@@ -49,58 +49,58 @@ class Algorithm:
     """The only one that it serves."""
 
 
-def _epochs(recipe: Recipe, m: int) -> int:
-    return recipe.epochs_on(m) * recipe.batches_in(m)
+def _epochs(hyperparameters: Hyperparameters, m: int) -> int:
+    return hyperparameters.epochs_on(m) * hyperparameters.batches_in(m)
 
 
-def _inner_steps(recipe: Recipe, m: int) -> int:
-    return recipe.stream_length(m) * recipe.inner_steps
+def _inner_steps(hyperparameters: Hyperparameters, m: int) -> int:
+    return hyperparameters.stream_length(m) * hyperparameters.inner_steps
 
 
 OUTSIDE = {
-    "logistic": Algorithm(
+    "logistic": MethodDefinition(
         label="Logistic",
         stem="logistic",
         tags=set(),
         train=lambda p: [linear(p.S, "LogisticRegression", max_iter=1000)],
-        steps=lambda recipe, m: 2 * m,
+        steps=lambda hyperparameters, m: 2 * m,
         task="classification",
     ),
-    "least_squares": Algorithm(
+    "least_squares": MethodDefinition(
         label="Least squares",
         stem="least_squares",
         tags=set(),
         train=lambda p: [linear(p.S, "LinearRegression")],
-        steps=lambda recipe, m: m // 10,
+        steps=lambda hyperparameters, m: m // 10,
         task="regression",
     ),
-    "huber": Algorithm(
+    "huber": MethodDefinition(
         label="Huber",
         stem="huber",
         tags=set(),
         train=lambda p: [linear(p.S, "HuberRegressor", max_iter=1000)],
-        steps=lambda recipe, m: 2 * m,
+        steps=lambda hyperparameters, m: 2 * m,
         task="regression",
     ),
-    "boosting": Algorithm(
+    "boosting": MethodDefinition(
         label="Boosting",
         stem="boosting",
         tags=set(),
         train=lambda p: [],
-        steps=lambda recipe, m: 40 * m,
+        steps=lambda hyperparameters, m: 40 * m,
         fit=boosting,
     ),
-    "sgd": Algorithm(
+    "sgd": MethodDefinition(
         label="SGD",
         stem="sgd",
         tags={"online"},
         train=lambda p: [ogd(p.stream).weights()],
-        steps=Recipe.stream_length,
+        steps=Hyperparameters.stream_length,
     ),
 }
 """Baselines from scikit-learn. A plugin's method may take the name of one."""
-METHODS = {
-    "batch": Algorithm(
+BUILT_IN = {
+    "batch": MethodDefinition(
         label="Alg. 1",
         stem="posterior",
         tags={"batch", "blocks", "epsilon"},
@@ -109,10 +109,10 @@ METHODS = {
         anchors=lambda K: K,
         control="prior_mean",
     ),
-    "erm": Algorithm(
+    "erm": MethodDefinition(
         label="ERM", stem="erm", tags={"batch"}, train=lambda p: [erm(p.S)], steps=_epochs
     ),
-    "l2": Algorithm(
+    "l2": MethodDefinition(
         label="L2",
         stem="weight_decay",
         tags={"batch", "epsilon"},
@@ -120,7 +120,7 @@ METHODS = {
         steps=_epochs,
         anchors=lambda K: 1,
     ),
-    "online": Algorithm(
+    "online": MethodDefinition(
         label="Alg. 2",
         stem="online",
         tags={"online", "inner_steps", "barrier"},
@@ -129,40 +129,42 @@ METHODS = {
         anchors=lambda K: 1,
         control="ogd10",
     ),
-    "ogd": Algorithm(
+    "ogd": MethodDefinition(
         label="OGD",
         stem="ogd",
         tags={"online"},
         train=lambda p: [ogd(p.stream).weights()],
-        steps=Recipe.stream_length,
+        steps=Hyperparameters.stream_length,
     ),
-    "prior_mean": Algorithm(
+    "prior_mean": MethodDefinition(
         label="Mean of priors",
         stem="prior_mean",
         tags={"batch", "blocks"},
         train=lambda p: [mean_of(p.priors)],
-        steps=lambda recipe, m: 0,
+        steps=lambda hyperparameters, m: 0,
     ),
-    "ogd10": Algorithm(
+    "ogd10": MethodDefinition(
         label="OGD, multi-step",
         stem="ogd10",
         tags={"online", "inner_steps"},
-        train=lambda p: [ogd(p.stream, p.S.recipe.inner_steps).weights()],
+        train=lambda p: [ogd(p.stream, p.S.hyperparameters.inner_steps).weights()],
         steps=_inner_steps,
     ),
     **OUTSIDE,
 }
-PRIOR = Algorithm(
+PRIOR = MethodDefinition(
     label="Prior",
     stem="priors",
     tags={"batch", "blocks"},
     train=lambda p: learn_priors(p.S, p.blocks),
     steps=_epochs,
 )
-FIT = Algorithm(label="", stem="", tags=set(), train=lambda p: [], steps=lambda recipe, m: 0)
+FIT = MethodDefinition(
+    label="", stem="", tags=set(), train=lambda p: [], steps=lambda hyperparameters, m: 0
+)
 """Stands for a plugin's own `fit`, which no key affects and which leaves no weights."""
-ALGORITHMS = METHODS | {"prior": PRIOR, "fit": FIT}
+DEFINITIONS = BUILT_IN | {"prior": PRIOR, "fit": FIT}
 
 
 def label_of(method: str) -> str:
-    return METHODS[method].label if method in METHODS else method
+    return BUILT_IN[method].label if method in BUILT_IN else method

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from wasspac.config.training import Recipe
-from wasspac.data.prepare import Matrix
+from wasspac.config.hyperparameters import Hyperparameters
+from wasspac.data.scaling import Matrix
+from wasspac.migrations import with_renamed_fields
 
 
 class Weights(NamedTuple):
@@ -42,15 +43,20 @@ class Network:
     """
 
     sizes: tuple[int, ...]
-    recipe: Recipe
+    hyperparameters: Hyperparameters
     seed: int = 0
     drawn: np.ndarray | None = field(default=None, compare=False)
     """The start, if it has been drawn already: importing torch to draw it takes seconds."""
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(with_renamed_fields(state))
+
     @classmethod
-    def named(cls, model: str, d: int, classes: int, recipe: Recipe, seed: int = 0) -> "Network":
-        hidden = (recipe.width,) * recipe.depth if model == "nn" else ()
-        return cls((d, *hidden, classes), recipe, seed)
+    def named(
+        cls, model: str, d: int, classes: int, hyperparameters: Hyperparameters, seed: int = 0
+    ) -> "Network":
+        hidden = (hyperparameters.width,) * hyperparameters.depth if model == "nn" else ()
+        return cls((d, *hidden, classes), hyperparameters, seed)
 
     @property
     def classes(self) -> int:
@@ -84,14 +90,16 @@ class Network:
             return w
         import torch  # only its generator gives the paper's start
 
-        recipe = self.recipe
-        biased = 1 if recipe.biased_layers == "first" else len(self.sizes) - 2
+        hyperparameters = self.hyperparameters
+        biased = 1 if hyperparameters.biased_layers == "first" else len(self.sizes) - 2
         for index, (matrix, bias) in enumerate(self.layers(w)):
             normal = torch.randn(matrix.shape, generator=torch.Generator().manual_seed(self.seed))
             matrix[:] = (
-                (recipe.init_std * normal).clamp(-recipe.init_clip, recipe.init_clip).numpy()
+                (hyperparameters.init_std * normal)
+                .clamp(-hyperparameters.init_clip, hyperparameters.init_clip)
+                .numpy()
             )
-            bias[:] = recipe.init_bias if index < biased else 0
+            bias[:] = hyperparameters.init_bias if index < biased else 0
         return w
 
     def outputs(self, w: np.ndarray, x: Matrix) -> np.ndarray:
@@ -101,7 +109,7 @@ class Network:
             h = x[first : first + 4096]
             for matrix, bias in hidden:
                 h = h @ matrix.T + bias
-                h = np.maximum(h, self.recipe.slope * h)
+                h = np.maximum(h, self.hyperparameters.slope * h)
             result[first : first + 4096] = h @ last_matrix.T + last_bias
         return result
 

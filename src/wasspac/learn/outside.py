@@ -5,8 +5,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from wasspac.config.training import Recipe
-from wasspac.data.prepare import Matrix
+from wasspac.config.hyperparameters import Hyperparameters
+from wasspac.data.scaling import Matrix
 from wasspac.files import Arrays
 from wasspac.learn.driver import TrainingSet
 from wasspac.learn.interface import Objective, OnlineTrace, Proximal
@@ -54,8 +54,8 @@ class ScikitBackend:
 
     stack_size = 1
 
-    def __init__(self, model: Model, recipe: Recipe) -> None:
-        self.model, self.recipe = model, recipe
+    def __init__(self, model: Model, hyperparameters: Hyperparameters) -> None:
+        self.model, self.hyperparameters = model, hyperparameters
 
     def load(self, x: Matrix, y: np.ndarray) -> tuple[Matrix, np.ndarray]:
         return x, y

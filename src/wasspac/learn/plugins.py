@@ -10,7 +10,7 @@ from typing import Any
 
 from wasspac.errors import UserError, unknown
 from wasspac.files import sha256
-from wasspac.learn.methods import ALGORITHMS, METHODS, OUTSIDE
+from wasspac.learn.methods import BUILT_IN, DEFINITIONS, OUTSIDE
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Method:
     fit: Callable[..., Any] | None = None
 
     def __post_init__(self) -> None:
-        bases, taken = METHODS.keys() - OUTSIDE, ALGORITHMS.keys() - OUTSIDE
+        bases, taken = BUILT_IN.keys() - OUTSIDE, DEFINITIONS.keys() - OUTSIDE
         if not re.fullmatch(r"[a-z][a-z0-9_]*", self.name) or self.name in taken:
             raise UserError(f"method {self.name!r} needs a new name of a-z, digits and _")
         varied = self.loss is not None or self.distance is not None

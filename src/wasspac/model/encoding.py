@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
-from wasspac.data.own.encoder import Encoder, Frame
-from wasspac.data.own.loading import features_of, open_table
-from wasspac.data.prepare import Matrix, without_column
+from wasspac.data.own._encoder import Encoder, Frame
+from wasspac.data.own._loading import features_of, open_table
+from wasspac.data.scaling import Matrix, without_column
 from wasspac.errors import UserError
 
 UNSEEN = -1

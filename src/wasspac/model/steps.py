@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from wasspac.config.training import Recipe
-from wasspac.data.prepare import Matrix, Units, as_dense, into_unit_ball
+from wasspac.config.hyperparameters import Hyperparameters
+from wasspac.data.scaling import Matrix, Units, as_dense, into_unit_ball
 from wasspac.learn.models import Network
 
 Step = Callable[[Any], Any]
@@ -39,7 +39,7 @@ def into_ball(radius: float, projects: bool, x: Matrix) -> Matrix:
 
 def network(sizes: Iterable[int], slope: float, w: np.ndarray, x: Matrix) -> np.ndarray:
     """The paper's linear model or network."""
-    return Network(tuple(map(int, sizes)), Recipe(slope=float(slope))).outputs(w, x)
+    return Network(tuple(map(int, sizes)), Hyperparameters(slope=float(slope))).outputs(w, x)
 
 
 def in_label_units(centre: float, scale: float, outputs: np.ndarray) -> np.ndarray:

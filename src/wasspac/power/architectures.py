@@ -15,7 +15,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from wasspac.power import checks
+from wasspac.power import _checks
 from wasspac.power.moves import Change, Layer
 from wasspac.power.networks import fan_in_start
 from wasspac.power.prior import Prior
@@ -34,13 +34,15 @@ class Size(nn.Module):
         self, depths: Sequence[int], widths: Sequence[int], prior: ArrayLike | None
     ) -> None:
         super().__init__()
-        self.depths = [checks.count("a depth", depth) for depth in depths]
-        self.widths = [checks.count("a width", width) for width in widths]
+        self.depths = [_checks.count("a depth", depth) for depth in depths]
+        self.widths = [_checks.count("a width", width) for width in widths]
         if prior is None:
             halving = 0.5 ** np.add.outer(range(len(depths)), range(len(widths)))
             prior = halving / halving.sum()
-        self.prior = checks.finite("prior", prior, len(depths) or "depths", len(widths) or "widths")
-        checks.distribution("prior", self.prior.ravel(), "n")
+        self.prior = _checks.finite(
+            "prior", prior, len(depths) or "depths", len(widths) or "widths"
+        )
+        _checks.distribution("prior", self.prior.ravel(), "n")
         self.register_buffer("place", torch.zeros(2, dtype=torch.long))
 
     @property
@@ -123,7 +125,7 @@ def redraw_unused(model: nn.Module, prior: Prior, rng: np.random.Generator) -> N
 def resizable(
     channels: int = 1,
     classes: int = 10,
-    seed: checks.Seed = None,
+    seed: _checks.Seed = None,
     depths: Sequence[int] = (1, 2, 3),
     widths: Sequence[int] = range(1, 9),
     prior: ArrayLike | None = None,

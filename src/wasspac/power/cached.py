@@ -20,7 +20,7 @@ from scipy.special import softmax
 from torch import nn
 
 from wasspac.errors import UserError
-from wasspac.power import checks
+from wasspac.power import _checks
 from wasspac.power.batches import examples
 from wasspac.power.moves import Jump, Layer, Move, Nudge, step
 from wasspac.power.prior import Prior
@@ -203,16 +203,16 @@ def sample(
     scale: float = 0.03,
     convolution_share: float = 0.05,
     rebuild_every: int = 20_000,
-    seed: checks.Seed = None,
+    seed: _checks.Seed = None,
 ) -> Trace:
     """Draw the model from the prior, then run a chain for the Gibbs posterior on (x, y), in place.
 
     Half the moves are births or deaths, unless p = 1. The others add scale·Cauchy to one non-zero
     weight. The batch and the steps are fixed, so the chain is an exact sampler.
     """
-    checks.positive("lam", lam, or_zero=True)
-    checks.count("moves", moves)
-    checks.count("rebuild_every", rebuild_every)
+    _checks.positive("lam", lam, or_zero=True)
+    _checks.count("moves", moves)
+    _checks.count("rebuild_every", rebuild_every)
     if not 0 <= convolution_share <= 1:
         raise UserError(f"convolution_share must be between 0 and 1, not {convolution_share}")
     rng, prior = np.random.default_rng(seed), Prior(tau, p)

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from scipy.special import log_softmax, rel_entr
 
 from wasspac.errors import UserError
-from wasspac.power import checks
+from wasspac.power import _checks
 
 Projection = Callable[[np.ndarray], np.ndarray]
 Loss = Callable[[np.ndarray], tuple[float, ArrayLike]]
@@ -23,7 +23,7 @@ Loss = Callable[[np.ndarray], tuple[float, ArrayLike]]
 
 def ball(radius: float) -> Projection:
     """Euclidean projection on the ball of this radius about the origin."""
-    checks.positive("radius", radius)
+    _checks.positive("radius", radius)
     return lambda x: x * (radius / max(radius, float(np.linalg.norm(x))))
 
 
@@ -42,13 +42,15 @@ class Euclidean:
     @staticmethod
     def step_size(diameter: float, gradient_bound: float, rounds: int) -> float:
         """η = D/(G√T), for a regret of at most DG√T."""
-        scale = checks.positive("diameter", diameter)
-        scale /= checks.positive("gradient_bound", gradient_bound)
-        return scale / math.sqrt(checks.count("rounds", rounds))
+        scale = _checks.positive("diameter", diameter)
+        scale /= _checks.positive("gradient_bound", gradient_bound)
+        return scale / math.sqrt(_checks.count("rounds", rounds))
 
     def member(self, name: str, x: ArrayLike, n: int | str) -> np.ndarray:
-        point = checks.finite(name, x, n)
-        if not np.allclose(checks.finite("the projection", self.project(point), len(point)), point):
+        point = _checks.finite(name, x, n)
+        if not np.allclose(
+            _checks.finite("the projection", self.project(point), len(point)), point
+        ):
             raise UserError(f"{name} lies outside the convex set: project it first")
         return point
 
@@ -78,11 +80,11 @@ class Entropic:
     @staticmethod
     def step_size(n: int, gradient_bound: float, rounds: int) -> float:
         """η = √(2 log n / T)/G, for a regret of at most G√(2T log n) from the uniform start."""
-        rate = math.sqrt(2 * math.log(checks.count("n", n, 2)) / checks.count("rounds", rounds))
-        return rate / checks.positive("gradient_bound", gradient_bound)
+        rate = math.sqrt(2 * math.log(_checks.count("n", n, 2)) / _checks.count("rounds", rounds))
+        return rate / _checks.positive("gradient_bound", gradient_bound)
 
     def member(self, name: str, x: ArrayLike, n: int | str) -> np.ndarray:
-        return checks.distribution(name, x, n)
+        return _checks.distribution(name, x, n)
 
     def to_dual(self, x: np.ndarray) -> np.ndarray:
         with np.errstate(divide="ignore"):
@@ -137,18 +139,18 @@ def descend(losses: Iterable[Loss], start: ArrayLike, eta: float, geometry: Geom
     >>> run.points[-1].round(3).tolist()
     [0.333, 0.667]
     """
-    checks.positive("eta", eta)
+    _checks.positive("eta", eta)
     x = geometry.member("start", start, "n")
     dual = geometry.to_dual(x)
     seen, points, values, gradients = [], [x], [], []
     for t, f in enumerate(losses, start=1):
         value, gradient = f(x)
-        g = checks.finite(f"round {t}'s gradient", gradient, len(x)).copy()
+        g = _checks.finite(f"round {t}'s gradient", gradient, len(x)).copy()
         dual = geometry.project_dual(dual - eta * g)
         x = geometry.to_primal(dual)
         seen.append(f)
         points.append(x)
-        values.append(checks.finite(f"round {t}'s loss", np.ravel(value), 1)[0])
+        values.append(_checks.finite(f"round {t}'s loss", np.ravel(value), 1)[0])
         gradients.append(g)
     if not seen:
         raise UserError("losses is empty: give one function x ↦ (value, gradient) per round")
@@ -157,5 +159,5 @@ def descend(losses: Iterable[Loss], start: ArrayLike, eta: float, geometry: Geom
 
 def linear(coefficients: ArrayLike) -> Loss:
     """The loss x ↦ g·x."""
-    g = checks.finite("coefficients", coefficients, "n")
-    return lambda x: (float(checks.finite("coefficients", g, len(x)) @ x), g)
+    g = _checks.finite("coefficients", coefficients, "n")
+    return lambda x: (float(_checks.finite("coefficients", g, len(x)) @ x), g)

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp, softmax
 
-from wasspac.power import checks
+from wasspac.power import _checks
 
 
 def corrected(losses: Any, suffered: Any, lam: float) -> Any:
@@ -29,9 +29,9 @@ class Gibbs:
     """The forecaster's formulas. Scores may have leading axes, one entry for each run."""
 
     def __init__(self, prior: ArrayLike, lam: float) -> None:
-        self.lam = checks.positive("lam", lam)
+        self.lam = _checks.positive("lam", lam)
         with np.errstate(divide="ignore"):
-            self.log_prior = np.log(checks.distribution("prior", prior, "n"))
+            self.log_prior = np.log(_checks.distribution("prior", prior, "n"))
 
     def posterior(self, scores: np.ndarray) -> np.ndarray:
         """ρ ∝ π exp(−λS)."""
@@ -71,18 +71,18 @@ def forecast(
     prior: ArrayLike | None = None,
     lam: float | None = None,
     runs: int = 1,
-    seed: checks.Seed = None,
+    seed: _checks.Seed = None,
 ) -> Forecast:
     """Run the forecaster, `runs` times independently, on losses of shape (rounds, experts).
 
     The prior defaults to uniform, and λ to √(2 log n / T), which suits losses in [0, 1].
     """
-    table = checks.finite("losses", losses, "rounds", "experts")
+    table = _checks.finite("losses", losses, "rounds", "experts")
     rounds, n = table.shape
     lam = math.sqrt(2 * math.log(max(n, 2)) / rounds) if lam is None else lam
-    gibbs = Gibbs(checks.distribution("prior", prior, n), lam)
+    gibbs = Gibbs(_checks.distribution("prior", prior, n), lam)
     rng = np.random.default_rng(seed)
-    scores = np.zeros((checks.count("runs", runs), n))
+    scores = np.zeros((_checks.count("runs", runs), n))
     draws, bound = np.empty((runs, rounds), dtype=int), np.empty(rounds)
     for t, loss in enumerate(table):
         draws[:, t] = draw(gibbs.posterior(scores), rng)

@@ -15,9 +15,9 @@ import torch
 from torch import Tensor, nn
 
 from wasspac.errors import UserError, unknown
-from wasspac.power import checks, operations
+from wasspac.power import _checks, _operations
+from wasspac.power._batch_loss import BatchLoss, ModelLayer
 from wasspac.power.architectures import Resize, redraw_unused, sizes_in
-from wasspac.power.batch_loss import BatchLoss, ModelLayer
 from wasspac.power.batches import Loss, cross_entropy, examples
 from wasspac.power.moves import Block, Flip, Jump, Langevin, Move, Nudge, Rescale, Walk, step
 from wasspac.power.prior import Prior
@@ -36,8 +36,6 @@ class Tuning:
     """`prior` draws the weights afresh; `model` keeps those that the model has."""
 
 
-Settings = Tuning
-"""Its name in release 0.1."""
 DEFAULTS = {
     "layer": Tuning(),
     "block": Tuning(),
@@ -80,8 +78,8 @@ def tuning(proposal: str, overrides: dict[str, Any]) -> Tuning:
     settings = replace(DEFAULTS[proposal], **overrides)
     if settings.start not in ("prior", "model"):
         raise unknown("start", settings.start, ["prior", "model"])
-    checks.positive("lam", settings.lam, or_zero=True)
-    checks.count("batch", settings.batch)
+    _checks.positive("lam", settings.lam, or_zero=True)
+    _checks.count("batch", settings.batch)
     return settings
 
 
@@ -183,7 +181,7 @@ def optimise(
     moves: int = 200,
     adapt: bool = True,
     loss: Loss = cross_entropy,
-    seed: checks.Seed = None,
+    seed: _checks.Seed = None,
     **overrides: Any,
 ) -> Trace:
     """Train in place, by `moves` proposals in each epoch.
@@ -192,10 +190,10 @@ def optimise(
     `filter` spend half their moves on births and deaths, and half on nudging one weight.
     """
     settings, rng = tuning(proposal, overrides), np.random.default_rng(seed)
-    epochs, moves = checks.count("epochs", epochs), checks.count("moves", moves)
+    epochs, moves = _checks.count("epochs", epochs), _checks.count("moves", moves)
     x, y = examples(model, x, y, loss)
     chain = Chain(model, [proposal], settings, loss, rng)
-    with frozen(model), operations.training(model) as spent:
+    with frozen(model), _operations.training(model) as spent:
         for _ in range(epochs):
             rows = torch.from_numpy(rng.permutation(len(x))[: settings.batch])
             chain.batch.use(x[rows], y[rows])

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wasspac.errors import UserError
-from wasspac.power import checks
+from wasspac.power import _checks
 from wasspac.power.prior import Prior
 
 Index = int | slice | np.ndarray
@@ -80,7 +80,7 @@ class Walk:
     scale: float
 
     def __post_init__(self) -> None:
-        checks.positive("scale", self.scale)
+        _checks.positive("scale", self.scale)
 
     def draw(self, layer: Layer, rng: np.random.Generator) -> Change | None:
         return slice(None), layer.weights + self.scale * rng.standard_normal(len(layer.weights))
@@ -220,8 +220,8 @@ class Vector:
         start: ArrayLike,
         gradient: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> None:
-        self.weights = checks.finite("start", start, "n").copy()
-        self.loss = checks.finite("the loss at the start", np.ravel(loss(self.weights)), 1).item()
+        self.weights = _checks.finite("start", start, "n").copy()
+        self.loss = _checks.finite("the loss at the start", np.ravel(loss(self.weights)), 1).item()
         self._loss, self._gradient = loss, gradient
         self._attempt = self.weights, self.loss
 

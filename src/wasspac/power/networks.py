@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from torch import nn
 
-from wasspac.power import checks
+from wasspac.power import _checks
 from wasspac.power.xnor import XnorConv2d
 
 SIDE = 32
 
 
-def fan_in_start(model: nn.Module, seed: checks.Seed = None) -> None:
+def fan_in_start(model: nn.Module, seed: _checks.Seed = None) -> None:
     """Draw weights from Normal(0, 1/fan-in), and zero the biases."""
     rng = np.random.default_rng(seed)
     with torch.no_grad():
@@ -23,7 +23,7 @@ def fan_in_start(model: nn.Module, seed: checks.Seed = None) -> None:
                 w.zero_()
 
 
-def _network(seed: checks.Seed, *modules: nn.Module) -> nn.Sequential:
+def _network(seed: _checks.Seed, *modules: nn.Module) -> nn.Sequential:
     model = nn.Sequential(*modules)
     fan_in_start(model, seed)
     # On a CPU, convolution and pooling are much faster with the channels innermost.
@@ -35,13 +35,13 @@ def _pool() -> list[nn.Module]:
     return [nn.MaxPool2d(2), nn.ReLU()]
 
 
-def shallow(channels: int = 1, classes: int = 10, seed: checks.Seed = None) -> nn.Sequential:
+def shallow(channels: int = 1, classes: int = 10, seed: _checks.Seed = None) -> nn.Sequential:
     """The talk's network: 64 filters of 11×11 at stride 3, then one dense layer."""
     convolution = nn.Conv2d(channels, 64, 11, stride=3)
     return _network(seed, convolution, nn.ReLU(), nn.Flatten(), nn.Linear(4096, classes))
 
 
-def lenet(channels: int = 1, classes: int = 10, seed: checks.Seed = None) -> nn.Sequential:
+def lenet(channels: int = 1, classes: int = 10, seed: _checks.Seed = None) -> nn.Sequential:
     """LeNet-5, with ReLU and max-pooling."""
     return _network(
         seed,
@@ -53,7 +53,7 @@ def lenet(channels: int = 1, classes: int = 10, seed: checks.Seed = None) -> nn.
     )
 
 
-def xnor_lenet(channels: int = 1, classes: int = 10, seed: checks.Seed = None) -> nn.Sequential:
+def xnor_lenet(channels: int = 1, classes: int = 10, seed: _checks.Seed = None) -> nn.Sequential:
     """LeNet-5 with its three inner layers binary, the dense ones written as convolutions."""
     return _network(
         seed,
@@ -66,7 +66,7 @@ def xnor_lenet(channels: int = 1, classes: int = 10, seed: checks.Seed = None) -
 
 
 def small(
-    channels: int = 1, classes: int = 10, seed: checks.Seed = None, binary: bool = False
+    channels: int = 1, classes: int = 10, seed: _checks.Seed = None, binary: bool = False
 ) -> nn.Sequential:
     """Two convolutions and a dense layer, for 8 × 8 images. The second may be binary."""
     inner = [XnorConv2d(8, 16, 3)] if binary else [nn.ReLU(), nn.Conv2d(8, 16, 3, bias=False)]
@@ -77,7 +77,7 @@ def small(
 
 
 def pooled_linear(
-    channels: int = 1, classes: int = 10, seed: checks.Seed = None, side: int = SIDE
+    channels: int = 1, classes: int = 10, seed: _checks.Seed = None, side: int = SIDE
 ) -> nn.Sequential:
     """A linear classifier on the image averaged down to side × side pixels."""
     pool = nn.AvgPool2d(SIDE // side) if side < SIDE else nn.Identity()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wasspac.errors import UserError
-from wasspac.power import checks
+from wasspac.power import _checks
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,8 @@ class Prior:
     p: float = 1.0
 
     def __post_init__(self) -> None:
-        checks.positive("tau", self.tau)
-        if checks.positive("p", self.p) > 1:
+        _checks.positive("tau", self.tau)
+        if _checks.positive("p", self.p) > 1:
             raise UserError(f"p is the share of non-zero weights, so at most 1, not {self.p}")
 
     def log_pi(self, w: Any) -> Any:
@@ -52,7 +52,7 @@ def penalty(weights: ArrayLike, tau: float) -> float:
     >>> math.isclose(penalty([3, 1, 0], tau=1), 8 * math.log(3))
     True
     """
-    checks.positive("tau", tau)
-    w = checks.finite("weights", weights)
+    _checks.positive("tau", tau)
+    w = _checks.finite("weights", weights)
     support = int(np.count_nonzero(w))
     return 4 * support * math.log1p(abs(w).sum() / (tau * support)) if support else 0.0

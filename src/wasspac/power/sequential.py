@@ -17,7 +17,7 @@ import torch
 from torch import Tensor, nn
 
 from wasspac.errors import UserError
-from wasspac.power import checks, mcmc
+from wasspac.power import _checks, mcmc
 from wasspac.power.architectures import sizes_in
 from wasspac.power.batches import Loss, cross_entropy, examples
 from wasspac.power.forecaster import corrected
@@ -56,11 +56,11 @@ class NetworkForecast:
     acceptance: float | None
 
     def bound(
-        self, comparator: nn.Module, draws: int = 100, seed: checks.Seed = None
+        self, comparator: nn.Module, draws: int = 100, seed: _checks.Seed = None
     ) -> SparsityBound:
         """`comparator` has the forecaster's architecture, and any weights."""
         examples(comparator, self.x, self.y, self.loss)
-        rng, lam, count = np.random.default_rng(seed), self.lam, checks.count("draws", draws, 2)
+        rng, lam, count = np.random.default_rng(seed), self.lam, _checks.count("draws", draws, 2)
         near = (_translated(comparator, Prior(self.tau), rng) for _ in range(count))
         scores = np.cumsum([corrected(self._losses(g), self.losses, lam) for g in near], axis=1)
         own, penalty = self._losses(comparator).cumsum(), model_penalty(comparator, self.tau)
@@ -96,7 +96,7 @@ def forecast(
     tau: float = 0.1,
     moves: int = 10,
     loss: Loss = cross_entropy,
-    seed: checks.Seed = None,
+    seed: _checks.Seed = None,
 ) -> NetworkForecast:
     """A round for each row, in order. The model starts at a draw from the prior, and ends at ĝ_T+1.
 
@@ -105,7 +105,7 @@ def forecast(
     """
     if proposal not in ("layer", "block", "langevin"):
         raise UserError(f"proposal is {proposal!r}: the forecaster takes layer, block or langevin")
-    lam, moves = checks.positive("lam", lam), checks.count("moves", moves)
+    lam, moves = _checks.positive("lam", lam), _checks.count("moves", moves)
     settings = mcmc.Tuning(lam=lam, tau=tau, scale=tau / 4)
     x, y = examples(model, x, y, loss)
     suffered = torch.zeros(len(x), dtype=torch.float64, device=x.device)

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from wasspac.errors import UserError
-from wasspac.power import checks, operations
+from wasspac.power import _checks, _operations
 from wasspac.power.batches import Loss, cross_entropy, examples
 from wasspac.power.prior import Prior
 from wasspac.power.weights import Trace, flatten, layers
@@ -24,7 +24,7 @@ def train(
     tau: float | None = None,
     lam: float = 2.0,
     loss: Loss = cross_entropy,
-    seed: checks.Seed = None,
+    seed: _checks.Seed = None,
 ) -> Trace:
     """Train in place, without momentum. The rate falls linearly over the second half.
 
@@ -33,8 +33,8 @@ def train(
 
     The model is left in evaluation mode. `seed` orders the rows; dropout draws from torch's seed.
     """
-    checks.positive("rate", rate)
-    checks.positive("lam", lam)
+    _checks.positive("rate", rate)
+    _checks.positive("lam", lam)
     x, y = examples(model, x, y, loss)
     prior = None if tau is None else Prior(tau)
     rng = np.random.default_rng(seed)
@@ -42,12 +42,12 @@ def train(
     parameters = [w for group in groups for w in group]
     trace = Trace([flatten(group) for group in groups])
     model.train()
-    with operations.training(model) as spent:
-        for epoch in range(checks.count("epochs", epochs)):
+    with _operations.training(model) as spent:
+        for epoch in range(_checks.count("epochs", epochs)):
             step = rate * min(1, 2 * (1 - epoch / epochs))
             order = torch.from_numpy(rng.permutation(len(x)))
             # Batches of nearly equal size: a last batch of a few rows would be a very noisy step.
-            for rows in order.tensor_split(-(-len(x) // checks.count("batch", batch))):
+            for rows in order.tensor_split(-(-len(x) // _checks.count("batch", batch))):
                 mean = loss(model(x[rows]), y[rows]).mean()
                 if not mean.isfinite():
                     raise UserError(

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wasspac.power import checks
+from wasspac.power import _checks
 from wasspac.power.forecaster import draw
 from wasspac.power.transport import Transport
 
@@ -20,12 +20,12 @@ class System:
     """States under a metric d, and the one to start from."""
 
     def __init__(self, metric: ArrayLike, start: int = 0) -> None:
-        self.d = checks.metric("metric", metric)
+        self.d = _checks.metric("metric", metric)
         self.n = len(self.d)
-        self.start = checks.index("start", start, self.n)
+        self.start = _checks.index("start", start, self.n)
 
     def check(self, tasks: ArrayLike) -> np.ndarray:
-        return checks.nonnegative("tasks", tasks, "rounds", self.n)
+        return _checks.nonnegative("tasks", tasks, "rounds", self.n)
 
     def advance(self, work: np.ndarray, task: np.ndarray) -> np.ndarray:
         """w_t(s) = min_x w_{t−1}(x) + c_t(x) + d(x, s)."""
@@ -44,7 +44,7 @@ class System:
 
     def follow(self, path: Sequence[int] | np.ndarray) -> "Plan":
         """The plan that is in state path[t] in round t."""
-        target = np.eye(self.n)[[checks.index("a state of the path", s, self.n) for s in path]]
+        target = np.eye(self.n)[[_checks.index("a state of the path", s, self.n) for s in path]]
         return Plan(self, np.broadcast_to(target[:, :, None], (len(path), self.n, self.n)))
 
 
@@ -76,7 +76,7 @@ class Plan:
 
     def cost(self, tasks: ArrayLike) -> float:
         """Σ ⟨ρ_t, c_t⟩ + ⟨d, Λ_t⟩."""
-        table = checks.nonnegative("tasks", tasks, len(self.kernels), self.system.n)
+        table = _checks.nonnegative("tasks", tasks, len(self.kernels), self.system.n)
         return float(np.sum(self.occupancy * table) + np.sum(self.flows * self.system.d))
 
     def ratio(self, tasks: ArrayLike) -> float | None:
@@ -84,7 +84,7 @@ class Plan:
         optimum = self.system.optimum(tasks)
         return self.cost(tasks) / optimum if optimum else None
 
-    def sample(self, seed: checks.Seed = None) -> np.ndarray:
+    def sample(self, seed: _checks.Seed = None) -> np.ndarray:
         """One path s_1, …, s_T."""
         successors = draw(self.kernels.transpose(0, 2, 1), np.random.default_rng(seed))
         path = [self.system.start]
@@ -131,7 +131,7 @@ class WorkFunction:
 
     def serve(self, task: ArrayLike) -> int:
         """Move to argmin_s w_{t−1}(s) + c_t(s) + d(s_{t−1}, s); ties go to the lowest index."""
-        cost = checks.nonnegative("task", task, self.system.n)
+        cost = _checks.nonnegative("task", task, self.system.n)
         self.state = int(np.argmin(self.work + cost + self.system.d[self.state]))
         self.work = self.system.advance(self.work, cost)
         return self.state
@@ -198,5 +198,5 @@ def transport_on_work(
 
 def delayed(tasks: ArrayLike) -> np.ndarray:
     """What a player sees who learns each task only after serving it: 0, c_1, …, c_{T−1}."""
-    table = checks.nonnegative("tasks", tasks, "rounds", "states")
+    table = _checks.nonnegative("tasks", tasks, "rounds", "states")
     return np.vstack([np.zeros_like(table[0]), table[:-1]])

@@ -14,15 +14,15 @@ from numpy.typing import ArrayLike
 from scipy.special import entr, logsumexp, softmax
 
 from wasspac.errors import UserError
-from wasspac.power import checks
+from wasspac.power import _checks
 
 
 class Transport:
     """The formulas for a cost C, an entropy weight α and a step λ. Losses may have leading axes."""
 
     def __init__(self, cost: ArrayLike, alpha: float, lam: float) -> None:
-        self.cost = checks.cost_matrix("cost", cost)
-        self.alpha, self.lam = checks.positive("alpha", alpha), checks.positive("lam", lam)
+        self.cost = _checks.cost_matrix("cost", cost)
+        self.alpha, self.lam = _checks.positive("alpha", alpha), _checks.positive("lam", lam)
 
     def _exponent(self, loss: np.ndarray) -> np.ndarray:
         return -(self.cost + self.lam * loss[..., None]) / self.alpha
@@ -83,7 +83,7 @@ class Play:
 
     def _hoeffding(self) -> float:
         """λT/(8α), the price of losses that range over [0, 1]."""
-        checks.unit_interval("losses", self.losses)
+        _checks.unit_interval("losses", self.losses)
         return self.transport.lam * len(self.losses) / (8 * self.transport.alpha)
 
 
@@ -129,10 +129,10 @@ class Anchored(Play):
 def _problem(
     losses: ArrayLike, cost: ArrayLike, prior: ArrayLike | None, alpha: float, lam: float | None
 ) -> tuple[Transport, np.ndarray, np.ndarray]:
-    n = len(checks.cost_matrix("cost", cost))
-    table = checks.finite("losses", losses, "rounds", n)
-    lam = checks.positive("alpha", alpha) * math.sqrt(8 / len(table)) if lam is None else lam
-    return Transport(cost, alpha, lam), checks.distribution("prior", prior, n), table
+    n = len(_checks.cost_matrix("cost", cost))
+    table = _checks.finite("losses", losses, "rounds", n)
+    lam = _checks.positive("alpha", alpha) * math.sqrt(8 / len(table)) if lam is None else lam
+    return Transport(cost, alpha, lam), _checks.distribution("prior", prior, n), table
 
 
 def recursive(
@@ -171,7 +171,7 @@ def anchored(
 
 def relative(env: ArrayLike) -> np.ndarray:
     """Environmental costs, scaled so that the dearest model costs 1."""
-    costs = checks.nonnegative("env", env, "models")
+    costs = _checks.nonnegative("env", env, "models")
     if not costs.any():
         raise UserError("env is zero for every model: give each its energy, or a proxy for it")
     return costs / costs.max()
@@ -180,8 +180,8 @@ def relative(env: ArrayLike) -> np.ndarray:
 def frugal(errors: ArrayLike, env: ArrayLike, eta: float) -> int:
     """g* = argmin Err + η·Env, from validation errors. Ties go to the cheaper model."""
     costs = relative(env)
-    price = checks.positive("eta", eta, or_zero=True) * costs
-    score = checks.finite("errors", errors, len(costs)) + price
+    price = _checks.positive("eta", eta, or_zero=True) * costs
+    score = _checks.finite("errors", errors, len(costs)) + price
     return int(np.argmin(np.where(score <= score.min() + 1e-12, costs, np.inf)))
 
 

@@ -8,15 +8,15 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.config.keys import RELEASED, keys_of, values_of
 from wasspac.config.preparation import Preparation
 from wasspac.config.presets import PROTOCOLS
 from wasspac.config.settings import Settings
-from wasspac.config.training import Recipe
 from wasspac.data.dataset import PREPARATION_VERSION, Data
 from wasspac.files import digest
 from wasspac.learn.interface import SCIKIT_LEARN, STACK_SIZE
-from wasspac.learn.methods import ALGORITHMS, OUTSIDE, PRIOR
+from wasspac.learn.methods import DEFINITIONS, OUTSIDE, PRIOR
 from wasspac.learn.plugins import Plugin
 from wasspac.runs.run import NUMERICS_VERSION, Run
 
@@ -31,7 +31,7 @@ class Variant:
     """All that shapes a cell, but for its coordinates."""
 
     protocol: str
-    recipe: Recipe
+    hyperparameters: Hyperparameters
     preparation: Preparation
     seeds: int = 1
     replicas: int = 0
@@ -45,19 +45,23 @@ class Variant:
     def plain(cls, protocol: str) -> "Variant":
         """The variant whose name has no digest."""
         values = RELEASED | PROTOCOLS[protocol]
-        recipe = Recipe(**{f.name: values[f.name] for f in keys_of(Recipe)})
+        hyperparameters = Hyperparameters(
+            **{f.name: values[f.name] for f in keys_of(Hyperparameters)}
+        )
         preparation = Preparation(**{f.name: values[f.name] for f in keys_of(Preparation)})
-        return cls(protocol, recipe, preparation)
+        return cls(protocol, hyperparameters, preparation)
 
     @classmethod
     def of(cls, settings: Settings, model: str, file: Data | None = None) -> "Variant":
-        plain = cls.plain(settings.protocol).recipe
-        unused = [f.name for f in keys_of(Recipe) if "nn" in f.metadata["only"] and model != "nn"]
-        recipe = dataclasses.replace(
-            settings.recipe_for(model), **{name: getattr(plain, name) for name in unused}
+        plain = cls.plain(settings.protocol).hyperparameters
+        unused = [
+            f.name for f in keys_of(Hyperparameters) if "nn" in f.metadata["only"] and model != "nn"
+        ]
+        hyperparameters = dataclasses.replace(
+            settings.hyperparameters_for(model), **{name: getattr(plain, name) for name in unused}
         )
         runs = (settings.seeds, settings.replicas_for(model), settings.backend, settings.device)
-        return cls(settings.protocol, recipe, settings.preparation, *runs, file)
+        return cls(settings.protocol, hyperparameters, settings.preparation, *runs, file)
 
     @property
     def first_run(self) -> "Variant":
@@ -66,7 +70,11 @@ class Variant:
 
     def settings(self) -> dict[str, Any]:
         """What `settings.json` spells out."""
-        found = {"protocol": self.protocol, **values_of(self.recipe), **values_of(self.preparation)}
+        found = {
+            "protocol": self.protocol,
+            **values_of(self.hyperparameters),
+            **values_of(self.preparation),
+        }
         found |= {"seeds": self.seeds, "replicas": self.replicas, "backend": self.backend}
         found |= {"device": self.device.partition(":")[0]}
         if self.file:
@@ -124,7 +132,7 @@ class Cell:
     @property
     def path(self) -> Path:
         """Under `<results>/cells/`."""
-        stem = self.method if self.variant.plugin else ALGORITHMS[self.kind].stem
+        stem = self.method if self.variant.plugin else DEFINITIONS[self.kind].stem
         name = stem if self.shard is None else f"{PRIOR.stem}.{self.shard}"
         K = f"K{self.K}" if self.K else ""
         epsilon = f"eps_{in_path(self.epsilon)}" if self.epsilon else ""
@@ -136,10 +144,12 @@ class Cell:
         v = self.variant
         data = data or _data(v.file, self.dataset, v.preparation, 0)
         if self.kind in OUTSIDE:  # of all the training keys, one applies
-            recipe = Recipe(online_rows=v.recipe.online_rows)
-            return Run(data, self.model, self.kind, recipe, replica=replica, backend=SCIKIT_LEARN)
+            hyperparameters = Hyperparameters(online_rows=v.hyperparameters.online_rows)
+            return Run(
+                data, self.model, self.kind, hyperparameters, replica=replica, backend=SCIKIT_LEARN
+            )
         where = (self.K, block, self.epsilon, replica, v.backend, v.device, v.plugin)
-        return Run(data, self.model, self.kind, v.recipe, *where)
+        return Run(data, self.model, self.kind, v.hyperparameters, *where)
 
     def runs(self) -> list[Run]:
         blocks: Any = [None] if self.shard is None else self._shards()[self.shard]

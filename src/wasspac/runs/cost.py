@@ -57,13 +57,13 @@ def step_seconds(
 
 def _work(run: Run) -> tuple[int, int]:
     """The number of steps, and the rows in each."""
-    recipe, m = run.recipe, run.data.m
-    steps = 0 if run.is_prior and run.K == 1 else run.algorithm.steps(recipe, m)
-    return steps, 1 if run.is_online else min(m, recipe.batch_size)
+    hyperparameters, m = run.hyperparameters, run.data.m
+    steps = 0 if run.is_prior and run.K == 1 else run.definition.steps(hyperparameters, m)
+    return steps, 1 if run.is_online else min(m, hyperparameters.batch_size)
 
 
 def _anchors(run: Run) -> int:
-    return run.algorithm.anchors(run.K or 0)
+    return run.definition.anchors(run.K or 0)
 
 
 def _step_of(run: Run, rows: int, machine: Machine) -> float:

@@ -9,15 +9,15 @@ import pandas as pd
 
 from wasspac.data.dataset import Data
 from wasspac.data.draws import RECORDING
-from wasspac.data.own.rows import OwnRows
+from wasspac.data.own_rows import OwnRows
 from wasspac.data.splits import is_shuffled
 from wasspac.errors import UserError
 from wasspac.model.certificate import on_held_out_rows
 from wasspac.model.encoding import NewRows
 from wasspac.model.trained import TrainedModel
 from wasspac.runs.cells import Cell
-from wasspac.runs.models import calibrated, model_of
 from wasspac.runs.run import Run
+from wasspac.runs.stored_model import calibrated, model_of
 from wasspac.runs.trainer import Trainer
 
 

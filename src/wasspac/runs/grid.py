@@ -4,14 +4,14 @@ import dataclasses
 from collections.abc import Iterator, Mapping
 from itertools import islice, product
 
+from wasspac.config.hyperparameters import PAPER_EPSILONS, parse_epsilon
 from wasspac.config.presets import CONTROLLED, PROTOCOLS
 from wasspac.config.settings import Settings
 from wasspac.config.source import Source
-from wasspac.config.training import PAPER_EPSILONS, parse_epsilon
 from wasspac.data.catalogue import DATASETS
 from wasspac.data.dataset import Data, fingerprint_of
 from wasspac.errors import UserError, unknown
-from wasspac.learn.methods import ALGORITHMS, METHODS
+from wasspac.learn.methods import BUILT_IN, DEFINITIONS
 from wasspac.learn.plugins import plugins_in
 from wasspac.runs.cells import Cell, Variant, in_path
 from wasspac.runs.store import Store
@@ -64,8 +64,8 @@ class Grid:
     def _methods(self) -> list[str]:
         methods = list(self.settings.methods)
         for name in methods:
-            if name not in METHODS | self.plugins:
-                raise unknown("method", name, METHODS | self.plugins)
+            if name not in BUILT_IN | self.plugins:
+                raise unknown("method", name, BUILT_IN | self.plugins)
         if "methods" in self.settings.given:
             for name in methods:
                 if not any(self._suits(name, data) for data in self.datasets):
@@ -76,7 +76,7 @@ class Grid:
             return methods
         methods = [name for name in methods if any(self._suits(name, d) for d in self.datasets)]
         if self.settings.protocol in CONTROLLED:
-            methods += [control for name in methods if (control := METHODS[name].control)]
+            methods += [control for name in methods if (control := BUILT_IN[name].control)]
         if any(data.is_regression and not data.is_stream for data in self.datasets):
             methods += ["least_squares", "huber"]
         plugins = [
@@ -85,7 +85,7 @@ class Grid:
         return list(dict.fromkeys(methods + plugins))
 
     def _suits(self, method: str, data: Data) -> bool:
-        algorithm = ALGORITHMS[self.plugins[method].base if method in self.plugins else method]
+        algorithm = DEFINITIONS[self.plugins[method].base if method in self.plugins else method]
         task = "regression" if data.is_regression else "classification"
         if method == "boosting" and data.shape.sparse and "methods" not in self.settings.given:
             return False  # it would need all the zeros in memory
@@ -105,13 +105,13 @@ class Grid:
         for data, model, method in product(datasets, point.models, self.methods):
             if not self._suits(method, data):
                 continue
-            if data.is_stream and point.recipe.stream_length(data.m) <= data.fitted.stop:
+            if data.is_stream and point.hyperparameters.stream_length(data.m) <= data.fitted.stop:
                 raise UserError(f"online_rows ends before {data.name}'s first scored row: raise it")
             plugin = self.plugins.get(method)
             variant = Variant.of(point, model, data if data.source else None)
             variant = dataclasses.replace(variant, plugin=plugin)
             kind = plugin.base if plugin else method
-            tags = ALGORITHMS[kind].tags
+            tags = DEFINITIONS[kind].tags
             levels = self._levels(data) if "blocks" in tags else [(None, None)]
             epsilons = self.settings.epsilons if "epsilon" in tags else [None]
             for (alpha, K), epsilon in product(levels, epsilons):
@@ -161,7 +161,7 @@ class Grid:
         dataset = self.dataset(variant, parts["dataset"])
         cell = Cell(variant, dataset, parts["model"], kind, K, epsilon, shard)
         _check_priors(cell.run().data, K or 1, "K")
-        tags = ALGORITHMS[kind].tags
+        tags = DEFINITIONS[kind].tags
         fits = ("blocks" in tags, "epsilon" in tags) == (K is not None, epsilon is not None)
         fits &= parts.get("eps") == (epsilon and in_path(epsilon))
         if not fits or (shard is not None and cell not in cell.priors()):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from wasspac.config.training import PAPER_ALPHAS
+from wasspac.config.hyperparameters import PAPER_ALPHAS
 from wasspac.files import write_text
 from wasspac.render.escape import csv_guard
 from wasspac.runs.cells import Cell

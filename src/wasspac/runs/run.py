@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.config.keys import switches
-from wasspac.config.training import Recipe
 from wasspac.data.dataset import Data
 from wasspac.files import digest
 from wasspac.learn.interface import STACK_SIZE
-from wasspac.learn.methods import ALGORITHMS, FIT, OUTSIDE, PRIOR, Algorithm
+from wasspac.learn.methods import DEFINITIONS, FIT, OUTSIDE, PRIOR, MethodDefinition
 from wasspac.learn.models import Network
 from wasspac.learn.plugins import Plugin
 
@@ -23,8 +23,8 @@ class Run:
     data: Data
     model: str
     kind: str
-    """Its entry in `wasspac.learn.methods.ALGORITHMS`."""
-    recipe: Recipe
+    """Its entry in `wasspac.learn.methods.DEFINITIONS`."""
+    hyperparameters: Hyperparameters
     K: int | None = None
     block: int | None = None
     """Which prior this is, from 0."""
@@ -35,21 +35,21 @@ class Run:
     plugin: Plugin | None = None
 
     @property
-    def algorithm(self) -> Algorithm:
-        return ALGORITHMS[self.kind]
+    def definition(self) -> MethodDefinition:
+        return DEFINITIONS[self.kind]
 
     @property
     def is_prior(self) -> bool:
-        return self.algorithm is PRIOR
+        return self.definition is PRIOR
 
     @property
     def is_online(self) -> bool:
-        return "online" in self.algorithm.tags
+        return "online" in self.definition.tags
 
     @property
     def has_weights(self) -> bool:
         """A model that comes from a `fit` function is scored, and is not stored."""
-        return self.algorithm.fit is None and self.algorithm is not FIT
+        return self.definition.fit is None and self.definition is not FIT
 
     @property
     def method(self) -> str:
@@ -63,8 +63,8 @@ class Run:
     @cached_property
     def switches(self) -> dict[str, Any]:
         """The settings that affect this run and differ from the paper's."""
-        tags, gpu = self.algorithm.tags, ["gpu"] * (self.device != "cpu")
-        changed = switches(self.recipe, tags | {self.model, *gpu}) if tags else {}
+        tags, gpu = self.definition.tags, ["gpu"] * (self.device != "cpu")
+        changed = switches(self.hyperparameters, tags | {self.model, *gpu}) if tags else {}
         if "epochs" in changed:
             changed.pop("steps", None)
         if changed.get("online_rows") and changed["online_rows"] >= self.data.m:
@@ -92,7 +92,7 @@ class Run:
 
     @property
     def blocks(self) -> list[range]:
-        return self.data.blocks(self.K or 1, self.recipe.full_blocks)
+        return self.data.blocks(self.K or 1, self.hyperparameters.full_blocks)
 
     def priors(self) -> list["Run"]:
         """The runs that this one is made from. They do not depend on ε or on the distance."""
@@ -121,4 +121,6 @@ class Run:
         """`features` is needed for a user's data, whose encoding depends on the split."""
         shape = self.data.shape
         d = features or shape.features
-        return Network.named(self.architecture, d, shape.classes, self.recipe, self.data.seed)
+        return Network.named(
+            self.architecture, d, shape.classes, self.hyperparameters, self.data.seed
+        )

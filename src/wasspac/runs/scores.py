@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from wasspac.data.dataset import Data, Prepared
-from wasspac.data.prepare import Units
+from wasspac.data.scaling import Units
 from wasspac.files import Arrays
 from wasspac.learn.models import Network, Weights, distance, errors, mean_loss
 from wasspac.runs.run import Run
@@ -32,11 +32,13 @@ def of_weights(
     outputs, m, units = network.outputs(weights.w, rows.x), run.data.m, units_of(run.data, rows.y)
     if run.data.is_regression:
         outputs = units.natural(outputs)[:, None]
-    loss = mean_loss(outputs[:m], rows.y[:m], weights.s, run.recipe.eta)
+    loss = mean_loss(outputs[:m], rows.y[:m], weights.s, run.hyperparameters.eta)
     if not math.isfinite(loss):
         return DIVERGED
     if not curves:
-        return scores | {"loss": loss} | risks(run, errors(outputs, rows.y, run.recipe.ties))
+        return (
+            scores | {"loss": loss} | risks(run, errors(outputs, rows.y, run.hyperparameters.ties))
+        )
     along = {
         name: units.scale * curves[name].astype(float) for name in ("before", "after", "probe")
     }

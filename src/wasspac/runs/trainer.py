@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from wasspac.config.hyperparameters import epsilon_value
 from wasspac.config.keys import switches
 from wasspac.config.settings import Settings
-from wasspac.config.training import epsilon_value
 from wasspac.data.dataset import Data, Prepared
 from wasspac.data.fetch import fetch
-from wasspac.data.prepare import as_dense, nudge
+from wasspac.data.scaling import as_dense, nudge
 from wasspac.errors import UserError
 from wasspac.files import (
     Arrays,
@@ -24,12 +24,12 @@ from wasspac.files import (
     read_arrays,
     write_arrays,
 )
-from wasspac.learn.backend import open_backend
+from wasspac.learn.backends import open_backend
 from wasspac.learn.driver import Checkpoint, Stream, TrainingSet, Watch
 from wasspac.learn.methods import Problem
 from wasspac.learn.models import Network, Weights
+from wasspac.power.energy import measure
 from wasspac.runs import cost, provenance, scores
-from wasspac.runs.energy import measure
 from wasspac.runs.run import NUMERICS_VERSION, Run
 from wasspac.runs.store import Store, Stored
 
@@ -113,7 +113,9 @@ class Trainer:
         network = run.network(features)
         if run.architecture == "linear":
             return network
-        name = digest([NUMERICS_VERSION, network.sizes, switches(run.recipe, {"nn"}), network.seed])
+        name = digest(
+            [NUMERICS_VERSION, network.sizes, switches(run.hyperparameters, {"nn"}), network.seed]
+        )
         path = self.store.root / "starts" / f"{name}.npz"
         if not is_readable(path):
             write_arrays(path, {"w": network.start()})
@@ -128,11 +130,13 @@ class _Setup:
         self.network = trainer.network(run, self.rows.x.shape[1])
         self.units = scores.units_of(run.data, self.rows.y)
         self.method = run.plugin.load() if run.plugin else None
-        self.fit = self.method.fit if self.method else run.algorithm.fit
+        self.fit = self.method.fit if self.method else run.definition.fit
         self.stack_size, self.device = 1, "cpu" if self.fit else run.device
         if not self.fit:
             hooks = (self.method.loss, self.method.distance) if self.method else ()
-            backend = open_backend(run.engine, self.network, run.recipe, run.device, *hooks)
+            backend = open_backend(
+                run.engine, self.network, run.hyperparameters, run.device, *hooks
+            )
             seen = len(self.rows.y) if run.is_online else run.data.m  # a stream scores test rows
             y = self.units.standard(self.rows.y) if run.data.is_regression else self.rows.y
             self.S = TrainingSet(backend, self.rows.x[:seen], y[:seen], run.data.seed)
@@ -145,7 +149,9 @@ class _Setup:
         if self.fit:
             return [self._fit(run)]
         self.S.checkpoint, self.S.watch = checkpoint, watch
-        probes = test.start + np.arange(run.recipe.stream_length(m)) % (test.stop - test.start)
+        probes = test.start + np.arange(run.hyperparameters.stream_length(m)) % (
+            test.stop - test.start
+        )
         problem = Problem(
             self.S,
             Stream(self.S, probes),
@@ -153,7 +159,7 @@ class _Setup:
             priors=map(self.trainer.weights, run.priors()),
             epsilon=epsilon_value(run.epsilon or "0", m),
         )
-        models = run.algorithm.train(problem)
+        models = run.definition.train(problem)
         curves = problem.stream.curves if run.is_online else {}
         return [
             (

@@ -17,13 +17,13 @@ from wasspac.data.catalogue import RemoteFile
 from wasspac.data.dataset import fingerprint_of
 from wasspac.data.fetch import is_intact
 from wasspac.files import digest, is_readable, sha256
+from wasspac.report import page
 from wasspac.runs import cost
 from wasspac.runs.cells import Cell, Variant, in_path
 from wasspac.runs.folder import OutputFolder
 from wasspac.runs.machine import TYPICAL, Machine
 from wasspac.runs.store import Store
-from wasspac.runs.tasks import Task
-from wasspac.tables import page
+from wasspac.studies.task import Task
 from wasspac.workflow import checksums
 
 

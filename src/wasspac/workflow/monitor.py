@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wasspac.config.presets import PROTOCOLS
-from wasspac.data.own.wording import listing
 from wasspac.errors import UserError, plain_errors, warn, write_line
 from wasspac.files import locked, sweep, write_text
 from wasspac.learn.methods import FIT
 from wasspac.runs.folder import RESERVED, OutputFolder
 from wasspac.runs.machine import check_memory, this_machine
+from wasspac.wording import listing
 from wasspac.workflow.jobs import CellJob, Job, SummaryJob, TaskJob, WorkItem, begin_run, origin_of
 from wasspac.workflow.progress import Progress, duration, size, written
 from wasspac.workflow.script import FAILED
@@ -87,7 +87,7 @@ class Monitor:
         disk = size(sum(item.disk_bytes for item in work))
         memory = size(1e6 * max(job.mem_mb for job in self._due()))
         runs = (job.cell.run() for job in self._due() if isinstance(job, CellJob))
-        fits = " plus your own `fit`" * any(run.algorithm is FIT for run in runs)
+        fits = " plus your own `fit`" * any(run.definition is FIT for run in runs)
         where = "one core" if self.settings.device == "cpu" else "a modest GPU"
         return (
             f"To do: {' and '.join(named)}. Roughly {time} on {where}{fits}, {disk} of disk, "
@@ -156,10 +156,10 @@ class Monitor:
             self.say("Finished runs are kept: the same command carries on from here.")
 
     def _write_unfinished(self) -> None:
-        from wasspac.tables import build, records
+        from wasspac.report import build, runs_table
 
         cells, folder = self.jobs.grid.cells, self.jobs.folder
         finished = {c for c in cells if CellJob(self.settings, folder / c.path, c).is_whole()}
-        runs = records.from_cells(cells, folder, finished)
+        runs = runs_table.from_cells(cells, folder, finished)
         with self.folder.writing("run"):
             build.build(runs, self.settings.output, origin_of(self.settings))

@@ -8,8 +8,9 @@ from pathlib import Path
 from wasspac.config.settings import Settings
 from wasspac.render.html import as_html
 from wasspac.render.table import Table, wrapped
+from wasspac.report import model_section, page, runs_table, tables_section
+from wasspac.report.compare import comparison_section
 from wasspac.runs.trainer import Trainer
-from wasspac.tables import compare, model_section, page, records, report
 from wasspac.workflow.jobs import SummaryJob, origin_of
 
 
@@ -19,8 +20,8 @@ def write_report(
     settings, (reading, encoding) = job.settings, _notes(job)
     origin, notes = origin_of(settings), [*reading, *encoding]
     of_models = model_section.write(models, settings.output, origin)
-    of_tables = report.write(
-        records.read(runs), figures, settings.output, origin, notes, has_model=bool(models)
+    of_tables = tables_section.write(
+        runs_table.read(runs), figures, settings.output, origin, notes, has_model=bool(models)
     )
     summary = "\n".join(filter(None, [of_tables, of_models]))
     lines = [wrapped(encoding), "", summary, _where(settings)][0 if encoding else 1 :]
@@ -33,7 +34,9 @@ def write_report(
 def write_comparison(job: SummaryJob, runs: Path, figures: Sequence[Path]) -> str:
     settings, (_, encoding) = job.settings, _notes(job)
     baselines, origin = settings.baseline or (), origin_of(settings)
-    summary = compare.write(records.read(runs), baselines, figures, settings.output, origin)
+    summary = comparison_section.write(
+        runs_table.read(runs), baselines, figures, settings.output, origin
+    )
     return "\n".join([wrapped(encoding), "", summary, _where(settings)][0 if encoding else 1 :])
 
 

@@ -10,13 +10,13 @@ from typing import Any
 from wasspac.config.settings import PAPER_METHODS, Settings
 from wasspac.data.catalogue import DATASETS, IMAGE_SETS, files_of, manifest
 from wasspac.errors import UserError, plain_errors, unknown
-from wasspac.learn.methods import METHODS
-from wasspac.runs.candidates import baselines, candidates, model_files
+from wasspac.learn.methods import BUILT_IN
+from wasspac.report import contents
 from wasspac.runs.cells import Cell
 from wasspac.runs.grid import Grid
+from wasspac.runs.model_candidates import baselines, candidates, model_files
 from wasspac.runs.store import Store
-from wasspac.runs.tasks import Task
-from wasspac.tables import contents
+from wasspac.studies.task import Task
 from wasspac.workflow.jobs import (
     CellJob,
     DataJob,
@@ -32,7 +32,7 @@ from wasspac.workflow.jobs import (
 Wildcards = Any
 Lookup = Callable[[Wildcards], Job]
 _LEVELS = r"(K[1-9]\d*/)?(eps_[^/]+/)?"
-_OTHERS = {entry.stem: kind for kind, entry in METHODS.items() if kind not in PAPER_METHODS}
+_OTHERS = {entry.stem: kind for kind, entry in BUILT_IN.items() if kind not in PAPER_METHODS}
 OTHER_CELL = rf"plugin/{_LEVELS}\w+|{_LEVELS}({'|'.join(_OTHERS)})"
 """The end of a path that belongs to no rule for one of the paper's methods."""
 

@@ -11,7 +11,7 @@ from support import ROOT, grid_of
 from wasspac.config.preparation import Preparation
 from wasspac.data.draws.find import find_draws
 from wasspac.data.own import Source
-from wasspac.data.own.rows import OwnRows
+from wasspac.data.own_rows import OwnRows
 from wasspac.data.splits import divide, split_table
 from wasspac.errors import UserError
 from wasspac.runs.trainer import Trainer

@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 
 from support import ROOT, compute, grid_of
-from wasspac.bounds import study
 from wasspac.bounds.recipe import certify
 from wasspac.data.own import Encoder, Source, load, load_features
-from wasspac.data.own.rows import OwnRows
+from wasspac.data.own_rows import OwnRows
 from wasspac.errors import UserError
 from wasspac.runs.trainer import Trainer
+from wasspac.studies import certify as study
 
 CASES = ROOT / "tests/fixtures/cases"
 

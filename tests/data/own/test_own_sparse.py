@@ -8,18 +8,18 @@ from sklearn.datasets import dump_svmlight_file
 
 from support import compute, grid_of
 from wasspac.cli import main
-from wasspac.config.training import Recipe
+from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.data.own import Encoder, Source, load
-from wasspac.data.prepare import into_unit_ball, radius_of
+from wasspac.data.scaling import into_unit_ball, radius_of
 from wasspac.learn.algorithm_1 import algorithm_1
 from wasspac.learn.algorithm_2 import algorithm_2
-from wasspac.learn.backend import open_backend
+from wasspac.learn.backends import open_backend
+from wasspac.learn.backends.fused.layout import Layout
 from wasspac.learn.baselines import erm, ogd
 from wasspac.learn.driver import Stream, TrainingSet
-from wasspac.learn.fused.layout import Layout
 from wasspac.learn.models import Network
+from wasspac.report import runs_table
 from wasspac.runs.trainer import Trainer
-from wasspac.tables import records
 
 
 def words(rows, columns, each, classes=2):
@@ -36,10 +36,14 @@ def words(rows, columns, each, classes=2):
 @pytest.mark.parametrize("classes", [2, 11, 20, 40])
 def test_skipping_zeros_changes_no_bit(classes, monkeypatch):
     x, y = words(300, 1_000, 6, classes)
-    recipe = Recipe(epochs=3, cocob_alpha=100, batch_size=20)
+    hyperparameters = Hyperparameters(epochs=3, cocob_alpha=100, batch_size=20)
 
     def weights(rows):
-        S = TrainingSet(open_backend("fused", Network((1_000, classes), recipe), recipe), rows, y)
+        S = TrainingSet(
+            open_backend("fused", Network((1_000, classes), hyperparameters), hyperparameters),
+            rows,
+            y,
+        )
         posterior, priors = algorithm_1(S, 3, 0.01)
         online = [learn(Stream(S, np.arange(300))).weights() for learn in (algorithm_2, ogd)]
         return np.array([model.w for model in (erm(S), posterior, *priors, *online)])
@@ -59,7 +63,7 @@ def test_a_wide_file_trains_and_predicts_without_its_zeros(tmp_path, capsys):
     assert sum(file.stat().st_size for file in tmp_path.glob("store/data/*.npz")) < 500_000
 
     (tmp_path / "own").mkdir()
-    (tmp_path / "own/runs.csv").write_text(records.to_text(runs))
+    (tmp_path / "own/runs.csv").write_text(runs_table.to_text(runs))
     main(["predict", str(path), "--from", str(tmp_path / "own"), "--out", str(tmp_path / "p.csv")])
     assert (pd.read_csv(tmp_path / "p.csv").prediction == y).mean() > 0.95
     assert "indices not trained on" in capsys.readouterr().err

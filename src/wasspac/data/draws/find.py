@@ -10,10 +10,10 @@ from scipy.sparse.csgraph import connected_components
 from wasspac.data.draws import Draws, renumbered
 from wasspac.data.draws.copies import is_common, join_copies
 from wasspac.data.draws.geometry import Points, codes_of
-from wasspac.data.draws.runs import joined_to_previous
+from wasspac.data.draws.neighbours import joined_to_previous
 from wasspac.data.draws.subjects import find_subject, noun_for
-from wasspac.data.own.leaks import identifiers_of
-from wasspac.data.own.sparse import SparseFrame
+from wasspac.data.own._leaks import identifiers_of
+from wasspac.data.own._sparse_frame import SparseFrame
 from wasspac.errors import UserError, unknown
 
 FEWEST_RUNS = 10

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from wasspac.config.source import Source
 
 if TYPE_CHECKING:
-    from wasspac.data.own.encoder import Encoder
-    from wasspac.data.own.loading import Loaded, load, load_features
+    from wasspac.data.own._encoder import Encoder
+    from wasspac.data.own._loading import Loaded, load, load_features
 
 __all__ = ["Encoder", "Loaded", "Source", "load", "load_features"]
 
@@ -18,5 +18,5 @@ __all__ = ["Encoder", "Loaded", "Source", "load", "load_features"]
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "encoder" if name == "Encoder" else "loading"
+    module = "_encoder" if name == "Encoder" else "_loading"
     return getattr(import_module(f"{__name__}.{module}"), name)

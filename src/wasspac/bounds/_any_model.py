@@ -1,0 +1,141 @@
+"""A user's own classifier or feature extractor, trained without the rows that certify it."""
+
+import copy
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import make_pipeline
+
+from wasspac.bounds._features import FeatureMap, centring, standardising
+from wasspac.bounds._sample import Fittable, Sample, classes_of
+from wasspac.data.draws import Draws
+from wasspac.data.scaling import take, without_column
+from wasspac.errors import UserError
+from wasspac.model.certificate import on_held_out_rows
+from wasspac.model.encoding import Encoding, as_numbers
+from wasspac.model.steps import Step, through
+from wasspac.model.trained import TrainedModel
+
+EPOCHS = 30
+FEWEST_STEPS = 1000
+
+
+def is_module(thing: Any) -> bool:
+    """Without importing torch."""
+    return any(kind.__module__ == "torch.nn.modules.module" for kind in type(thing).__mro__)
+
+
+def is_frozen(extractor: Any) -> bool:
+    if is_module(extractor):
+        return not any(parameter.requires_grad for parameter in extractor.parameters())
+    return isinstance(extractor, FrozenEstimator)
+
+
+def unfitted(estimator: Any, encoder: Fittable | None, method: str, seed: int) -> Any:
+    """A fresh copy, after the encoder. `sklearn.frozen.FrozenEstimator` keeps one as it is."""
+    if not (hasattr(estimator, "fit") and hasattr(estimator, method)):
+        raise UserError(
+            f"{type(estimator).__name__} has no fit and {method}: give a scikit-learn estimator "
+            "that has, or a torch module"
+        )
+    fresh = clone(estimator if encoder is None else make_pipeline(encoder, estimator), safe=False)
+    given = fresh.get_params() if hasattr(fresh, "get_params") else {}
+    seeds = {k: seed for k, v in given.items() if k.endswith("random_state") and v is None}
+    return fresh.set_params(**seeds) if seeds else fresh
+
+
+def names_column(estimator: Any, column: str) -> bool:
+    """Whether an estimator was trained with this column, or a part of it asks for it by name."""
+    if column in getattr(estimator, "feature_names_in_", ()):
+        return True
+    parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    return any(repr(column) in repr(value) for value in parameters.values())
+
+
+@dataclass(frozen=True, eq=False)
+class EstimatorModel(TrainedModel):
+    """A user's scikit-learn classifier, which does its own encoding."""
+
+    def predict(self, x: Any) -> np.ndarray:
+        return np.ravel(self.model.predict(without_column(x, self.encoding.subject)))
+
+    def predict_proba(self, x: Any) -> np.ndarray:
+        return self.model.predict_proba(without_column(x, self.encoding.subject))
+
+
+def of_estimator(fitted: Any, y: np.ndarray, subject: str | None) -> TrainedModel:
+    if not hasattr(fitted, "predict"):
+        raise UserError(f"{type(fitted).__name__} has no predict: give a trained classifier")
+    classes = np.asarray(getattr(fitted, "classes_", classes_of(y)))
+    return EstimatorModel(Encoding(None, 0, classes, subject=subject), (), model=fitted)
+
+
+def of_module(module: Any, sample: Sample, shape: tuple[int, ...], seed: int) -> TrainedModel:
+    """Train a copy of a torch module on the rows set aside."""
+    trained, steps = _trained(module, sample, shape, seed, with_head=False)
+    first = partial(_first_scores, len(sample.encoding.classes))
+    return TrainedModel(sample.encoding, (*steps, first), model=trained)
+
+
+def of_trained_module(module: Any, x: Any, y: np.ndarray, subject: str | None) -> TrainedModel:
+    """A torch module as it is. It scores the labels 0, 1, … or else the sorted labels."""
+    from wasspac.bounds import _network_training
+
+    trained, first = copy.deepcopy(module).cpu().float().eval(), as_numbers(take(x, slice(2)), None)
+    step, classes = partial(_network_training.outputs, trained, tuple(x.shape[1:])), classes_of(y)
+    width = step(first).shape[1]
+    if set(classes.tolist()) <= set(range(width)) and width > 1:
+        classes = np.arange(width)
+    elif len(classes) != width:
+        raise UserError(
+            f"the module gives {width} scores, but there are {len(classes)} classes: give each "
+            "label as the number of its score, from 0"
+        )
+    encoding = Encoding(None, first.shape[1], classes, subject=subject)
+    return TrainedModel(encoding, (step,), model=trained)
+
+
+def certified(
+    model: TrainedModel, x: Any, y: np.ndarray, draws: Draws, classes: np.ndarray, delta: float
+) -> TrainedModel:
+    """The model with its hold-out certificate, from rows that it was not trained on."""
+    try:
+        predicted = model.predict(x)
+    except NotFittedError:
+        raise UserError(
+            "aside=0 certifies a model that is trained already, and this one is not: fit it on "
+            "other rows first, or leave out aside"
+        ) from None
+    return replace(model, certificate=on_held_out_rows(y, predicted, classes, draws, delta))
+
+
+def extracted(module: Any, sample: Sample, shape: tuple[int, ...], seed: int) -> FeatureMap:
+    steps = _trained(module, sample, shape, seed, with_head=True)[1]
+    return FeatureMap("extractor", (*steps, centring(through(steps, sample.aside.x))))
+
+
+def _trained(
+    module: Any, sample: Sample, shape: tuple[int, ...], seed: int, with_head: bool
+) -> tuple[Any, list[Step]]:
+    """A table's columns are standardised for a module that trains, and nothing else is changed."""
+    from wasspac.bounds import _network_training
+
+    x, y = sample.aside.x, sample.aside.y
+    steps = [standardising(x)] * (len(shape) == 1 and not is_frozen(module))
+    epochs = max(
+        EPOCHS, FEWEST_STEPS * _network_training.BATCH // max(len(y), _network_training.BATCH)
+    )
+    rows = through(steps, x).reshape(-1, *shape)
+    trained = copy.deepcopy(module).cpu().float().eval()
+    if not is_frozen(module):
+        _network_training.train(trained, rows, y, epochs, seed, with_head)
+    return trained, [*steps, partial(_network_training.outputs, trained, shape)]
+
+
+def _first_scores(count: int, scores: np.ndarray) -> np.ndarray:
+    return scores[:, :count]

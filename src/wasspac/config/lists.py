@@ -1,0 +1,13 @@
+"""The one parser of a list that a user wrote as text."""
+
+import re
+
+
+def items(text: str | None) -> list[str]:
+    """The entries of a list that is written `a,b` or `[a,b]`. An entry may contain spaces.
+
+    >>> items("['blood type', age]")
+    ['blood type', 'age']
+    """
+    inner = re.sub(r"^\[(.*)\]$", r"\1", (text or "").strip())
+    return [item.strip(" '\"") for item in inner.split(",") if item.strip()]

@@ -1,0 +1,212 @@
+"""Deciding whether a column holds numbers or categories, and converting it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wasspac.config.lists import items
+from wasspac.config.source import Source
+from wasspac.data.own import _spelling
+from wasspac.data.own._raw_table import LARGEST, Cells, RawTable
+from wasspac.data.own._sparse_frame import WIDE, SparseColumn, SparseFrame
+from wasspac.errors import UserError
+from wasspac.wording import listing, quote, warning
+
+_HEAD = 1_000
+
+
+class Converter:
+    """Turns one table's cells into float64 or text, adding what it infers to the table's notes.
+
+    `decimal` is the mark to assume when the table itself shows none. `exact` are the columns
+    in which `01` and `1` are two categories. With `fixed`, the training file has decided that.
+    """
+
+    def __init__(self, table: RawTable, source: Source, decimal: str | None = None) -> None:
+        self.table, self.source = table, source
+        self.markers, kept = items(source.missing), items(source.keep)
+        self.gaps = [marker for marker in _spelling.MISSING if marker not in kept]
+        self.exact, self.fixed = set[int](), False
+        self._doubtful: dict[str, str] = {}
+        # Looked at now, because conversion gives up each column's text.
+        shown = {
+            _shown_mark(pc.utf8_trim_whitespace(column[:_HEAD]))
+            for column in table.columns
+            if isinstance(column, pa.ChunkedArray)
+        } - {None}
+        self.decimal = source.decimal or (shown.pop() if len(shown) == 1 else decimal)
+
+    def frame(self, columns: Mapping[str, tuple[int, str | None]]) -> pd.DataFrame:
+        """Each name's column, given its position and its kind, if that is known."""
+        convert: dict[str | None, Callable[[int], Cells]]
+        convert = {None: self.infer, "number": self.numbers, "text": self.text}
+        convert["empty"] = lambda _: np.full(self.table.rows, np.nan)
+        found = {}
+        for name, (position, kind) in columns.items():
+            was_text = isinstance(self.table.columns[position], pa.ChunkedArray)
+            # Replacing the text frees it, so both forms of the table are never held at once.
+            new = self.table.columns[position] = convert[kind](position)
+            found[name] = new.to_pandas() if isinstance(new, pa.ChunkedArray) else new
+            if was_text:
+                pa.default_memory_pool().release_unused()
+        # A wide frame is far quicker in one block, and a long one is spared the copy.
+        return pd.DataFrame(found, copy=len(found) > WIDE)
+
+    def sparse(self, positions: Mapping[str, int]) -> SparseFrame:
+        columns: dict[str, Any] = {name: self.table.columns[i] for name, i in positions.items()}
+        frame = SparseFrame.of(columns)
+        values = frame.matrix.data
+        values[np.isin(values, self._missing_numbers)] = 0
+        for index in frame.matrix.indices[np.abs(values) > LARGEST][:1]:
+            self.numbers(positions[frame.columns[index]])  # names the cell
+        return frame
+
+    def text(self, position: int, is_label: bool = False) -> pa.ChunkedArray:
+        """The column as categories, with null for missing."""
+        markers = items(self.source.unlabelled) if is_label else self.markers
+        text = self._trimmed(position, [])
+        if isinstance(text, np.ndarray):
+            text = pa.chunked_array([pa.array(text, from_pandas=True)])
+        distinct = pc.unique(text).drop_null()
+        written, meant = (
+            [str(cell) for cell in distinct.to_pylist()],
+            {*map(_spelling.spelling, markers)},
+        )
+        spelt = [_spelling.spelling(cell) for cell in written]
+        spelt = [
+            "" if a in self.gaps or b in meant else b for a, b in zip(written, spelt, strict=True)
+        ]
+        if words := [w for w in written if w in self.gaps and w.isalpha() and w not in markers]:
+            self._doubtful[self.table.names[position]] = words[0]
+        short = [_spelling.shortest(category, fractions=is_label) for category in spelt]
+        if len(set(short)) < len(set(spelt)) and not self.fixed:
+            self.exact.add(position)
+        chosen = [category or None for category in (spelt if position in self.exact else short)]
+        return pa.chunked_array([chosen], pa.string()).take(pc.index_in(text, distinct))
+
+    def warnings(self) -> list[str]:
+        notes = []
+        if self._doubtful:
+            words = sorted(set(self._doubtful.values()))
+            notes.append(
+                f"Took {listing(words)} as missing in {listing(self._doubtful)}. "
+                f"If it is a category, set keep={','.join(words)}."
+            )
+        if self.exact and not self.fixed:
+            names = listing(self.table.names[position] for position in sorted(self.exact))
+            notes.append(f"Kept apart the spellings of one number, as 01 and 1 are, in {names}.")
+        return [warning(note) for note in notes]
+
+    def numbers(self, position: int) -> np.ndarray:
+        """The column as numbers; any other cell is an error."""
+        numbers, strays = self._parse(position)
+        if strays.any():
+            raise self._stray_error(position, strays)
+        return self._finite(position, numbers)
+
+    def infer(self, position: int) -> Cells:
+        """The column as numbers if it holds nothing else, and otherwise as categories."""
+        numbers, strays = self._parse(position)
+        if not strays.any():
+            return self._finite(position, numbers)
+        found = numbers[~np.isnan(numbers)]
+        if found.size >= strays.sum():
+            measured = np.unique(found).size > 10 or (found != np.rint(found)).any()
+            words = len(pc.unique(pc.filter(self.table.columns[position], strays)))
+            if measured and (words <= 5 or found.size >= 9 * strays.sum()):
+                raise self._stray_error(position, strays)
+            self.table.notes.append(
+                f"Read column {quote(self.table.names[position])} as categories, because it has "
+                f"{quote(self._cell(position, strays))} among its numbers."
+            )
+        return self.text(position)
+
+    @cached_property
+    def _missing_numbers(self) -> list[float]:
+        return [
+            float(n) for n in _spelling.parse(pa.chunked_array([self.markers], pa.string()), ".")
+        ]
+
+    def _trimmed(self, position: int, gaps: Sequence[str]) -> pa.ChunkedArray | np.ndarray:
+        column = self.table.columns[position]
+        if not isinstance(column, pa.ChunkedArray):
+            return column.to_numpy() if isinstance(column, SparseColumn) else column
+        text = pc.utf8_trim_whitespace(column)
+        if pc.any(pc.starts_with(text, "'")).as_py():
+            text = pc.replace_substring_regex(text, "^'(.*)'$", r"\1")
+        return _spelling.blank_out(text, gaps)
+
+    def _parse(self, position: int) -> tuple[np.ndarray, np.ndarray]:
+        """The column's numbers, and which cells are neither numbers nor gaps."""
+        text = self._trimmed(position, [*_spelling.MISSING, *self.markers])
+        if isinstance(text, np.ndarray):
+            return text, np.zeros(len(text), dtype=bool)
+        in_doubt = self.decimal == "," or (self.decimal is None and self.table.delimiter == ";")
+        if not in_doubt and (numbers := _spelling.parse_plain(text)) is not None:
+            return numbers, np.zeros(len(text), dtype=bool)
+        text = _spelling.blank_out(text, _spelling.MISSING_NUMBER)
+        numbers = _spelling.parse(text, self._mark(position, text))
+        return numbers, np.isnan(numbers) & np.asarray(text.is_valid())
+
+    def _mark(self, position: int, text: pa.ChunkedArray) -> str:
+        """The column's decimal mark: as set, as its own cells show, or as the table's do."""
+        mark = self.source.decimal or _shown_mark(text[:_HEAD]) or _shown_mark(text) or self.decimal
+        if mark is None:
+            # `1.234` is taken at face value, except among semicolons, which suggest 1234.
+            marks = "[.,]" if self.table.delimiter == ";" else ","
+            doubtful = _spelling.matches(text, rf"^[^0-9a-zA-Z]*[0-9]{{1,3}}{marks}[0-9]{{3}}\W*$")
+            if doubtful.any() and _mostly(text, _spelling.matches(text, _spelling.NUMBER["."])):
+                raise UserError(
+                    f"{self.table.place(int(doubtful.argmax()), position)}: "
+                    f"{quote(self._cell(position, doubtful))} may have a decimal mark or a "
+                    "thousands separator. Set decimal=point or decimal=comma."
+                )
+        if mark == "," and (note := "Read the comma as the decimal mark.") not in self.table.notes:
+            self.table.notes.append(note)
+        return mark or "."
+
+    def _finite(self, position: int, numbers: np.ndarray) -> np.ndarray:
+        if self.markers:
+            numbers = np.where(np.isin(numbers, self._missing_numbers), np.nan, numbers)
+        huge = np.abs(numbers) > LARGEST
+        if huge.any():
+            raise UserError(
+                f"{self.table.place(int(huge.argmax()), position)}: {numbers[huge][0]} is "
+                "infinite in single precision. Replace it, or set "
+                f"missing={numbers[huge][0]} to have it filled."
+            )
+        return numbers
+
+    def _cell(self, position: int, rows: np.ndarray) -> str:
+        return str(self._trimmed(position, [])[int(rows.argmax())])
+
+    def _stray_error(self, position: int, strays: np.ndarray) -> UserError:
+        cell = self._cell(position, strays)
+        fix = (
+            "Write every number with the same decimal mark, and check the decimal setting"
+            if _spelling.is_number(cell)
+            else f"Correct it, set missing={quote(cell)} if it marks a gap, or train with "
+            f"categorical={quote(self.table.names[position])}"
+        )
+        return UserError(
+            f"{self.table.place(int(strays.argmax()), position)}: cannot read {quote(cell)} "
+            f"in a column of numbers. {fix}."
+        )
+
+
+def _mostly(text: pa.ChunkedArray, chosen: np.ndarray) -> bool:
+    return bool(2 * chosen.sum() >= len(text) - text.null_count)
+
+
+def _shown_mark(text: pa.ChunkedArray) -> str | None:
+    """The decimal mark under which more cells are numbers, in a column mostly of numbers."""
+    text = _spelling.blank_out(text, _spelling.MISSING)
+    point, comma = (_spelling.matches(text, _spelling.NUMBER[mark]) for mark in ".,")
+    if point.sum() == comma.sum() or not _mostly(text, point | comma):
+        return None
+    return "." if point.sum() > comma.sum() else ","

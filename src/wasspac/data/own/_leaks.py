@@ -1,0 +1,78 @@
+"""Columns that tell a row's class without describing it: identifiers, and the label's echoes."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from wasspac.data.own._sparse_frame import SparseFrame
+
+_IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?(id|index))|.*[a-z](Id|ID)")
+_ROW_NUMBERS = re.compile(
+    r"unnamed: 0(\.\d+)?|level_0|row[ ._]?(names?|number|num|no)|\.\.\.1", re.I
+)
+_COMPARED_ROWS = 5_000
+
+
+def identifiers_of(frame: pd.DataFrame, index: Collection[str] = ()) -> list[str]:
+    """The columns of identifiers, row numbers or free text. `index` are known to label rows.
+
+    The answer is kept in `frame.attrs`, which pandas hands on to any choice of the frame's rows:
+    row numbers are plain in a whole file, and look like measurements in a sample of it.
+    """
+    if "identifiers" not in frame.attrs:
+        frame.attrs["identifiers"] = [
+            str(name)
+            for position, (name, values) in enumerate(frame.items())
+            if _identifies(str(name), values, name in index, position == 0)
+        ]
+    return list(frame.attrs["identifiers"])
+
+
+def _identifies(name: str, values: pd.Series, is_index: bool, is_first: bool) -> bool:
+    is_index = is_index or bool(_ROW_NUMBERS.fullmatch(name))
+    is_named = is_index or bool(_IDENTIFIER.fullmatch(name))
+    if not pd.api.types.is_numeric_dtype(values):
+        distinct, rows = pd.Index(values.dropna().astype("string").unique()), values.count()
+        if len(distinct) == rows:
+            return rows >= 6 or (is_named and rows > 1)
+        sentences = distinct.str.count(" ").to_numpy(dtype=float).mean() >= 4
+        return len(distinct) > max(20, rows * (0.1 if sentences else 0.5))
+    numbers = values.to_numpy(dtype=float, na_value=np.nan)
+    numbers = numbers[~np.isnan(numbers)]
+    if len(numbers) < 2 or (numbers != np.rint(numbers)).any() or not np.ptp(numbers):
+        return False
+    # n measurements spread over a range r would share about n² / 2r values.
+    too_dense = len(numbers) ** 2 / (2 * (np.ptp(numbers) + 1)) >= 20
+    counts_rows = is_first and len(numbers) >= 20 and values.is_monotonic_increasing
+    return is_index or (values.is_unique and (is_named or too_dense or counts_rows))
+
+
+def echoes_of(frame: pd.DataFrame | SparseFrame, labels: np.ndarray) -> list[str]:
+    """The columns that, alone, all but determine the label."""
+    rows = np.random.default_rng(0).permutation(len(labels))[:_COMPARED_ROWS]
+    y = pd.factorize(labels[rows])[0]
+    least = (len(y) - np.bincount(y).max()) / 2  # an echo is not zero outside the commonest class
+    if isinstance(frame, SparseFrame):
+        matrix = frame.matrix[rows].tocsc()
+        frequent = np.flatnonzero(np.diff(matrix.indptr) > least)[:2_000]
+        names = np.take(frame.columns, frequent)
+        sample = pd.DataFrame(matrix[:, frequent].toarray(), columns=names)
+    else:
+        sample = frame.drop(columns=identifiers_of(frame)).iloc[rows].copy()
+        sample = sample.loc[:, (sample != 0).sum() > least]
+    return [str(name) for name, values in sample.items() if _determines(values, y)]
+
+
+def _determines(values: pd.Series, y: np.ndarray) -> bool:
+    """Whether neighbours in its order differ in class a twentieth as often as by chance."""
+    codes = pd.factorize(values, sort=True)[0]
+    order, shares = np.argsort(codes, kind="stable"), np.bincount(y) / len(y)
+    differ, ties = np.diff(y[order]) != 0, np.diff(codes[order]) == 0
+    if pd.api.types.is_numeric_dtype(values) and ties.mean() < 0.5:
+        changes, pairs = differ.sum() - (len(shares) - 1), len(differ) - (len(shares) - 1)
+    else:
+        changes, pairs = differ[ties].sum(), ties.sum()
+    by_chance = pairs * (1 - shares @ shares)
+    return bool(by_chance >= 10 and 2 * pairs > len(y) and changes <= by_chance / 20)

@@ -1,0 +1,121 @@
+"""Reading LIBSVM text: `label index:value ...`, where an absent index means zero.
+
+scikit-learn's reader names no line in an error, and refuses words as labels, rows with no label,
+gaps, and indices out of order.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csc_array, csr_array
+
+from wasspac.config.source import Source, check_size, is_mostly_zeros
+from wasspac.data.own import _spelling
+from wasspac.data.own._decoding import lines_of
+from wasspac.data.own._raw_table import RawTable
+from wasspac.data.own._sparse_frame import WIDE, SparseColumn
+from wasspac.errors import UserError
+from wasspac.wording import quote
+
+_START = re.compile(r"(?:[^\s:;|\"]+\s+)?(?:qid:\S+\s+)?[0-9]+:(?:\S+\s+[0-9]+:|[^\s:;|,]+$)")
+_DATE_AND_TIME = re.compile(r"[^\s:]*\w[-/][^\s:]+\s+[0-9]{1,2}:[0-9]{2}")
+_LINES_AT_ONCE = 5_000
+
+
+def is_libsvm(head: list[str], expected: bool) -> bool:
+    """Whether most of these lines are pairs or labels alone, and unless `expected`, some pairs."""
+    lines = [text for line in head if (text := line.partition("#")[0].strip())]
+    paired = sum(bool(_START.match(line)) and not _DATE_AND_TIME.search(line) for line in lines)
+    bare = sum(re.fullmatch(r"[-+.\w]+", line) is not None for line in lines)
+    return 2 * (paired + bare) >= len(lines) if paired else expected and bare == len(lines)
+
+
+def read_libsvm(path: str, text: str, source: Source) -> RawTable:
+    """Read a file into `feature N` for each index N from its base, then `label`."""
+    records, lines, labels, parts = _records(path, text), list[int](), list[str](), []
+    while batch := list(islice(records, _LINES_AT_ONCE)):
+        numbers, names, pairs = zip(*batch, strict=True)
+        parts.append(_entries(path, numbers, pairs))
+        lines += numbers
+        labels += names
+    if not parts:
+        raise UserError(f"{path} has no rows: give a file with data in it.")
+    counts, indices, values = map(np.concatenate, zip(*parts, strict=True))
+    del parts
+    starts = np.concatenate([[0], counts.cumsum()])
+    base, top = int(indices.min(initial=1)), int(indices.max(initial=0))
+    widest = lines[np.searchsorted(starts, indices.argmax(), "right") - 1] if len(indices) else 1
+    what = f"{path}, with index {top} on line {widest}"
+    filled = len(lines) * (len(pc.unique(indices)) if top > WIDE else top + 1 - base)
+    held = len(values) if is_mostly_zeros(filled, len(values)) else filled
+    check_size(what, len(lines), top + 1 - base, source.max_cells, held=held)
+    kind = np.int32 if max(top, len(values)) < 2**31 else np.int64
+    places = (indices - base).astype(kind), starts.astype(kind)
+    matrix = csr_array((values, *places), shape=(len(lines), top + 1 - base)).tocsc()
+    table = RawTable(path, [], [pa.chunked_array([labels], pa.string())], named=False)
+    table.lines = np.array(lines)
+    _set_features(table, matrix, base)
+    return table
+
+
+def reindex(table: RawTable, base: int, width: int) -> None:
+    """Give a LIBSVM table at least `width` features, counted from `base`."""
+    assert table.base is not None
+    if table.base < base:
+        raise UserError(
+            f"{table.path} uses index 0, but the training file's indices start at 1: "
+            "add 1 to each index."
+        )
+    first = table.columns[0]
+    old = first.matrix if isinstance(first, SparseColumn) else csc_array((table.rows, 0))
+    before = table.base - base
+    starts = np.pad(old.indptr, (before, max(0, width - before - old.shape[1])), "edge")
+    matrix = csc_array((old.data, old.indices, starts), shape=(table.rows, len(starts) - 1))
+    _set_features(table, matrix, base)
+
+
+def _set_features(table: RawTable, matrix: csc_array, base: int) -> None:
+    width = matrix.shape[1]
+    table.names = [*(f"feature {base + index}" for index in range(width)), "label"]
+    table.columns = [*(SparseColumn(matrix, index) for index in range(width)), table.columns[-1]]
+    table.label, table.base = width, base
+
+
+def _records(path: str, text: str) -> Iterator[tuple[int, str, str]]:
+    """Each line's number, its label and its pairs."""
+    for number, line in enumerate(lines_of(text), 1):
+        if line := line.partition("#")[0].strip():
+            start = re.match(r"(?:([^\s:]+)(?:\s+|$))?(?:qid:\S*\s*)?", line)
+            assert start
+            if "," in (label := start[1] or ""):
+                raise UserError(
+                    f"{path}, line {number}: {quote(label)} is several labels. Give each row one."
+                )
+            yield number, label, line[start.end() :]
+
+
+def _entries(path: str, lines: tuple[int, ...], pairs: tuple[str, ...]) -> tuple[np.ndarray, ...]:
+    """How many pairs each line has, and their indices and values."""
+    split = pc.utf8_split_whitespace(pa.array([text or None for text in pairs], pa.string()))
+    tokens, rows = split.flatten(), np.asarray(pc.list_parent_indices(split))
+    index, value = pc.extract_regex(tokens, r"^(?P<index>[0-9]{1,18}):(?P<value>[^:]+)$").flatten()
+    known = _spelling.blank_out(value, _spelling.MISSING)
+    values = _spelling.parse_plain(known)
+    if values is None or index.null_count:
+        numbers = pc.match_substring_regex(known, _spelling.PLAIN).fill_null(True)
+        at = int(np.argmin(np.asarray(pc.and_(index.is_valid(), numbers))))
+        raise UserError(
+            f"{path}, line {lines[rows[at]]}: {quote(tokens[at])} is not a LIBSVM pair. Write "
+            "index:number, as in 3:0.5, or set delimiter if this is a table."
+        )
+    indices = np.asarray(index.cast(pa.int64()))
+    order = np.lexsort((indices, rows))
+    for at in order[1:][(np.diff(rows[order]) == 0) & (np.diff(indices[order]) == 0)][:1]:
+        raise UserError(
+            f"{path}, line {lines[rows[at]]}: index {indices[at]} appears twice. Keep one value."
+        )
+    return np.bincount(rows, minlength=len(lines)), indices, values

@@ -1,0 +1,101 @@
+"""What an estimator predicts: classes with their probabilities, or numbers."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+
+from wasspac.bounds._risk_bounds import RiskBounds
+from wasspac.config.validation import check
+from wasspac.data.scaling import Matrix, Units
+from wasspac.errors import UserError
+from wasspac.estimators._base import Estimator
+
+
+class Classifier(ClassifierMixin, Estimator):
+    class_weight: Any
+    sharpness_: float
+
+    def _labelled(self, X: Any, y: Any, reset: bool) -> tuple[Matrix, np.ndarray]:
+        X, y = self._validated(X, y, reset)
+        check_classification_targets(y)
+        return X, y
+
+    def _learn_classes(self, labels: Any) -> int:
+        self.classes_ = np.unique(labels)
+        if len(self.classes_) < 2:
+            raise UserError("y has one class only: a classifier needs at least two")
+        return len(self.classes_)
+
+    def _codes(self, y: np.ndarray) -> np.ndarray:
+        if unseen := set(y.tolist()) - set(self.classes_.tolist()):
+            raise UserError(f"y has labels outside classes_: {sorted(unseen)}; list all at first")
+        return np.searchsorted(self.classes_, y)
+
+    def _scores(self, X: Any) -> np.ndarray:
+        rows = self.preprocess(X)
+        return self._outputs(self.weights_, rows)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The scores exp(s) · f_w(x); for two classes, the second's less the first's."""
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self._scores(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The softmax of the scores, calibrated on rows that their model had not learned."""
+        scores = self._scores(X).astype(float)
+        return softmax(self.sharpness_ * scores, axis=1)
+
+    @property
+    def coef_(self) -> np.ndarray:
+        matrix = self._affine()[0]
+        return np.diff(matrix, axis=0) if len(matrix) == 2 else matrix
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        bias = self._affine()[1]
+        return np.diff(bias) if len(bias) == 2 else bias
+
+
+class Regressor(RegressorMixin, Estimator):
+    second_moment: float | None
+    delta: float
+    units_: Units
+
+    def _measured(self, X: Any, y: Any, reset: bool) -> tuple[Matrix, np.ndarray]:
+        X, y = self._validated(X, y, reset, y_numeric=True)
+        return X, y.astype(float)
+
+    def _promised(self) -> float | None:
+        """The second moment. A bound needs every row in the unit ball."""
+        check("delta", self.delta, float, gt=0, le=0.5)
+        if self.second_moment is None:
+            self._projects = False
+            return None
+        if not (isinstance(self.model, str) and self.model == "linear"):
+            raise UserError("second_moment certifies the linear model only: leave it out")
+        self._projects = True
+        return float(check("second_moment", self.second_moment, float, gt=0))
+
+    def _warn_of(self, certificate: RiskBounds) -> None:
+        if self.second_moment and "contradict" in certificate.reason:
+            warnings.warn(certificate.reason, stacklevel=3)
+
+    def predict(self, X: Any) -> np.ndarray:
+        rows = self.preprocess(X)
+        return self.units_.natural(self._outputs(self.weights_, rows))
+
+    @property
+    def coef_(self) -> np.ndarray:
+        return self._affine()[0][0] * self.units_.scale
+
+    @property
+    def intercept_(self) -> float:
+        return float(self._affine()[1][0] * self.units_.scale + self.units_.centre)

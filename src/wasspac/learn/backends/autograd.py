@@ -1,0 +1,224 @@
+"""The `torch` backend: the paper's objectives as they are written, differentiated by autograd."""
+
+import copy
+import math
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import parameters_to_vector
+
+from wasspac.config.hyperparameters import Hyperparameters
+from wasspac.data.scaling import Matrix, as_dense
+from wasspac.errors import UserError
+from wasspac.files import Arrays
+from wasspac.learn.cocob import COCOB
+from wasspac.learn.interface import BatchLearner, Objective, OnlineTrace, Proximal
+from wasspac.learn.models import Model, Network, Weights
+
+Rows = tuple[Tensor, Tensor]
+Binary = Callable[[Tensor, Tensor], Tensor]
+
+
+def euclidean(w: Tensor, anchor: Tensor) -> Tensor:
+    """‖w − anchor‖₂, not squared. Its gradient at 0 is 0."""
+    return torch.linalg.vector_norm(w - anchor)
+
+
+def barrier(a: Tensor, t: float) -> Tensor:
+    """The extended log barrier B(a), which stands for the constraint a ≤ 0."""
+    knee = -1 / t**2
+    inside = -torch.log(-a.clamp(max=knee)) / t  # the clamp keeps NaN out of the unused branch
+    outside = t * a - math.log(1 / t**2) / t + 1 / t
+    return torch.where(a <= knee, inside, outside)
+
+
+def _for_regression(loss: Binary, eta: float) -> Binary:
+    """The scores are η·f. Here η is a factor on the loss, which sees f itself."""
+    return lambda scores, y: eta * loss(scores[:, 0] / eta, y)
+
+
+class Module:
+    """A user's `nn.Module` as a model: w is its trainable parameters, in their order.
+
+    The module is copied and run in evaluation mode, so that w alone decides its outputs.
+    """
+
+    def __init__(self, module: nn.Module, features: int, classes: int) -> None:
+        if not isinstance(module, nn.Module) or not _trainable(module):
+            raise UserError(
+                "model must be 'linear', 'nn' or a torch module with parameters to train"
+            )
+        self.module, self.classes = copy.deepcopy(module).cpu().float().eval(), classes
+        wanted = f"the module must map rows of {features} numbers to {classes} scores each"
+        try:
+            shape = tuple(self.module(torch.zeros(2, features)).shape)
+        except RuntimeError as error:
+            raise UserError(f"{wanted}, but it failed: {error}") from None
+        if shape != (2, classes):
+            raise UserError(f"{wanted}, but for two rows it gave the shape {shape}")
+
+    def start(self) -> np.ndarray:
+        return parameters_to_vector(_trainable(self.module)).detach().numpy()
+
+    def outputs(self, w: np.ndarray, x: np.ndarray) -> np.ndarray:
+        module = module_at(self, w)
+        with torch.no_grad():
+            return torch.cat([module(part) for part in torch.tensor(x).float().split(4096)]).numpy()
+
+
+def _trainable(module: nn.Module) -> list[Tensor]:
+    return [parameter for parameter in module.parameters() if parameter.requires_grad]
+
+
+def module_at(model: Model, w: np.ndarray) -> nn.Module:
+    if isinstance(model, Module):
+        module = copy.deepcopy(model.module)
+    else:
+        assert isinstance(model, Network)
+        layers: list[nn.Module] = []
+        for fan_in, fan_out in pairwise(model.sizes):
+            linear = nn.utils.skip_init(nn.Linear, fan_in, fan_out)
+            layers += [linear, nn.LeakyReLU(model.hyperparameters.slope)]
+        module = nn.Sequential(*layers[:-1])
+    parameters = _trainable(module)
+    parts = torch.tensor(w).split([parameter.numel() for parameter in parameters])
+    with torch.no_grad():
+        for parameter, part in zip(parameters, parts, strict=True):
+            parameter.copy_(part.view_as(parameter))
+    return module
+
+
+class TorchBackend:
+    stack_size = 1
+
+    def __init__(
+        self,
+        model: Model,
+        hyperparameters: Hyperparameters,
+        device: str = "cpu",
+        loss: Binary | None = None,
+        distance: Binary | None = None,
+    ) -> None:
+        number = int(device.partition(":")[2] or 0)
+        if device.startswith("cuda") and number >= torch.cuda.device_count():
+            raise UserError(
+                f"device={device}, but torch {torch.__version__} finds no such GPU: "
+                "install a CUDA build of torch on a machine that has one, or set device=cpu"
+            )
+        if device.startswith("cuda"):
+            torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = (
+                hyperparameters.tf32
+            )
+        self.model, self.hyperparameters, self.device = model, hyperparameters, device
+        self.has_own_loss = loss is not None
+        self.loss = loss or nn.functional.multi_margin_loss
+        if model.classes == 1:
+            self.loss = _for_regression(loss or nn.functional.l1_loss, hyperparameters.eta)
+        self.distance = distance or euclidean
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.tensor(array, device=self.device)
+
+    def load(self, x: Matrix, y: np.ndarray) -> Rows:
+        return self.tensor(as_dense(x)).float(), self.labels(self.tensor(y))
+
+    def labels(self, y: Tensor) -> Tensor:
+        return y.float() if self.model.classes == 1 else y.long()
+
+    def learner(self, *stack: Objective) -> BatchLearner:
+        (objective,) = stack
+        return TorchLearner(self, objective, proximal=None)
+
+    def online_learner(self, proximal: Proximal | None) -> "TorchLearner":
+        return TorchLearner(self, Objective(), proximal)
+
+
+class TorchLearner:
+    """No step reads a value back from the device, so a GPU never waits for the host."""
+
+    def __init__(
+        self, backend: TorchBackend, objective: Objective, proximal: Proximal | None
+    ) -> None:
+        self.backend, self.hyperparameters, self.proximal = (
+            backend,
+            backend.hyperparameters,
+            proximal,
+        )
+        self.leave_out, self.coefficients = objective.leave_out, objective.coefficients
+        self.anchors = [backend.tensor(anchor) for anchor in objective.anchors]
+        self.f = module_at(backend.model, backend.model.start()).to(backend.device)
+        self.s = torch.zeros(
+            (), device=backend.device, requires_grad=self.hyperparameters.output_scale
+        )
+        self.parameters = [*_trainable(self.f), self.s]
+        self.optimiser = COCOB(self.parameters, self.hyperparameters.cocob_alpha)
+
+    def w(self) -> Tensor:
+        return parameters_to_vector(self.parameters[:-1])
+
+    def loss(self, x: Tensor, y: Tensor) -> Tensor:
+        return self.backend.loss(self.hyperparameters.eta * torch.exp(self.s) * self.f(x), y)
+
+    def step(self, objective: Tensor) -> None:
+        self.optimiser.zero_grad()
+        objective.backward()
+        self.optimiser.step()
+
+    def descend(self, rows: Rows, batches: np.ndarray) -> int:
+        x, y = rows
+        kept = (batches >= 0) & ~np.isin(batches, self.leave_out)
+        for batch in self.backend.tensor(batches[kept]).split(kept.sum(axis=1).tolist()):
+            if len(batch) == 0:
+                continue
+            objective = self.loss(x[batch], y[batch])
+            if self.anchors:
+                w = self.w()
+                for coefficient, anchor in zip(self.coefficients, self.anchors, strict=True):
+                    objective = objective + coefficient * self.backend.distance(w, anchor)
+            self.step(objective)
+        return 0
+
+    def stream(self, rows: Rows, order: np.ndarray, probes: np.ndarray, steps: int) -> OnlineTrace:
+        seen = [self._learn_row(rows, i, j, steps) for i, j in zip(order, probes, strict=True)]
+        return OnlineTrace(
+            *(torch.stack(column).cpu().numpy() for column in zip(*seen, strict=True))
+        )
+
+    def _learn_row(self, rows: Rows, row: int, probe: int, steps: int) -> tuple[Tensor, ...]:
+        x, y = rows[0][row : row + 1], rows[1][row : row + 1]
+        with torch.no_grad():
+            before, previous = self.f(x)[0], self.w()
+        for _ in range(steps):
+            objective = self.loss(x, y)
+            if self.proximal:
+                D = self.backend.distance(self.w(), previous)
+                excess = D - self.proximal.radius
+                objective = objective + barrier(excess, self.proximal.barrier_t)
+                if self.proximal.with_distance:
+                    objective = objective + D
+            self.step(objective)
+        with torch.no_grad():
+            moved = euclidean(self.w(), previous) if self.proximal else before.new_zeros(())
+            after, probed = self.f(x)[0], self.f(rows[0][probe : probe + 1])[0]
+            square = self.w().square().sum() if len(after) == 1 else before.new_zeros(())
+            return before, after, probed, moved, square
+
+    def weights(self, member: int = 0) -> Weights:
+        return Weights(self.w().detach().cpu().numpy(), self.s.item())
+
+    def _tensors(self) -> dict[str, Tensor]:
+        return {
+            f"{name}_{index}": tensor.detach()
+            for index, parameter in enumerate(self.parameters)
+            for name, tensor in {"w": parameter, **self.optimiser.state_of(parameter)}.items()
+        }
+
+    def snapshot(self) -> Arrays:
+        return {name: tensor.cpu().numpy().copy() for name, tensor in self._tensors().items()}
+
+    def restore(self, snapshot: Arrays) -> None:
+        for name, tensor in self._tensors().items():
+            tensor.copy_(torch.tensor(snapshot[name]))

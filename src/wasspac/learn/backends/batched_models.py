@@ -1,0 +1,65 @@
+"""Many models of one shape, forward and backward at once. Row i of `w` is member i's weights."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call, vmap
+
+from wasspac.learn.models import Network
+
+
+def _parts(w: Tensor, shapes: list[tuple[int, ...]]) -> list[Tensor]:
+    """Views, each shaped (members, *shape)."""
+    parts = w.split([torch.Size(shape).numel() for shape in shapes], dim=1)
+    return [part.view(len(w), *shape) for part, shape in zip(parts, shapes, strict=True)]
+
+
+class NetworkStack:
+    """Backward is written out, so that each product lands in `g`, where autograd would copy it."""
+
+    def __init__(self, network: Network, w: Tensor, g: Tensor) -> None:
+        shapes: list[tuple[int, ...]] = []
+        for fan_in, fan_out in pairwise(network.sizes):
+            shapes += [(fan_out, fan_in), (fan_out, 1)]
+        self.slope, self.w, self.g = (
+            network.hyperparameters.slope,
+            _parts(w, shapes),
+            _parts(g, shapes),
+        )
+        self.inputs: list[Tensor] = []
+
+    def outputs(self, x: Tensor) -> Tensor:
+        """Shaped (members, rows, classes). Inside, each row of x is a column."""
+        h, self.inputs = x.T.expand(len(self.w[0]), -1, -1), []
+        for matrix, bias in zip(self.w[::2], self.w[1::2], strict=True):
+            self.inputs.append(nn.functional.leaky_relu_(h, self.slope) if self.inputs else h)
+            h = torch.bmm(matrix, self.inputs[-1]).add_(bias)
+        return h.mT.contiguous()
+
+    def backward(self, slopes: Tensor) -> None:
+        """From a gradient for the last outputs, write that for w into g."""
+        delta = slopes.mT
+        for depth, h in reversed(list(enumerate(self.inputs))):
+            torch.bmm(delta, h.mT, out=self.g[2 * depth])
+            torch.sum(delta, dim=2, keepdim=True, out=self.g[2 * depth + 1])
+            if depth:
+                delta = torch.bmm(self.w[2 * depth].mT, delta)
+                delta = torch.ops.aten.leaky_relu_backward(delta, h, self.slope, True)
+
+
+class ModuleStack:
+    """The same, for a user's module."""
+
+    def __init__(self, module: nn.Module, w: Tensor, g: Tensor) -> None:
+        shapes = {name: p.shape for name, p in module.named_parameters() if p.requires_grad}
+        leaves = (part.detach().requires_grad_() for part in _parts(w, list(shapes.values())))
+        self.module, self.w, self.g = module, dict(zip(shapes, leaves, strict=True)), g
+
+    def outputs(self, x: Tensor) -> Tensor:
+        self.last: Tensor = vmap(lambda one: functional_call(self.module, one, x))(self.w)
+        return self.last.detach()
+
+    def backward(self, slopes: Tensor) -> None:
+        found = torch.autograd.grad(self.last, [*self.w.values()], slopes, materialize_grads=True)
+        self.g.copy_(torch.cat([part.reshape(len(part), -1) for part in found], dim=1))

@@ -1,0 +1,234 @@
+"""The comparison as a reader sees it: sentences, tables and a section of the report."""
+
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from wasspac.learn.methods import label_of
+from wasspac.render.html import figure_html
+from wasspac.render.table import DASH, Entry, Table, wrapped, write_csv, write_tables
+from wasspac.report import page
+from wasspac.report.best_model import best_models
+from wasspac.report.compare.differences import (
+    CHOSEN,
+    FAILURE,
+    FIGURES,
+    FLAGS,
+    Comparison,
+    name_point,
+)
+from wasspac.report.compare.paired_tests import FEWEST_DATASETS, FEWEST_SEEDS, LEVEL
+from wasspac.report.contents import MODEL_NAMES
+from wasspac.report.paper.tables import show_risk
+from wasspac.report.runs_table import coverage
+from wasspac.runs.folder import OutputFolder
+
+_TEST = (
+    "Differences are paired by seed, and judged by the corrected resampled t-test. Each p has "
+    f"Holm's correction, and a difference is bold where p ≤ {LEVEL}."
+)
+_CHOICE = {
+    False: "A point is chosen for each seed, by its error on the validation rows.",
+    True: "A point is chosen for each seed, by its error on each training row before learning it.",
+}
+
+
+def write(
+    runs: pd.DataFrame,
+    baselines: Sequence[str],
+    figures: Sequence[Path],
+    folder: Path,
+    origin: page.Origin,
+) -> str:
+    """Also removes the figures of earlier sweeps. Returns the gist."""
+    drawn = r"figures/compare_\w+\.(png|pdf)"
+    OutputFolder(folder).remove(drawn, keep=[figure.stem for figure in figures])
+    comparison = Comparison(runs, baselines)
+    view = _View(comparison)
+    rows = comparison.rows.drop(columns=FLAGS)
+    write_csv(folder / "compare.csv", _nine_digits(rows.astype({"among": "Int64", "K": "Int64"})))
+    summaries, details = list(view.summaries()), list(view.details())
+    write_tables(folder / "tables" / "compare", summaries + details)
+    lead = [*best_models(runs), *view.sentences(), *coverage(runs)]
+    shown = {"lead": lead, "summaries": summaries, "details": details}
+    section = page.render("compare.html", figures=map(figure_html, figures), **shown)
+    page.write_section(folder, "compare", section, origin)
+    return wrapped(lead)
+
+
+def _nine_digits(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(**{name: rows[name].map(lambda x: float(f"{x:.9g}")) for name in FIGURES})
+
+
+def _signed(value: float, regression: bool = False) -> str:
+    return "+−"[bool(value < 0)] + show_risk(abs(value), regression)
+
+
+def _p(p: float, otherwise: str) -> str:
+    return otherwise if math.isnan(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def _risk(row: Any) -> str:
+    return "diverged" if math.isnan(row["mean"]) else show_risk(row["mean"], row.regression)
+
+
+def _against(row: Any) -> list[Entry | str]:
+    """The difference, its interval and its p."""
+    if math.isnan(row.difference) or row.note == "baseline":
+        return [DASH, DASH, DASH if "baseline" in row.note.split()[-1:] else row.note]
+    difference, low, high = (_signed(row[x], row.regression) for x in ("difference", "low", "high"))
+    interval = DASH if math.isnan(row.low) else f"{low} to {high}"
+    return [Entry(difference, row.p_holm <= LEVEL), interval, _p(row.p_holm, row.note)]
+
+
+def _method(row: Any) -> str:
+    return label_of(row.method) + (f" (best of {row.among:.0f})" if row.point == CHOSEN else "")
+
+
+def _failures(shares: pd.DataFrame) -> Table:
+    rows = [
+        [str(point), *(DASH if math.isnan(share) else f"{share:.0%}" for share in line)]
+        for point, line in shares.iterrows()
+    ]
+    columns = ["Point", *(f"{label_of(method)} ({model})" for model, method in shares)]
+    note = (
+        f"The share of batch runs whose training error is more than {FAILURE} above the least that "
+        "their method reached on the same rows, at any point."
+    )
+    return Table("Runs that fail to fit", columns, rows, note)
+
+
+class _View:
+    def __init__(self, comparison: Comparison) -> None:
+        self.comparison, self.rows, self.across = comparison, comparison.rows, comparison.across()
+
+    def _parts(self) -> Iterator[tuple[str, str, pd.DataFrame]]:
+        """Each model's batch rows and its online rows, with their name and their baseline's."""
+        for _, rows in self.rows.groupby(["model", "online"], sort=False):
+            model, online = rows.model.iloc[0], rows.online.iloc[0]
+            name = f"{'online' if online else 'batch'} learning, {MODEL_NAMES[model]}"
+            yield name, label_of(self.comparison.baselines[online]), rows
+
+    def _dataset(self, row: Any) -> str:
+        return ", ".join(filter(None, [row.dataset, name_point(row, self.comparison.data_keys)]))
+
+    def _across(self, rows: pd.DataFrame) -> pd.DataFrame:
+        if self.across.empty:
+            return self.across
+        same = (self.across.model == rows.model.iloc[0]) & self.across.method.isin(rows.method)
+        return self.across[same & (self.across.datasets > 1)]
+
+    def sentences(self) -> Iterator[str]:
+        for name, baseline, rows in self._parts():
+            if (rows.note == "no baseline").all():
+                yield (
+                    f"Nothing is tested for {name}, as {baseline} did not run: add it to methods, "
+                    "or set baseline=METHOD."
+                )
+            for method, own in rows[rows.note != "no baseline"].groupby("method", sort=False):
+                if not (own.note == "baseline").any():
+                    yield f"{label_of(str(method))} against {baseline} ({name}): {self._score(own)}"
+        if (self.rows.note == "too few seeds").any():
+            yield f"There are too few seeds for a test: set seeds={FEWEST_SEEDS} or, better, 10."
+        if self.rows.among.isna().groupby([self.rows.model, self.rows.method]).all().any():
+            yield "No rows were set aside to choose a point on: set validation=0.2 for that."
+
+    def _score(self, rows: pd.DataFrame) -> str:
+        whole = rows[rows.among.notna()]
+        own, unit = (whole, "datasets") if len(whole) else (rows, "points")
+        if len(own) == 1 and not math.isnan((row := own.iloc[0]).difference):
+            test = "" if math.isnan(row.p_holm) else f" (p {_equals(row.p_holm)})"
+            difference = _signed(row.difference, row.regression)
+            return f"its test error of {_risk(row)} differs by {difference}{test}."
+        lower, higher, sure = own.difference < 0, own.difference > 0, own.p_holm <= LEVEL
+        text = f"its test error is lower on {lower.sum()} of {len(own)} {unit}"
+        if sure.any():
+            text += f"; significantly lower on {(lower & sure).sum()}"
+            text += f", and higher on {(higher & sure).sum()}"
+        elif own.p.notna().any():
+            text += "; no difference is significant alone"
+        across = self._across(rows)
+        if len(across) and len(p := across.p_holm[across.among.notna()].dropna()) == 1:
+            text += f"; across datasets, p {_equals(p.iloc[0])}"
+        return f"{text}."
+
+    def summaries(self) -> Iterator[Table]:
+        for name, baseline, rows in self._parts():
+            if len(whole := rows[rows.among.notna()]):
+                yield self._by_dataset(name, baseline, whole)
+            if len(across := self._across(rows)):
+                yield self._over_datasets(name, baseline, across)
+        if len(shares := self.comparison.failures()):
+            yield _failures(shares)
+
+    def _note(self, baseline: str, rows: pd.DataFrame) -> str:
+        seeds = " or ".join(map(str, sorted(set(rows.seeds))))
+        notes = {
+            f"Mean test error over {seeds} seed{'s' * (seeds != '1')}.": True,
+            f"The baseline is {baseline}.": rows.baseline.notna().any(),
+            _CHOICE[rows.online.iloc[0]]: (rows.point == CHOSEN).any(),
+            _TEST: rows.p.notna().any(),
+        }
+        return " ".join(note for note, applies in notes.items() if applies)
+
+    def _by_dataset(self, name: str, baseline: str, rows: pd.DataFrame) -> Table:
+        lines: dict[str, list[Entry | str]] = {self._dataset(r): [] for _, r in rows.iterrows()}
+        columns, groups = ["Dataset"], [("", 1)]
+        for _, own in rows.groupby("method", sort=False):
+            tested = not own.note.isin(["baseline", "no baseline"]).all()
+            headings = ["error", "difference", "p"] if tested else ["error"]
+            columns += headings
+            groups.append((_method(own.loc[own.among.idxmax()]), len(headings)))
+            cells = {self._dataset(r): [_risk(r), *_against(r)[::2]] for _, r in own.iterrows()}
+            for dataset, line in lines.items():
+                line += cells.get(dataset, [DASH] * 3)[: len(headings)]
+        body = [[dataset, *line] for dataset, line in lines.items()]
+        return Table(f"Methods compared: {name}", columns, body, self._note(baseline, rows), groups)
+
+    def _over_datasets(self, name: str, baseline: str, across: pd.DataFrame) -> Table:
+        rows: list[list[Entry | str]] = [
+            [
+                _method(row),
+                self._point(row),
+                *map(str, (row.lower, row.datasets - row.lower - row.higher, row.higher)),
+                Entry(_signed(row["median"]), row.p_holm <= LEVEL),
+                _p(row.p_holm, "too few datasets"),
+            ]
+            for _, row in across.iterrows()
+        ]
+        columns = ["Method", "Point", "Lower", "Equal", "Higher", "Median difference", "p"]
+        note = (
+            f"Datasets on which the mean test error is lower or higher than {baseline}'s. Each p "
+            f"is from Wilcoxon's signed ranks, which need {FEWEST_DATASETS} datasets, with Holm's "
+            "correction."
+        ) + " A regression's difference is a share of the baseline's error." * bool(
+            self.rows.regression.any()
+        )
+        return Table(f"Across datasets: {name}", columns, rows, note, text_columns=2)
+
+    def _point(self, row: Any) -> str:
+        parts = [row.point, name_point(row, self.comparison.data_keys)]
+        return ", ".join(filter(None, parts)) or DASH
+
+    def details(self) -> Iterator[Table]:
+        columns = ["Method", "Point", "Test error", "Difference", "95% interval", "p"]
+        for name, baseline, rows in self._parts():
+            for dataset, own in rows.groupby("dataset", sort=False):
+                body = [
+                    [_method(row), self._point(row), _risk(row), *_against(row)]
+                    for _, row in own.iterrows()
+                ]
+                note = self._note(f"{baseline}, at the same point or else chosen", own)
+                table = Table(f"Every point: {dataset}, {name}", columns, body, note, (), 2)
+                yield table.without_dashes()
+
+
+def sentences(runs: pd.DataFrame, baselines: Sequence[str]) -> list[str]:
+    return list(_View(Comparison(runs, baselines)).sentences())
+
+
+def _equals(p: float) -> str:
+    return "< 0.001" if p < 0.001 else f"= {p:.3f}"

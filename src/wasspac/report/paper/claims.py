@@ -1,0 +1,230 @@
+"""The paper's claims about test risk, and whether they hold: on its figures, ours, and reruns."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import pandas as pd
+
+from wasspac.config.hyperparameters import PAPER_EPSILONS
+from wasspac.data.catalogue import DATASETS
+from wasspac.report.paper.replicas import TIE, TOLERANCE, blind, declared
+from wasspac.report.paper.tables import show_epsilon, thousandths
+from wasspac.report.runs_table import is_own
+
+Key = tuple[str, float | None, str]
+"""(method, α, ε)."""
+Risks = dict[Key, tuple[float, float]]
+"""For each cell, the risk to choose it by and its test risk."""
+
+
+def _algorithm_1(*alphas: float) -> tuple[Key, ...]:
+    return tuple(("batch", alpha, epsilon) for alpha in alphas for epsilon in PAPER_EPSILONS)
+
+
+@dataclass(frozen=True)
+class Claim:
+    """That the best of the cells `ours` beats the best of `rivals`, on `count` datasets."""
+
+    statement: str
+    model: str
+    count: int
+    ours: tuple[Key, ...]
+    rivals: tuple[Key, ...]
+    lead: Callable[[float], float] = lambda gain: gain
+    """From the rivals' risk less ours, to a number that is positive where the claim holds."""
+    datasets: tuple[str, ...] = tuple(DATASETS)
+    so_far: bool = False
+    """Whether a dataset that lacks some of `ours` is judged on the rest, instead of left out."""
+
+
+def _similar(gain: float) -> float:
+    """The paper says "similar or better", which we read as no worse by more than 0.005."""
+    return gain + TOLERANCE
+
+
+_ERM, _OGD, _ONLINE = (("erm", None, ""),), (("ogd", None, ""),), (("online", None, ""),)
+_EVERY_K = _algorithm_1(0, 0.2, 0.4, 0.6, 0.8, 1.0)
+_K_1, _SEVERAL = _EVERY_K[:2], _EVERY_K[2:]
+BEATS_ERM = Claim("Alg. 1 beats ERM", "linear", 11, _algorithm_1(0.2), _ERM)
+BEATS_OGD = Claim("Alg. 2 beats OGD", "linear", 5, _ONLINE, _OGD)
+CLAIMS = (
+    BEATS_ERM,
+    BEATS_OGD,
+    Claim("Alg. 2 is within 0.05 of OGD", "linear", 6, _ONLINE, _OGD, lambda g: 0.05 - abs(g)),
+    Claim("Some K does as well as ERM", "linear", 13, _EVERY_K, _ERM, _similar),
+    Claim("Some α > 0 does as well as K = 1", "linear", 10, _SEVERAL, _K_1, _similar),
+    Claim("Alg. 1 beats ERM", "nn", 9, _algorithm_1(0.2), _ERM),
+    Claim("Alg. 2 beats OGD", "nn", 11, _ONLINE, _OGD),
+    Claim("Some K does as well as ERM", "nn", 13, _EVERY_K, _ERM, _similar),
+    Claim("Some α > 0 does as well as K = 1", "nn", 11, _SEVERAL, _K_1, _similar),
+    *(
+        Claim(
+            f"Weight decay trails by 0.05 at ε = {show_epsilon(epsilon)}",
+            "nn",
+            2,
+            (("batch", 0.2, epsilon),),
+            (("l2", None, epsilon),),
+            lambda gain: gain - 0.05,
+            datasets=("sensorless", "yeast"),
+        )
+        for epsilon in PAPER_EPSILONS
+    ),
+)
+
+
+class Contest(NamedTuple):
+    """A claim on one dataset."""
+
+    ours: float
+    rival: float
+
+    def lead(self, claim: Claim, as_printed: bool = False) -> float:
+        if as_printed:
+            return claim.lead((thousandths(self.rival) - thousandths(self.ours)) / 1000)
+        return claim.lead(self.rival - self.ours)
+
+    def outcome(self, claim: Claim, as_printed: bool = False) -> str:
+        lead = self.lead(claim, as_printed)
+        return "win" if lead > TIE else "loss" if lead < -TIE else "tie"
+
+
+def tally(claim: Claim, contests: Iterable[Contest], as_printed: bool) -> Counter[str]:
+    return Counter(contest.outcome(claim, as_printed) for contest in contests)
+
+
+class Score(NamedTuple):
+    """The datasets on which a claim holds."""
+
+    strictly: int
+    with_ties: int
+    """As the paper counts: values are compared as printed, and a tie is a win."""
+    nearly: int
+    """With those too that are lost by less than 0.005."""
+
+    @classmethod
+    def of(cls, claim: Claim, contests: Mapping[str, Contest]) -> "Score":
+        found = [contests[name] for name in claim.datasets if name in contests]
+        strict, printed = tally(claim, found, False), tally(claim, found, True)
+        nearly = sum(contest.lead(claim) > -TOLERANCE for contest in found)
+        return cls(strict["win"], len(found) - printed["loss"], nearly)
+
+
+def _risks(runs: pd.DataFrame, draw: str, split: str) -> dict[tuple[str, str], dict[int, Risks]]:
+    """By model and dataset, then by seed or replica."""
+    found: dict[tuple[str, str], dict[int, Risks]] = defaultdict(lambda: defaultdict(dict))
+    for run in runs[runs.status == "ok"].itertuples():
+        key = (run.method, None if math.isnan(run.alpha) else run.alpha, run.epsilon)
+        choose_by = getattr(run, split) if math.isnan(run.validation) else run.validation
+        found[run.model, run.dataset][getattr(run, draw)][key] = (choose_by, run.test)
+    return found
+
+
+def _contest(claim: Claim, risks: Risks) -> Contest | None:
+    ours = [key for key in claim.ours if key in risks or not claim.so_far]
+    if not ours or not {*ours, *claim.rivals} <= set(risks):
+        return None
+    sides = ([risks[key] for key in keys] for keys in (ours, claim.rivals))
+    return Contest(*(min(side, key=lambda pair: pair[0])[1] for side in sides))
+
+
+class ClaimScores:
+    """What some records say of the claims.
+
+    ε and K are chosen on validation rows where there are any, and otherwise on `split`. The paper
+    chooses on the test rows.
+    """
+
+    def __init__(self, runs: pd.DataFrame, split: str = "test") -> None:
+        # Another protocol may test a claim; a cut-down run of the published one may not.
+        fair = runs[(runs.settings == "") | ~runs.protocol.isin(["published", ""])]
+        self.own = set(runs.dataset[is_own(runs)])
+        self._seeds = _risks(fair[fair.replica == 0], "seed", split)
+        self._runs, self._split = runs, split
+
+    @cached_property
+    def _replicas(self) -> dict[tuple[str, str], dict[int, Risks]]:
+        return _risks(blind(self._runs), "replica", self._split)
+
+    def _by_seed(self, claim: Claim) -> dict[str, dict[int, Contest]]:
+        return {
+            name: found
+            for (model, name), seeds in self._seeds.items()
+            if model == claim.model
+            and (name in claim.datasets or (name in self.own and len(claim.datasets) > 2))
+            and (found := {n: c for n, risks in seeds.items() if (c := _contest(claim, risks))})
+        }
+
+    def contests(self, claim: Claim) -> dict[str, Contest]:
+        """On each dataset that has all the claim's cells: replica 0, averaged over seeds."""
+        return {
+            name: Contest(*(sum(side) / len(side) for side in zip(*seeds.values(), strict=True)))
+            for name, seeds in self._by_seed(claim).items()
+        }
+
+    def reruns(self, claim: Claim) -> list[dict[str, Contest]]:
+        """The contests in each seed if there are several, or else in each declared replica.
+
+        A cell that lacks its declared replicas keeps its first run in all of them.
+        """
+        by_seed = self._by_seed(claim)
+        shared = set.intersection(*map(set, by_seed.values())) if by_seed else set()
+        if len(shared) > 1:
+            return [{name: found[n] for name, found in by_seed.items()} for n in sorted(shared)]
+        if not self.replicated(claim):
+            return []
+        return [
+            {name: contest for name in by_seed if (contest := self._replica(claim, name, replica))}
+            for replica in range(declared().runs[declared().model == claim.model].max())
+        ]
+
+    def _replica(self, claim: Claim, name: str, replica: int) -> Contest | None:
+        place = (claim.model, name)
+        return _contest(claim, self._seeds[place][0] | self._replicas[place][replica])
+
+    def replicated(self, claim: Claim) -> float:
+        """The share of the claim's cells that have their declared replicas."""
+        cells = [(name, key) for name in self._by_seed(claim) for key in claim.ours + claim.rivals]
+        found = sum(key in self._replicas[claim.model, name][0] for name, key in cells)
+        return found / max(1, len(cells))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    claim: Claim
+    decided: int
+    """The datasets that have all its cells."""
+    score: Score
+    reruns: list[Score]
+
+    @classmethod
+    def of(cls, claim: Claim, evidence: ClaimScores) -> "Verdict":
+        def papers(contests: dict[str, Contest]) -> dict[str, Contest]:
+            return {name: c for name, c in contests.items() if name not in evidence.own}
+
+        contests = papers(evidence.contests(claim))
+        reruns = [Score.of(claim, papers(rerun)) for rerun in evidence.reruns(claim)]
+        return cls(claim, len(contests), Score.of(claim, contests), reruns)
+
+    @property
+    def robustness(self) -> Score:
+        """The reruns in which the claim holds."""
+        return Score(*(sum(s[i] >= self.claim.count for s in self.reruns) for i in range(3)))
+
+    @property
+    def word(self) -> str:
+        """To hold, a claim must do so in the run that the tables print and in half the reruns."""
+        words = ("holds", "holds only with ties")
+        for word, count, reruns in zip(words, self.score, self.robustness, strict=False):
+            if count >= self.claim.count and 2 * reruns >= len(self.reruns):
+                return word
+        best = max(score.nearly for score in (self.score, *self.reruns))
+        undecided = len(self.claim.datasets) - self.decided
+        if best + undecided < self.claim.count:
+            return "fails"
+        return (
+            "not run" if self.score.with_ties < self.claim.count and undecided else "within noise"
+        )

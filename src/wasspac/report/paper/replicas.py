@@ -1,0 +1,88 @@
+"""The replicas that are declared for each cell, and those that come with the package.
+
+The latter are `noise.csv`. To rewrite it:
+
+    python -m wasspac.report.paper.replicas results/reference/runs.csv
+"""
+
+import sys
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+
+from wasspac.config.hyperparameters import PAPER_EPSILONS
+from wasspac.files import write_text
+from wasspac.report import runs_table
+from wasspac.runs.records import CELL, IDENTITY
+
+SPLITS = ["train", "test"]
+TOLERANCE = 0.005
+TIE = 2e-6
+"""The paper's records have six decimals, so risks this near are equal."""
+ENOUGH = 9
+"""A cell with this many runs of its own takes none from the package."""
+NOISE = Path(__file__).with_name("noise.csv")
+
+
+@cache
+def declared() -> pd.DataFrame:
+    """How many runs each line gets, in the order in which they are run. A line has both ε."""
+    return pd.read_csv(Path(__file__).with_name("replicas.csv"))
+
+
+def comparable(runs: pd.DataFrame) -> pd.DataFrame:
+    """The runs that ended, on the paper's split and at its settings."""
+    return runs[(runs.seed == 0) & (runs.settings == "") & (runs.status != "unfinished")]
+
+
+def noise_text(runs: pd.DataFrame) -> str:
+    """A line for each cell with replicas, with their risks in order from replica 0."""
+    finished = comparable(runs).query("status == 'ok'")
+    cells = finished.groupby(CELL, dropna=False)[SPLITS]
+    lines = cells.agg(lambda risks: " ".join(f"{risk:.6f}" for risk in risks))
+    return runs_table.to_text(lines[cells.size() > 1].reset_index())
+
+
+@cache
+def shipped() -> pd.DataFrame:
+    lines = pd.read_csv(NOISE)
+    runs = lines.assign(**{split: lines[split].str.split() for split in SPLITS}).explode(SPLITS)
+    return runs_table.complete(runs.assign(replica=runs.groupby(level=0).cumcount()))
+
+
+def with_shipped(runs: pd.DataFrame) -> pd.DataFrame:
+    """Add the package's replicas to cells that have few, and mark them in a column `shipped`.
+
+    They say nothing of a run that is unlike them all, and so a cell gets them only if its own risks
+    lie within their range.
+    """
+    own = comparable(runs)
+    counts = own.groupby(CELL, dropna=False).replica.transform("size")
+    first = own.loc[(own.replica == 0) & (counts < ENOUGH), [*CELL, "K", *SPLITS]]
+    theirs = shipped().drop(columns="K").merge(first, on=CELL, suffixes=("", "_own"))
+    cells, alike = theirs.groupby(CELL, dropna=False), pd.Series(True, theirs.index)
+    for split in SPLITS:
+        low, high = cells[split].transform("min"), cells[split].transform("max")
+        alike &= theirs[f"{split}_own"].between(low - TOLERANCE, high + TOLERANCE)
+    both = [runs.assign(shipped=False), theirs.loc[alike, shipped().columns].assign(shipped=True)]
+    return pd.concat(both).drop_duplicates(IDENTITY, ignore_index=True)
+
+
+def blind(runs: pd.DataFrame) -> pd.DataFrame:
+    """The runs of the cells whose replicas were chosen with no regard to any result.
+
+    Those are each model's declared cells, as far as the first that lacks some of its runs: beyond
+    it, a cell may have replicas only because it differed.
+    """
+    lines = declared().drop(columns="seconds").reset_index(names="order").query("runs > 1")
+    found = comparable(with_shipped(runs)).merge(lines)
+    found = found[found.epsilon.isin(["", *PAPER_EPSILONS])]
+    found = found.assign(due=found.replica < found.runs)
+    lacking = found.groupby(CELL, dropna=False).due.transform("sum") < found.runs
+    end = found.order.where(lacking).groupby(found.model).transform("min")
+    return found[~(found.order >= end) & (found.due | (found.model == "linear"))]
+
+
+if __name__ == "__main__":
+    write_text(NOISE, noise_text(runs_table.read(Path(sys.argv[1]))))

@@ -1,0 +1,250 @@
+"""Tables 1–4, laid out and marked as in the paper."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from wasspac.config.hyperparameters import PAPER_EPSILONS
+from wasspac.config.presets import CONTROLLED
+from wasspac.data.catalogue import DATASETS
+from wasspac.learn.methods import label_of
+from wasspac.render.table import DASH, Entry, Table, four_digits
+from wasspac.report.contents import MODEL_NAMES, MODEL_OF_TABLE, Level, levels
+from wasspac.report.points import at_one_point, settings_of, swept
+from wasspac.report.runs_table import (
+    coverage,
+    describe_settings,
+    is_regression,
+    is_stream,
+    published,
+)
+from wasspac.runs.records import CELL
+
+COMPARABLE = 50
+"""Table 1 underlines online test risks that differ by at most this many thousandths."""
+
+Marks = Mapping[tuple[Any, ...], tuple[str, str]]
+"""The verdict and a hint for each (model, dataset, method, α or None, ε, split)."""
+
+
+def three_decimals(risk: float) -> str:
+    """Rounded as a float32, as the paper's are: 0.2865 prints as 0.287."""
+    return f"{float(np.float32(risk)):.3f}"
+
+
+def show_risk(risk: float, regression: bool) -> str:
+    """A regression's may be of any size, and has four digits."""
+    return four_digits(risk) if regression else three_decimals(risk)
+
+
+def thousandths(risk: float) -> int:
+    return round(1000 * float(three_decimals(risk)))
+
+
+def show_epsilon(epsilon: str) -> str:
+    return epsilon.replace("sqrt(m)", "√m")
+
+
+def show_level(level: Level) -> str:
+    return f"{'α' if level[0] == 'alpha' else 'K'} = {level[1]:g}"
+
+
+def chosen(runs: pd.DataFrame) -> pd.DataFrame:
+    """For each dataset, seed and replica, the run with the least validation risk."""
+    ranked = runs.dropna(subset="validation").sort_values("validation", kind="stable")
+    return ranked.drop_duplicates(["model", "dataset", "seed", "replica"])
+
+
+class Column(NamedTuple):
+    heading: str
+    runs: pd.DataFrame
+    splits: Sequence[str] = ("train", "test")
+    among: int = 0
+    """How many cells it is chosen among. A cell of the grid has 0, and can have a verdict."""
+
+
+@dataclass
+class PaperTables:
+    """Only replica 0 is printed. Several seeds print as mean ± standard deviation.
+
+    Rows, columns and panels in which no cell was asked for are left out.
+    """
+
+    runs: pd.DataFrame
+    marks: Marks | None = None
+
+    def __post_init__(self) -> None:
+        paper = published().query("printed_in != ''")[[*CELL, "train", "test"]]
+        first = at_one_point(self.runs[self.runs.replica == 0])
+        self.runs = first.merge(paper, "left", CELL, suffixes=("", "_paper"))
+        with_priors = self.runs.dropna(subset="K")
+        found = {("alpha", a) for a in self.runs.alpha.dropna()}
+        found |= {("K", K) for K in with_priors.K[with_priors.alpha.isna()]}
+        self.level, self.levels = levels(found, (with_priors.settings != "").any())
+        found_epsilons = set(self.runs.epsilon) - {"", *PAPER_EPSILONS}
+        self.epsilons = [*PAPER_EPSILONS, *sorted(found_epsilons, key=float)]
+
+    def table(self, number: int) -> list[Table]:
+        """Its panels."""
+        if number == 1:
+            return [panel for model in MODEL_NAMES for panel in self._table_1(model)]
+        if number in MODEL_OF_TABLE:
+            return self._by_level(number, MODEL_OF_TABLE[number])
+        return [
+            panel
+            for letter, (model, name) in zip("ab", MODEL_NAMES.items(), strict=True)
+            for panel in self._panel(
+                f"4{letter}", f"weight decay, {name}", self._columns(model, "l2")
+            )
+        ]
+
+    def tables(self) -> dict[int, list[Table]]:
+        return {number: self.table(number) for number in (1, 2, 3, 4)}
+
+    def _select(self, model: str, method: str) -> pd.DataFrame:
+        return self.runs[(self.runs.model == model) & (self.runs.method == method)]
+
+    def _columns(self, model: str, method: str, level: Level | None = None) -> list[Column]:
+        runs, label = self._select(model, method), label_of(method)
+        by_epsilon = method in ("batch", "l2") or (runs.epsilon != "").any()
+        if level and (method == "batch" or runs.K.notna().any()):
+            runs = runs[(runs[level[0]] == level[1]) & (runs.alpha.isna() == (level[0] == "K"))]
+        if by_epsilon:
+            return [
+                Column(f"{label} ({show_epsilon(epsilon)})", runs[runs.epsilon == epsilon])
+                for epsilon in self.epsilons
+            ]
+        if len(runs) and is_stream(runs).all():
+            return [Column(label, runs, ("before",))]
+        if runs.before.notna().any() and is_regression(runs).all():
+            return [Column(label, runs, ("before", "test"))]
+        before = runs.protocol.isin(CONTROLLED).any() and runs.before.notna().any()
+        return [Column(label, runs, ("before", "train", "test") if before else ("train", "test"))]
+
+    def _table_1(self, model: str) -> Iterator[Table]:
+        runs = self.runs[self.runs.model == model]
+        extra = sorted(set(runs.method) - {"batch", "erm", "l2", "online", "ogd"})
+        streaming = {"ogd10", "sgd", *runs.method[runs.before.notna()]}
+        batch = []
+        for method in ["batch", "erm", *(m for m in extra if m not in streaming)]:
+            batch += self._columns(model, method, self.level)
+            rivals = self._select(model, method).dropna(subset="validation")
+            among = rivals.groupby(["dataset", "seed"]).size().max()
+            if len(rivals) and (method == "batch" or (among > 1 and method != "prior_mean")):
+                heading = f"{label_of(method)} (chosen)"
+                batch.append(Column(heading, chosen(rivals), among=int(among)))
+        methods = ["online", "ogd", *(m for m in extra if m in streaming)]
+        online = [column for method in methods for column in self._columns(model, method)]
+        letters, name = "ab" if model == "linear" else "cd", MODEL_NAMES[model]
+        subject = f"batch learning, {name}, {show_level(self.level)}"
+        yield from self._panel(f"1{letters[0]}", subject, batch)
+        yield from self._panel(f"1{letters[1]}", f"online learning, {name}", online)
+
+    def _by_level(self, number: int, model: str) -> list[Table]:
+        def panel(subject: str, columns: list[Column]) -> list[Table]:
+            return list(self._panel(str(number), f"{MODEL_NAMES[model]}, {subject}", columns))
+
+        panels = [panel(show_level(x), self._columns(model, "batch", x)) for x in self.levels]
+        return [*chain(*panels), *panel("ERM", self._columns(model, "erm"))] * any(panels)
+
+    def _panel(self, number: str, subject: str, columns: list[Column]) -> Iterator[Table]:
+        """One table, or none."""
+        if not (columns := [column for column in columns if len(column.runs)]):
+            return
+        first_table = number.startswith("1")
+        underline = [column.runs.method.iloc[0] for column in columns[:2]] == ["online", "ogd"]
+        shown = pd.concat([column.runs for column in columns])
+        by_dataset = [dict(list(column.runs.groupby("dataset"))) for column in columns]
+        rows: list[list[Entry | str]] = []
+        for dataset in sorted(set(shown.dataset)):
+            found = [groups.get(dataset, shown.iloc[:0]) for groups in by_dataset]
+            means = [runs.test.mean(skipna=False) for runs in found]
+            numbers = is_regression(shown[shown.dataset == dataset]).any()
+            rounded = (lambda mean: float(show_risk(mean, True))) if numbers else thousandths
+            tests = {i: rounded(mean) for i, mean in enumerate(means) if not math.isnan(mean)}
+            close = underline and not numbers and {0, 1} <= set(tests)
+            close = close and abs(tests[0] - tests[1]) <= COMPARABLE
+            rows.append([dataset])
+            for i, (column, runs) in enumerate(zip(columns, found, strict=True)):
+                best = first_table and len(tests) > 1 and tests.get(i) == min(tests.values())
+                for split in column.splits:
+                    test, text = (
+                        split == column.splits[-1],
+                        _text(runs, split, leading_zero=not first_table),
+                    )
+                    marks = () if column.among else self._marks(runs, split, not first_table)
+                    rows[-1].append(Entry(text, test and best, test and close and i < 2, *marks))
+        settings = describe_settings(shown.settings.unique())
+        subject += " (not the paper's settings)" * bool(settings)
+        yield Table(
+            f"Table {number}: {subject}",
+            ["Dataset", *(split for column in columns for split in column.splits)],
+            rows,
+            _note(shown, columns, settings),
+            [("", 1), *((column.heading, len(column.splits)) for column in columns)],
+            caption=f"{subject[0].upper()}{subject[1:]}; as the paper's Table {number}.",
+        )
+
+    def _marks(self, runs: pd.DataFrame, split: str, leading_zero: bool) -> tuple[str, ...]:
+        """The verdict, its hint and the paper's value, where the runs are the paper's one."""
+        if len(runs) != 1 or (run := runs.iloc[0]).settings or run.seed:
+            return ()
+        if math.isnan(paper := run.get(f"{split}_paper", math.nan)):
+            return ()
+        alpha = None if math.isnan(run.alpha) else run.alpha
+        key = (run.model, run.dataset, run.method, alpha, run.epsilon, split)
+        shown = three_decimals(paper).removeprefix("" if leading_zero else "0")
+        return *(self.marks or {}).get(key, ("", "")), shown
+
+
+def _text(runs: pd.DataFrame, split: str, leading_zero: bool) -> str:
+    if (runs.status == "diverged").any():
+        return "diverged"
+    if math.isnan(mean := runs[split].mean(skipna=False)):
+        return DASH
+    regression, figures = is_regression(runs).any(), [mean, runs[split].std()][: len(runs)]
+    texts = [show_risk(figure, regression) for figure in figures]
+    return " ± ".join(texts if leading_zero or regression else (x.removeprefix("0") for x in texts))
+
+
+def _shuffled_later(runs: pd.DataFrame) -> Iterator[str]:
+    for dataset, text in runs.groupby("dataset").settings.first().items():
+        keys = settings_of(text)
+        ordered = "data" in keys or (dataset in DATASETS and not DATASETS[str(dataset)].shuffled)
+        if ordered and not {"shuffle", "shuffle_seeds", "warm_up"} & set(keys):
+            yield str(dataset)
+
+
+def _note(shown: pd.DataFrame, columns: list[Column], settings: str) -> str:
+    notes = [f"Run with {settings}; never compared with the paper."] if settings else []
+    notes += coverage(shown)
+    if (seeds := shown.seed.nunique()) > 1:
+        notes.append(f"Mean ± standard deviation over {seeds} seeds.")
+        if names := ", ".join(_shuffled_later(shown)):
+            notes.append(
+                f"Seed 0 keeps the file's order of {names}, and the other seeds shuffle it: "
+                "set shuffle=false or shuffle=true to treat all alike."
+            )
+    if is_regression(shown).any():
+        notes.append("A regression's error is the mean absolute one, in the label's units.")
+    if is_stream(shown).any():
+        notes.append("The stream's first stretch fits the preprocessing, and is not scored.")
+    if counts := " or ".join(sorted({str(column.among) for column in columns if column.among})):
+        notes.append(f"Chosen: the ε and K, of the {counts} run, with the least validation risk.")
+    if keys := ", ".join(key for key in swept(shown) if shown[key].any()):
+        notes.append(f"This is one point of a sweep of {keys}: the comparison has them all.")
+    if any("before" in column.splits for column in columns):
+        notes.append("Before: the error on each training row before it is learned.")
+    if small := sorted(set(shown.dataset[(shown.alpha > 0) & (shown.K == 1)])):
+        notes.append(
+            f"On {', '.join(small)}, α√m is below 2, so K = 1 and the only prior is the untrained "
+            "start: raise alphas for trained priors."
+        )
+    if unfinished := sorted(set(shown.dataset[shown.status == "unfinished"])):
+        notes.append(f"Failed or unfinished: {', '.join(unfinished)}.")
+    return " ".join(notes)

@@ -1,0 +1,94 @@
+"""The points of a sweep, among records: each swept key is a column, read from `settings`."""
+
+import json
+from collections.abc import Collection
+from functools import cache
+from typing import Any
+
+import pandas as pd
+
+from wasspac.config.hyperparameters import Hyperparameters
+from wasspac.config.keys import RELEASED, keys_of
+from wasspac.config.preparation import Preparation
+from wasspac.config.settings import show
+
+METHOD = ["dataset", "model", "method"]
+
+
+def column_of(key: str) -> str:
+    """The column `validation` is a risk."""
+    return "validation_share" if key == "validation" else key
+
+
+KEYS = {column_of(key): key for key in RELEASED}
+"""By their columns."""
+DATA_COLUMNS = [column_of(field.name) for field in keys_of(Preparation)]
+
+
+@cache
+def settings_of(text: str) -> dict[str, Any]:
+    return json.loads(text) if text else {}
+
+
+def swept(runs: pd.DataFrame) -> list[str]:
+    return [column for column in KEYS if column in runs]
+
+
+def spelling(column: str, text: str) -> str:
+    """A value that a user wrote, as its column has it."""
+    from wasspac.config.validation import build
+
+    holder: Any = Preparation if column in DATA_COLUMNS else Hyperparameters
+    return show(getattr(build(holder, {KEYS[column]: text}), KEYS[column]))
+
+
+def _values(runs: pd.DataFrame, column: str) -> pd.Series:
+    """Empty for a method that has the key at its released value throughout, or not at all."""
+    key, texts = KEYS[column], runs.reindex(columns=["settings"], fill_value="").settings.fillna("")
+    changed = texts.map(lambda text: key in settings_of(text))
+    values = texts.map(lambda text: show(settings_of(text).get(key, RELEASED[key])))
+    return values.where(changed.groupby([runs[name] for name in METHOD]).transform("any"), "")
+
+
+def varying(runs: pd.DataFrame) -> list[str]:
+    """The columns of the keys in which two runs of one dataset, model and method differ."""
+    texts = runs.reindex(columns=[*METHOD, "settings"]).astype(object).fillna("").drop_duplicates()
+    several = texts[texts.duplicated(METHOD, keep=False)]
+    found = {key for text in several.settings for key in settings_of(text)}
+    return [
+        column
+        for column, key in KEYS.items()
+        if key in found and _differs(several.assign(value=_values(several, column)), "value")
+    ]
+
+
+def with_columns(runs: pd.DataFrame, columns: Collection[str]) -> pd.DataFrame:
+    return runs.assign(**{column: _values(runs, column) for column in KEYS if column in columns})
+
+
+def _differs(runs: pd.DataFrame, column: str) -> bool:
+    return bool((runs.groupby(METHOD)[column].nunique() > 1).any())
+
+
+def varied(runs: pd.DataFrame) -> list[str]:
+    """The keys in which a method's points differ: those swept, and ε, and α or else K."""
+    levels = ["epsilon", "alpha" if runs.alpha.notna().any() else "K"]
+    return [KEYS.get(name, name) for name in [*swept(runs), *levels] if _differs(runs, name)]
+
+
+def rank(value: object) -> tuple[float, str]:
+    """Numbers in their order, and then words in theirs."""
+    try:
+        return float(str(value)), ""
+    except ValueError:
+        return float("inf"), str(value)
+
+
+def at_one_point(runs: pd.DataFrame, columns: Collection[str] = KEYS) -> pd.DataFrame:
+    """For the paper's layout, which has room for one value of a key: the paper's, or the least."""
+    for column in (name for name in swept(runs) if name in columns):
+        paper = show(RELEASED[KEYS[column]])
+        order = sorted(set(runs[column]), key=lambda value: (value != paper, rank(value)))
+        places = runs[column].map(order.index)
+        runs = runs[places == places.groupby([runs[name] for name in METHOD]).transform("min")]
+    return runs

@@ -1,0 +1,160 @@
+"""`runs.csv`: the one long table from which everything else is made."""
+
+import csv
+from collections.abc import Collection, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from wasspac.config.hyperparameters import Hyperparameters
+from wasspac.config.keys import RELEASED, keys_of
+from wasspac.config.preparation import Preparation
+from wasspac.config.settings import show
+from wasspac.data.draws import NEW_ROW
+from wasspac.errors import UserError, warn
+from wasspac.render.escape import csv_unguard
+from wasspac.report import points
+from wasspac.report.points import settings_of
+from wasspac.runs import records
+from wasspac.runs.cells import Cell
+from wasspac.runs.records import COLUMNS, IDENTITY, TEXT, Row
+
+
+def complete(frame: pd.DataFrame) -> pd.DataFrame:
+    """Give a table every column, of its proper type, and a fixed order of rows."""
+    swept = points.swept(frame)
+    frame = frame.reindex(columns=COLUMNS)
+    for name in COLUMNS:
+        column = frame[name].astype(object)
+        frame[name] = column.fillna("").astype(str) if name in TEXT else column.astype(float)
+    frame[["seed", "replica"]] = frame[["seed", "replica"]].fillna(0).astype(int)
+    unstated = frame.status == ""
+    frame.loc[unstated, "status"] = np.where(frame.test[unstated].isna(), "unfinished", "ok")
+    frame = points.with_columns(frame, swept)
+    return frame.sort_values([*IDENTITY, *swept], kind="stable", ignore_index=True)
+
+
+def to_text(frame: pd.DataFrame) -> str:
+    return records.to_text(frame.to_dict("records"), list(frame))
+
+
+def _rows(path: Path) -> list[Row]:
+    with path.open(encoding="utf-8", errors="replace", newline="") as file:
+        rows = list(csv.DictReader(file))
+    return [
+        {name: csv_unguard(text) for name, text in row.items() if name and text} for row in rows
+    ]
+
+
+def read(path: Path) -> pd.DataFrame:
+    """A file just as wasspac wrote it. `wasspac.report.reading` takes anyone's."""
+    rows = _rows(path)
+    if not rows or not path.read_bytes().endswith(b"\n"):
+        raise UserError(f"{path} is cut short: run the workflow again to mend it")
+    return complete(pd.DataFrame(rows))
+
+
+def from_cells(
+    cells: Sequence[Cell], folder: Path, finished: Collection[Cell] | None = None
+) -> pd.DataFrame:
+    """A row for each run. Those of cells that are not among `finished` are `unfinished`."""
+    rows = []
+    for cell in cells:
+        found = _rows(folder / cell.path) if finished is None or cell in finished else []
+        by_key = {row["key"]: row for row in found}
+        for run in cell.runs():
+            row = by_key[run.key] if found else records.describe(run, cell.variant.protocol)
+            rows.append(row | {"alpha": cell.alpha, "dataset": cell.dataset})
+    frame = pd.DataFrame(rows)
+    return complete(points.with_columns(frame, points.varying(frame)))
+
+
+@cache
+def published() -> pd.DataFrame:
+    """The authors' 988 runs. Those with no `printed_in` repeat a printed cell."""
+    return pd.read_csv(Path(__file__).with_name("published.csv")).fillna(
+        {"epsilon": "", "printed_in": ""}
+    )
+
+
+def printed() -> pd.DataFrame:
+    """The paper's tables, as records."""
+    return complete(published()[published().printed_in != ""])
+
+
+def is_own(runs: pd.DataFrame) -> pd.Series:
+    """Which rows are of a user's own data."""
+    return runs.settings.str.contains('"data":')
+
+
+def is_regression(runs: pd.DataFrame) -> pd.Series:
+    return runs.settings.str.contains('"task": "regression"')
+
+
+def is_stream(runs: pd.DataFrame) -> pd.Series:
+    return runs.settings.str.contains('"warm_up":')
+
+
+def fingerprints(runs: pd.DataFrame) -> list[str]:
+    """Of the user's own data."""
+    return sorted({settings_of(text)["data"] for text in runs.settings[is_own(runs)]})
+
+
+def coverage(runs: pd.DataFrame) -> list[str]:
+    """A sentence on what the test errors are about, for each of the user's datasets."""
+    own = runs[is_own(runs) & ~is_stream(runs)].groupby("dataset").settings.first()
+    return [
+        f"On {dataset}, a test error is for {settings_of(text).get('covers', NEW_ROW)}."
+        for dataset, text in own.items()
+    ]
+
+
+def describe_settings(texts: Sequence[str]) -> str:
+    merged: dict[str, dict[str, None]] = {}
+    for key, value in (item for text in texts for item in settings_of(text).items()):
+        merged.setdefault(key, {})[show(value)] = None
+    shown = {"data": "your own data", "plugin": "your own method"}
+    return ", ".join(
+        shown.get(key) or f"{key}={','.join(values)}"
+        for key, values in sorted(merged.items())
+        if key not in ("draws", "covers")
+    )
+
+
+def merge(frames: Sequence[pd.DataFrame], sweep: Collection[str] = ()) -> pd.DataFrame:
+    """Combine records. Of two finished copies of a run, the earlier is kept.
+
+    They may differ in the keys of `sweep`, and in those that any of them sweeps already.
+    """
+    runs = pd.concat(frames, ignore_index=True)
+    runs = points.with_columns(runs, {*points.swept(runs), *map(points.column_of, sweep)})
+    identity = [*IDENTITY, *points.swept(runs)]
+    swept = {points.KEYS[column] for column in points.swept(runs)}
+    if len(protocols := sorted(set(runs.protocol) - {""})) > 1:
+        raise UserError(f"the files mix protocols ({', '.join(protocols)}): merge each apart")
+    training_keys = {field.name for field in keys_of(Hyperparameters)} | {"plugin"}
+    data_keys = {field.name for field in keys_of(Preparation)} | {"data", "draws"}
+    for by, keys in ((["model", "method"], training_keys), (["dataset"], data_keys)):
+        for names, group in runs.groupby(by):
+            found = [settings_of(text) for text in group.settings.unique()]
+            for key in sorted(keys):
+                values = {str(one.get(key, "the default")) for one in found}
+                if len(values) > 1 and key not in swept:
+                    raise UserError(
+                        f"the files conflict on {' '.join(map(str, names))}: {key} is "
+                        f"{' and '.join(sorted(values))}. Rerun one with the other's settings, "
+                        "or name only the files, or the variants' folders, that agree"
+                        + f", or keep both with --sweep {key}"
+                        * (key in RELEASED)
+                    )
+    runs = runs.sort_values("status", key=lambda status: status == "unfinished", kind="stable")
+    finished = runs[runs.status != "unfinished"].round({"train": 6, "test": 6})
+    disagree = finished.drop_duplicates([*identity, "train", "test"]).duplicated(identity).sum()
+    if disagree:
+        warn(
+            f"the files disagree on the risks of {disagree} of their runs, as they may across "
+            "processors or backends; the copy in the earlier file was kept"
+        )
+    return complete(runs.drop_duplicates(identity))

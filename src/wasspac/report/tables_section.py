@@ -1,0 +1,98 @@
+"""The report's section on the tables, which opens with the answer, and its gist for a terminal."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from wasspac.render.html import figure_html
+from wasspac.render.table import Table, wrapped
+from wasspac.report import page, points, runs_table
+from wasspac.report.best_model import best_models
+from wasspac.report.paper import claim_answers, diff, findings
+from wasspac.report.paper.replica_test import ReplicaTest
+from wasspac.report.paper.tables import PaperTables
+from wasspac.runs.folder import OutputFolder
+
+
+def write(
+    runs: pd.DataFrame,
+    figures: Sequence[Path],
+    folder: Path,
+    origin: page.Origin,
+    notes: Sequence[str] = (),
+    parts: findings.Parts | None = None,
+    has_model: bool = False,
+) -> str:
+    """Write `report.html`, and remove figures of earlier records. Returns the gist.
+
+    A page that is all on a user's data leaves out the paper's claims and the cost. With
+    `has_model`, an earlier section has given the answer on that data.
+    """
+    drawn = r"figures/(paper_against_ours|(risk_against_alpha|online_error)_\w+)\.(png|pdf)"
+    OutputFolder(folder).remove(drawn, keep=[figure.stem for figure in figures])
+    parts, point = parts or findings.Parts(), points.at_one_point(runs)
+    cells, test = diff.compare(point), ReplicaTest(point)
+    is_own = bool(runs_table.is_own(runs).all())
+    claims, best = (
+        None if is_own else claim_answers.ClaimAnswers(point),
+        [] if has_model else best_models(runs),
+    )
+    compared = cells.verdict.isin(diff.COMPARED).any()
+    headline = (
+        [diff.headline(cells)] if compared or (claims and not (best or claims.answers)) else []
+    )
+    section = page.render(
+        "tables.html",
+        best=best,
+        has_model=has_model,
+        notes=notes,
+        claims=claims,
+        test=test.sentences(),
+        headline=headline,
+        findings=[] if is_own else findings.findings(point, parts),
+        compared=compared,
+        checks=[*test.tables(parts.protocol("text")), diff.summary(cells)],
+        tables=PaperTables(runs, diff.marks(cells)).tables(),
+        gaps=diff.gaps(cells),
+        figures=[figure_html(png) for png in figures],
+        provenance=[provenance(runs)] if is_own else [provenance(runs), spending(runs)],
+        parts=parts.links,
+    )
+    page.write_section(folder, "tables", section, origin)
+    return wrapped(
+        filter(None, [*best, claims.gist() if claims else "", *test.sentences(), *headline])
+    )
+
+
+def provenance(runs: pd.DataFrame) -> Table:
+    by = ["model", "protocol", "backend", "processor", "versions"]
+    rows = [
+        [
+            *names,
+            runs_table.describe_settings(group.settings.unique()) or "the paper's",
+            str(len(group)),
+        ]
+        for names, group in runs[runs.status != "unfinished"].groupby(by)
+    ]
+    names = [*(name.capitalize() for name in by), "Settings", "Runs"]
+    return Table("Where the numbers come from", names, rows, text_columns=6)
+
+
+def spending(runs: pd.DataFrame) -> Table:
+    """What the runs cost. A prior that serves several posteriors is counted once."""
+    rows = []
+    for model, group in runs.dropna(subset="seconds").groupby("model"):
+        own = group.drop_duplicates("key")
+        priors = group.drop_duplicates(["dataset", "K", "seed", "replica", "prior_seconds"])
+        seconds = own.seconds.sum() + priors.prior_seconds.sum()
+        macs = own.macs.sum() + priors.prior_macs.sum()
+        joules = own.joules.dropna()
+        energy = f"{joules.median():,.1f}, in {len(joules)} runs" if len(joules) else "not measured"
+        rows.append([str(model), f"{seconds:,.0f}", f"{macs:.3g}", energy])
+    note = (
+        "MACs are those of plain dense training, some of which the fused backend skips. An energy "
+        "counter covers the whole processor, so the joules of runs that overlapped cannot be added."
+    )
+    names = ["Model", "CPU seconds (proxy)", "MACs (proxy)", "Median joules a run"]
+    return Table("What it cost", names, rows, note)

@@ -1,0 +1,45 @@
+"""A stored run as a model of raw rows."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from wasspac.config.keys import RELEASED
+from wasspac.data.dataset import Prepared
+from wasspac.data.own._encoder import Encoder
+from wasspac.data.own._spelling import spelling
+from wasspac.model.calibration import CALIBRATION_ROWS, best_sharpness
+from wasspac.model.encoding import Encoding
+from wasspac.model.steps import in_label_units, into_ball, network
+from wasspac.model.trained import TrainedModel
+from wasspac.runs.store import Store
+
+
+def model_of(store: Store, key: str) -> TrainedModel | None:
+    """The run with this key, on a user's file. It is None if the method leaves no weights."""
+    record, arrays = store.run(key).record(), store.run(key).arrays()
+    if "w" not in arrays:
+        return None
+    about = store.data(record["data"]).record()
+    slope = record["switches"].get("slope", RELEASED["slope"])
+    steps = [
+        partial(into_ball, about["radius"], about.get("projected", True)),
+        partial(network, record["sizes"], slope, arrays["w"]),
+    ]
+    if not about["classes"]:
+        steps.append(partial(in_label_units, *record["units"]))
+    encoder = Encoder.from_json(about["encoder"])
+    classes = np.array([spelling(name) for name in about["classes"]])
+    encoding = Encoding(encoder, encoder.width, classes, about["schema"])
+    return TrainedModel(encoding, tuple(steps), about={"fingerprint": record["switches"]["data"]})
+
+
+def calibrated(model: TrainedModel, store: Store, key: str, m: int, test_rows: int) -> TrainedModel:
+    """The run's model, calibrated on its validation rows or else on its m training rows."""
+    if model.is_regression:
+        return model
+    x, y = Prepared.of(store.data(store.run(key).record()["data"]).arrays())
+    rows = np.arange(m, len(y) - test_rows) if m + test_rows < len(y) else np.arange(m)
+    rows, scores_of = rows[-CALIBRATION_ROWS:], model.steps[1]  # the rows are in the ball already
+    return replace(model, sharpness=best_sharpness(scores_of(x[rows]), y[rows]))

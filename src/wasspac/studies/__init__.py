@@ -1,0 +1,1 @@
+"""The targets `certify`, `theory` and `power`. Each follows `wasspac.studies.task.Study`."""

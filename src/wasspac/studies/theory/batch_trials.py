@@ -1,0 +1,128 @@
+"""Algorithm 1 solved to a tolerance, with Theorems 1 and 2 and their rivals, on many samples."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import optimize, special
+
+from wasspac.bounds import _regression
+from wasspac.bounds.theorems import theorem_2
+from wasspac.data.splits import blocks_of
+from wasspac.studies.theory.heavy_tails import TRUTH, D, Noise
+
+TOLERANCE = 1e-5
+"""A fit ends when no weight moves by more. The sample's own error is about m^(−1/2)."""
+HUBER = 1.345 * 0.5
+"""Huber's usual threshold, for noise whose middle is as wide as a Gaussian's of deviation 0.5."""
+
+
+def least_deviations(
+    x: np.ndarray,
+    y: np.ndarray,
+    kept: np.ndarray,
+    kink: float = 1e-6,
+    anchors: np.ndarray | None = None,
+    pull: float = 0.0,
+) -> np.ndarray:
+    """For each line of the mask `kept`, minimise Σ |y − w·x| + pull · Σ ‖w − anchor‖ over its rows.
+
+    It is iteratively reweighted least squares. Within `kink` of 0 the loss is Huber's parabola.
+    """
+    squares, products = (x[:, :, None] * x[:, None]).reshape(len(x), -1), x * y[:, None]
+    w, shares, stiffness, target = np.zeros((len(kept), D)), kept * 1.0, 1e-9, np.zeros(D)
+    for _ in range(500):
+        matrices = (shares @ squares).reshape(-1, D, D) + stiffness * np.eye(D)
+        w, last = np.linalg.solve(matrices, (shares @ products + target)[..., None])[..., 0], w
+        if np.abs(w - last).max() < TOLERANCE:
+            break
+        shares = kept / np.maximum(np.abs(y - w @ x.T), kink)
+        if anchors is not None:
+            springs = pull / np.maximum(np.linalg.norm(w - anchors, axis=1), kink)
+            stiffness, target = springs.sum(), springs @ anchors
+    return w
+
+
+def algorithm_1(x: np.ndarray, y: np.ndarray, K: int) -> tuple[np.ndarray, np.ndarray, list[range]]:
+    """The posterior at ε = 1/√m, the priors and their blocks."""
+    m = len(y)
+    blocks = blocks_of(m, K)
+    kept = np.repeat(~np.eye(K, dtype=bool), [*map(len, blocks)], axis=1)
+    priors = least_deviations(x, y, kept)
+    posterior = least_deviations(x, y, np.ones((1, m)), anchors=priors, pull=math.sqrt(m) / K)[0]
+    return posterior, priors, blocks
+
+
+def holdout_bounds(losses: np.ndarray, second_moment: float, delta: float) -> dict[str, float]:
+    """From one model's losses on rows that it has not seen. The normal interval is no bound."""
+    n, log = len(losses), math.log(1 / delta)
+    found = {"Cantelli": losses.mean() + math.sqrt(second_moment / n * (1 / delta - 1))}
+    if n > 2 * log:  # Catoni (2012), Proposition 2.4
+        width = math.sqrt(2 * second_moment * log / (n - 2 * log))
+        rate = math.sqrt(2 * log / (n * (second_moment + width**2)))
+
+        def influence(mean: float) -> float:
+            t = rate * (losses - mean)
+            return float((np.sign(t) * np.log1p(np.abs(t) + t**2 / 2)).sum())
+
+        found["Catoni"] = optimize.brentq(influence, 0, losses.max()) + width
+    if n > 1:
+        found["normal"] = losses.mean() - special.ndtri(delta) * losses.std(ddof=1) / math.sqrt(n)
+    return found
+
+
+def trials(noise: str, tail: float, m: int, K: int, trials: int, delta: float) -> dict[str, Any]:
+    """For each bound its values and its model's true risks, and each learner's excess risks."""
+    problem, random = Noise(noise, tail), np.random.default_rng([m, K, round(10 * tail)])
+    bounds: dict[str, list[tuple[float, float]]] = {}
+    excess: dict[str, list[float]] = {}
+    for _ in range(trials):
+        x, y = problem.sample(random, m)
+        posterior, priors, blocks = algorithm_1(x, y, K)
+        ours, *theirs = np.pad([posterior, *priors], [(0, 0), (0, 1)])  # the intercept is 0
+        found = _regression.certificate(ours, theirs, blocks, x, y, problem.second_moment, delta)
+        models = {"Theorem 1": posterior, "Theorem 2": posterior, "cross-validated": priors.mean(0)}
+        values = {name: found.bounds[name].value for name in models}
+        root = math.sqrt(problem.second_moment) + _regression.norm(theirs[0])
+        losses = _regression.losses(theirs[0], x[blocks[0]], y[blocks[0]])
+        for name, value in (values | holdout_bounds(losses, root**2, delta)).items():
+            bounds.setdefault(name, []).append((value, problem.risk(models.get(name, priors[0]))))
+        learners = {
+            "least squares": np.linalg.lstsq(x, y)[0],
+            "Huber": least_deviations(x, y, np.ones((1, m)), kink=HUBER)[0],
+            "least deviations": least_deviations(x, y, np.ones((1, m)))[0],
+            "Algorithm 1": posterior,
+        }
+        for name, w in learners.items():
+            excess.setdefault(name, []).append(problem.risk(w) - problem.risk(TRUTH))
+    return {"bounds": bounds, "excess": excess, "trivial": math.sqrt(problem.second_moment)}
+
+
+def narrowing(m: int, delta: float, K: int = 4, spread: float = 0.05) -> dict[str, Any]:
+    """Bounds for a posterior N(w, s²I) as s falls from the priors' `spread` towards 0.
+
+    The KL bound is Haddouche and Guedj's (2023) for a loss that is not negative, on each block:
+    the gap is at most (KL + ln(K/δ))/(λn) + λv/2, where λ is set for the KL that s alone causes.
+    """
+    problem, log = Noise(), math.log(K / delta)
+    x, y = problem.sample(np.random.default_rng(0), m)
+    w, priors, blocks = algorithm_1(x, y, K)
+    sizes, apart = np.array([*map(len, blocks)]), np.square(w - priors).sum(axis=1)
+    sigma, residuals = math.sqrt(problem.second_moment), np.abs(y - x @ w)
+
+    def moment(centre: np.ndarray, s: float) -> np.ndarray:
+        return (sigma + np.sqrt(np.square(centre).sum(axis=-1) + D * s**2)) ** 2
+
+    found: dict[str, Any] = {"s": np.geomspace(spread, 1e-16, 30).tolist(), "KL": [], "W": []}
+    for s in found["s"]:
+        z = residuals / s / math.sqrt(2)  # the mean of a folded normal, since ‖x‖ = 1
+        loss = (s * math.sqrt(2 / math.pi) * np.exp(-(z**2)) + residuals * special.erf(z)).mean()
+        distances = np.sqrt(apart + D * (s - spread) ** 2)  # W₂, which is above W₁
+        v = moment(priors, spread)
+        gap = theorem_2(lipschitz=1, sizes=sizes, distances=distances, delta=delta, second_moment=v)
+        narrower = D * (math.log(spread / s) + (s / spread) ** 2 / 2 - 0.5)
+        rates = np.sqrt(2 * (narrower + log) / (sizes * v))
+        gaps = (narrower + apart / 2 / spread**2 + log) / (rates * sizes) + rates * moment(w, s) / 2
+        found["W"].append(loss + gap.value)
+        found["KL"].append(loss + gaps @ sizes / m)
+    return found | {"risk": problem.risk(w), "trivial": sigma}

@@ -1,0 +1,30 @@
+"""What earlier releases stored still opens. Never regenerate these fixtures."""
+
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_iris
+
+from support import ROOT
+
+pytestmark = pytest.mark.filterwarnings("ignore:Trying to unpickle")
+
+
+def test_estimators_pickled_by_release_0_1_still_predict():
+    saved = pickle.loads((ROOT / "tests/fixtures/release-0.1/estimators.pickle").read_bytes())
+    X, y = load_iris(return_X_y=True)
+    for estimator, scores in saved:
+        np.testing.assert_allclose(estimator.decision_function(X[::30]), scores, rtol=1e-6)
+    online, path = saved[1][0], saved[1][0].path_length_
+    assert online.partial_fit(X, y).path_length_ > path
+
+
+def test_estimators_pickled_by_release_0_2_still_predict_and_train():
+    saved = pickle.loads((ROOT / "tests/fixtures/release-0.2/estimators.pickle").read_bytes())
+    X, y = load_iris(return_X_y=True)
+    assert str(saved[3][0].certificate_).startswith("Certified. From 100 rows")
+    for estimator, expected in saved:
+        apply = getattr(estimator, "predict_proba", estimator.predict)
+        np.testing.assert_allclose(apply(X[::30]), expected, rtol=1e-6)
+        assert estimator.fit(X, y).predict(X).shape == y.shape
