@@ -14,10 +14,10 @@ from wasspac.errors import UserError, warn
 from wasspac.files import atomic, sha256
 
 TIMEOUT = (10, 60)
-"""Seconds to connect, and seconds of silence."""
+"""The seconds allowed for connecting, and for silence during a transfer."""
 AS_STORED = {"Accept-Encoding": "identity"}
 PAUSES = (0.0, 1.0, 4.0)
-"""Seconds before each attempt at one address."""
+"""The pause, in seconds, before each attempt at one address."""
 PHISHING_CONTENT = "35191bbb54f4722cdfe13c85889414c5abc6ee19eeb68fcd2a8627688986fdec"
 """No checksum of phishing's bytes is published, so its parsed rows and labels are checked."""
 

@@ -20,7 +20,7 @@ from wasspac.files import digest
 from wasspac.wording import count, listing
 
 FEW_DRAWS = 100
-"""With fewer draws than this, the run says how to choose them otherwise."""
+"""With fewer draws than this, a note tells the user how to define the draws differently."""
 SEEN_DRAWS = "the test file's rows, which all share a draw with training rows"
 
 
@@ -45,7 +45,10 @@ class OwnRows:
 
     @classmethod
     def read(cls, source: Source, is_stream: bool = False) -> "OwnRows":
-        """A stream's bounds hold for dependent rows, so its rows are never joined."""
+        """Read the files and find the draws.
+
+        A stream's bounds hold for dependent rows, so its rows are never joined into draws.
+        """
         loaded = load(source)
         (frame, labels), n = loaded.all_rows(), len(loaded.labels)
         draws = Draws.separate(len(labels))
@@ -74,13 +77,13 @@ class OwnRows:
 
     @property
     def test_file(self) -> np.ndarray:
-        """The test file's rows that test: those of new draws or, if there are none, all."""
+        """The test file's rows that are used: the rows of new draws or, if there are none, all."""
         rows = np.arange(self.training_rows, len(self.labels))
         return rows[~self.shared_test_rows] if self.has_new_test_rows else rows
 
     @property
     def covers(self) -> str:
-        """What an error on the test rows is about."""
+        """The description of what an error on the test rows covers."""
         return self.draws.covers if self.has_new_test_rows else SEEN_DRAWS
 
     def split(self, how: Preparation, seed: int, shuffled: bool = False) -> Split:
@@ -88,7 +91,7 @@ class OwnRows:
         return split_table(codes, self.test_file, how, seed, shuffled)
 
     def summary(self) -> DrawSummary | None:
-        """None if every row is its own draw."""
+        """Return a summary of the draws, or None if every row is its own draw."""
         if not self.draws.joins_rows:
             return None
         name = digest([DRAWS_VERSION, self.draws.column, self.draws.codes.tolist()])[:8]
@@ -96,7 +99,7 @@ class OwnRows:
         return DrawSummary(self.covers, name, len(self.test_file), sizes)
 
     def notes(self) -> list[str]:
-        """What was taken as a draw, and which of a test file's rows are not new."""
+        """Return notes on what counts as a draw, and on test rows that share a training draw."""
         notes = [f"{PurePath(self.source.path).name}: {self._describe_draws()}"]
         if shared := int(self.shared_test_rows.sum()):
             outcome = "They are left out of the test errors, and certify nothing."
@@ -115,31 +118,31 @@ class OwnRows:
             return "Each row is taken as an independent draw."
         if draws.is_recording:
             return (
-                f"There is no certificate, because {RECORDING}. Models are tested on whole "
+                f"There is no certificate, because {RECORDING}. Models are tested on intact "
                 "stretches of it. Set groups=COLUMN if it holds several recordings."
             )
         text = (
             f"A draw is {draws.description}, and every split keeps each of the "
-            f"{count(draws.count, 'draw')} whole."
+            f"{count(draws.count, 'draw')} intact."
         )
         if draws.column:
             text += f" {draws.column!r} is not a feature."
         if draws.count < FEW_DRAWS and draws.inferred:
             text += (
-                " So few give loose bounds: set groups=COLUMN to name the draws yourself, or "
-                "independent=true if every row is one."
+                " So few draws give loose bounds: set groups=COLUMN to name the draws yourself, or "
+                "independent=true if every row is independent."
             )
         return text
 
 
 def _echo_notes(source: Source, frame: Frame, labels: np.ndarray) -> list[str]:
-    """A warning of features that give the label away. Only the user knows if that is a leak."""
+    """Warn of features that almost determine the label. Only the user knows if that is a leak."""
     if source.task == "regression":
         labels = np.searchsorted(np.quantile(labels, np.linspace(0.1, 0.9, 9)), labels)
     if not (echoes := echoes_of(frame, labels)):
         return []
     return [
-        f"{PurePath(source.path).name}: warning: One column alone all but determines the label: "
+        f"{PurePath(source.path).name}: warning: One column alone almost determines the label: "
         f"{listing(echoes)}. If it would not be known when predicting, or only follows the file's "
         "order, set ignore."
     ]

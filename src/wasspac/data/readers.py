@@ -16,9 +16,10 @@ Labelled = tuple[np.ndarray, np.ndarray]
 def read(
     name: str, folder: Path, nursery_label: str = "has_nurs", yeast_names: bool = True
 ) -> Labelled:
-    """The float32 rows and int64 labels of a dataset whose files are in `folder`.
+    """Return the float32 rows and int64 labels of a dataset whose files are in `folder`.
 
-    The defaults keep two faults of the published runs: see `wasspac.data.scaling.Preparation`.
+    The defaults keep two faults of the published runs: see
+    `wasspac.config.preparation.Preparation`.
     """
     if name == "nursery":
         x, y = _nursery(folder, nursery_label)
@@ -42,13 +43,13 @@ def _table(*paths: Path, **options: Any) -> np.ndarray:
 
 
 def _words(*paths: Path, skip: int = 0) -> np.ndarray:
-    """Comma-separated text, less blank lines and comments."""
+    """Read comma-separated text, without blank lines and comments."""
     lines = [line for path in paths for line in path.read_text().splitlines()[skip:]]
     return np.array([line.split(",") for line in lines if line.strip() and line[0] != "|"])
 
 
 def _coded(values: np.ndarray) -> np.ndarray:
-    """Each value's index in the sorted list of distinct values."""
+    """Return each value's index in the sorted list of distinct values."""
     return np.unique(values, return_inverse=True)[1].reshape(values.shape)
 
 

@@ -16,14 +16,14 @@ Matrix: TypeAlias = "np.ndarray | csr_array"
 
 
 class Units(NamedTuple):
-    """A regression learns (y − centre) / scale."""
+    """The centre and scale of a regression's labels. The model learns (y − centre) / scale."""
 
     centre: float = 0.0
     scale: float = 1.0
 
     @classmethod
     def of(cls, y: np.ndarray) -> "Units":
-        """The median, and the median distance from it, which heavy tails do not move."""
+        """Use the median and the median absolute deviation, which heavy tails do not move."""
         centre = float(np.median(y))
         apart = np.abs(y - centre)
         return cls(centre, float(np.median(apart) or apart.mean() or abs(centre) or 1))
@@ -40,18 +40,18 @@ def as_dense(x: Matrix) -> np.ndarray:
 
 
 def take(x: Any, rows: np.ndarray | slice) -> Any:
-    """Some rows of a data frame, an array or a sparse matrix."""
+    """Return some rows of a data frame, an array or a sparse matrix."""
     return x.iloc[rows] if hasattr(x, "iloc") else x[rows]
 
 
 def without_column(x: Any, name: str | None) -> Any:
-    """A data frame without that column, if it has it. Any other table is returned as it is."""
+    """Return a data frame without the named column. Any other table is returned as it is."""
     found = [column for column in getattr(x, "columns", ()) if str(column) == name]
     return x.drop(columns=found) if found else x
 
 
 def row_norms(x: Matrix) -> np.ndarray:
-    """Up to the usual size limit, a sparse matrix gets the very bits of its dense twin."""
+    """Return each row's norm. Up to `MAX_CELLS`, sparse and dense matrices give the same bits."""
     rows, columns = x.shape
     if not isinstance(x, np.ndarray) and rows * columns > MAX_CELLS:
         return np.sqrt(x.astype(float).power(2).sum(axis=1)).astype(x.dtype)
@@ -61,7 +61,7 @@ def row_norms(x: Matrix) -> np.ndarray:
 
 
 def row_digests(x: Matrix, y: np.ndarray) -> np.ndarray:
-    """A number for each row with its label, which only its copies share."""
+    """Return a hash of each row and its label, which only copies of that row share."""
     rows: Iterable[bytes]
     if isinstance(x, np.ndarray):
         rows = (row.tobytes() for row in x)
@@ -74,14 +74,15 @@ def row_digests(x: Matrix, y: np.ndarray) -> np.ndarray:
 
 
 def radius_of(x: Matrix) -> float:
-    """The largest row norm; 1 if every row is zero."""
+    """Return the largest row norm, or 1 if every row is zero."""
     return float(row_norms(x).max()) or 1.0
 
 
 def into_unit_ball(x: Matrix, radius: float, project: bool = True) -> None:
-    """Divide the rows by `radius`, in place; a row that would lie outside goes to the sphere.
+    """Divide the rows by `radius`, in place, and project any row outside the ball onto it.
 
-    A regression that needs no bound leaves it outside, where a linear model still extrapolates.
+    With `project=False` such a row stays outside, where a linear model still extrapolates. That
+    suits a regression that needs no bound.
     """
     divisors = np.maximum(row_norms(x) * project, x.dtype.type(radius))
     if isinstance(x, np.ndarray):

@@ -1,6 +1,6 @@
 """Every way in which rows are divided: test, validation, the rows set aside, and the blocks.
 
-Where rows belong together (see `wasspac.data.draws`), each of these deals whole draws.
+Where rows belong together (see `wasspac.data.draws`), each division keeps every draw intact.
 """
 
 from dataclasses import replace
@@ -17,9 +17,9 @@ ASIDE_SHARE = 0.05
 ASIDE_LEAST = 50
 """The fewest rows that are set aside to fit a certified model's preprocessing."""
 SAMPLE_LEAST = 16
-"""The fewest independent rows that are left to certify it."""
+"""The fewest independent rows that must be left to certify the model."""
 FEWEST_DRAWS = 4
-"""The fewest draws of several rows that are. The bound is then loose, but it is true."""
+"""The fewest multi-row draws that must be left to certify a model. Its bound is loose but valid."""
 
 
 class TooFewDrawsError(UserError):
@@ -51,7 +51,7 @@ def split(
 
 
 def split_draws(count: int, how: Preparation, seed: int, has_test_file: bool) -> Split:
-    """Split the draws of a training file. However few they are, one trains and one tests."""
+    """Split a training file's draws, leaving at least one for training and one for testing."""
     if count < 2 and not has_test_file:
         raise UserError(
             "all the rows belong to one draw, so none is left to test: check groups, or set "
@@ -71,10 +71,10 @@ def split_draws(count: int, how: Preparation, seed: int, has_test_file: bool) ->
 def split_table(
     codes: np.ndarray, test_file: np.ndarray, how: Preparation, seed: int, shuffled: bool = False
 ) -> Split:
-    """Split a table's rows by whole draws. A draw's rows stay next to each other.
+    """Split a table's rows, keeping each draw intact. A draw's rows stay next to each other.
 
-    `codes` has the draw of each row of the training file. `test_file` has the numbers of the rows
-    that test, if they come from a file of their own.
+    `codes` has the draw of each row of the training file. `test_file` has the numbers of the test
+    rows, if they come from a file of their own.
     """
     count = int(codes.max()) + 1
     if count == len(codes):
@@ -87,12 +87,15 @@ def split_table(
 
 
 def is_shuffled(how: Preparation, seed: int) -> bool:
-    """Whether a table that the paper would leave in order is dealt at random."""
+    """Return whether to shuffle a table that the paper would leave in order."""
     return how.shuffle or (seed > 0 and how.shuffle_seeds)
 
 
 def as_stream(n: int, warm_up: float) -> Split:
-    """Every row trains, in order. Those after the first stretch test, each before it trains."""
+    """Split a stream: train on every row in order, and test on each row after the warm-up.
+
+    A row is tested before the model trains on it.
+    """
     if n < 2 * FEWEST_TO_WARM_UP:
         raise UserError(f"{n} rows are too few for a stream: give {2 * FEWEST_TO_WARM_UP} or more")
     rows = np.arange(n)
@@ -100,7 +103,7 @@ def as_stream(n: int, warm_up: float) -> Split:
 
 
 def blocks_of(m: int, K: int, full: bool = True) -> list[range]:
-    """The blocks S₁ … S_K of m rows. Unless they are `full`, leftover rows are in no block.
+    """Return the blocks S₁ … S_K of m rows. Unless `full`, leftover rows are in no block.
 
     >>> blocks_of(7, 2), blocks_of(7, 2, full=False)
     ([range(0, 3), range(3, 7)], [range(0, 3), range(3, 6)])
@@ -112,7 +115,7 @@ def blocks_of(m: int, K: int, full: bool = True) -> list[range]:
 
 
 def blocks_of_draws(sizes: np.ndarray, K: int, full: bool = True) -> list[range]:
-    """Blocks of whole draws, as ranges of rows, for draws of these sizes laid end to end.
+    """Return blocks of intact draws, as ranges of rows, for consecutive draws of these sizes.
 
     >>> blocks_of_draws(np.array([2, 5, 1, 1]), 2)
     [range(0, 7), range(7, 9)]
@@ -122,7 +125,7 @@ def blocks_of_draws(sizes: np.ndarray, K: int, full: bool = True) -> list[range]
 
 
 def one_of_each(codes: np.ndarray, seed: int) -> np.ndarray:
-    """The number of one random row of each draw."""
+    """Return the number of one random row from each draw."""
     order = np.random.default_rng(seed).permutation(len(codes))
     return order[np.unique(codes[order], return_index=True)[1]]
 
@@ -131,7 +134,7 @@ class Division(NamedTuple):
     """The numbers of the rows that have each role in a certificate.
 
     Attributes:
-        aside: The rows that fit the preprocessing, or a model, and certify nothing.
+        aside: The rows used only to fit the preprocessing or a model, not for the certificate.
         rows: The sample S, in its order. It has one random row of each of the other draws.
         others: The remaining rows of those draws, in the same order of draws.
         leaders: For each of `others`, the place in S of its draw's row.
@@ -149,13 +152,13 @@ class Division(NamedTuple):
 
     @property
     def held_out(self) -> np.ndarray:
-        """All the rows that are not set aside, by draws. Each draw's row in S comes first."""
+        """The rows that are not set aside, grouped by draw. Each draw's row in S comes first."""
         places = np.concatenate([np.arange(len(self.rows)), self.leaders])
         return np.concatenate([self.rows, self.others])[np.argsort(places, kind="stable")]
 
 
 def divide_shuffled(codes: np.ndarray, seed: int) -> Division:
-    """As `divide`, for rows in random order. If each is its own draw, they keep that order."""
+    """Divide already shuffled rows as `divide` does. Independent rows keep their order."""
     n = len(codes)
     if codes.max() + 1 < n:
         return divide(codes, seed, None)
@@ -168,8 +171,8 @@ def divide(
 ) -> Division:
     """Shuffle the draws, and set a share of them aside: by default 5%, and at least 50 rows.
 
-    Given each row's class, more are set aside until two classes have appeared. That rule reads
-    only the draws that it takes, so the rest are still independent.
+    Given each row's class, more draws are set aside until two classes have appeared. That rule
+    reads only the draws that it takes, so the rest are still independent.
     """
     if share is not None and not 0 < share < 1:
         raise UserError(f"aside is {share}: give a share between 0 and 1, such as 0.6")
@@ -197,7 +200,7 @@ def divide(
 
 
 def rows_aside(rows: int, share: float = ASIDE_SHARE) -> int:
-    """How many independent rows fit the preprocessing, and so cannot certify."""
+    """Return how many independent rows are set aside for preprocessing, and so cannot certify."""
     count = max(ASIDE_LEAST, min(int(share * rows), rows - SAMPLE_LEAST))
     if rows < count + SAMPLE_LEAST:
         raise UserError(
@@ -208,7 +211,7 @@ def rows_aside(rows: int, share: float = ASIDE_SHARE) -> int:
 
 
 def _draws_aside(starts: np.ndarray, share: float) -> int:
-    """How many draws are set aside, given the number of rows before each."""
+    """Return how many draws are set aside, given the number of rows before each draw."""
     draws = len(starts)
     if draws <= FEWEST_DRAWS:
         raise TooFewDrawsError(
@@ -234,7 +237,7 @@ def _train_and_test(
 
 
 def _rows_of(draws: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """The rows of these draws, in the order of the draws."""
+    """Return the rows of these draws, in the order of the draws."""
     places = np.full(codes.max() + 1, -1)
     places[draws] = np.arange(len(draws))
     rows = np.flatnonzero(places[codes] >= 0)

@@ -1,4 +1,4 @@
-"""UCI's `tic-tac-toe.data`, byte for byte, from the rules of the game."""
+"""Generate UCI's `tic-tac-toe.data`, byte for byte, from the rules of the game."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4
 
 
 def _winner(board: str) -> str:
-    """x, o, or b for neither."""
+    """Return the winner, x or o, or b if neither has won."""
     lines = {board[i] + board[j] + board[k] for i, j, k in LINES}
     return "x" if "xxx" in lines else "o" if "ooo" in lines else "b"
 

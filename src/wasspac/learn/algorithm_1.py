@@ -12,14 +12,14 @@ from wasspac.learn.models import Weights
 
 
 def algorithm_1(S: TrainingSet, K: int, epsilon: float) -> tuple[Weights, list[Weights]]:
-    """Returns the posterior and the priors."""
+    """Train the priors and then the posterior. Return the posterior and the priors."""
     blocks = blocks_of(S.m, K, S.hyperparameters.full_blocks)
     priors = learn_priors(S, blocks)
     return learn_posterior(S, blocks, priors, epsilon), priors
 
 
 def learn_priors(S: TrainingSet, blocks: Sequence[range]) -> list[Weights]:
-    """wᵢ minimises the loss on S \\ Sᵢ. For K = 1 no row is left, and the prior is the start."""
+    """Train each wᵢ on S \\ Sᵢ. For K = 1 no row is left, so the prior is the initial weights."""
     objectives = [Objective(leave_out=S_i) for S_i in blocks]
     size = S.backend.stack_size
     stacks = (objectives[first : first + size] for first in range(0, len(blocks), size))
@@ -29,7 +29,7 @@ def learn_priors(S: TrainingSet, blocks: Sequence[range]) -> list[Weights]:
 def learn_posterior(
     S: TrainingSet, blocks: Sequence[range], priors: Iterable[Weights], epsilon: float
 ) -> Weights:
-    """w minimises the loss on S, plus ε Σᵢ (|Sᵢ|/m) ‖w − wᵢ‖₂."""
+    """Find the w that minimises the loss on S, plus ε Σᵢ (|Sᵢ|/m) ‖w − wᵢ‖₂."""
     objective = Objective(
         anchors=(w_i.w for w_i in priors),
         coefficients=[epsilon * len(S_i) / S.m for S_i in blocks],

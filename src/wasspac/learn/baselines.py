@@ -1,4 +1,4 @@
-"""What the paper's algorithms are compared with."""
+"""The baselines with which the paper's algorithms are compared."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""The loops beneath every algorithm: epochs, row order, checkpoints and curves."""
+"""The training loops that all algorithms share: epochs, row order, checkpoints and curves."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from wasspac.learn.models import Weights, errors, margins
 
 
 class Checkpoint(Protocol):
-    """Where one run can be put down and picked up."""
+    """A store for one run's state, from which an interrupted run resumes."""
 
     def load(self) -> Arrays | None: ...
 
@@ -24,18 +24,18 @@ class Checkpoint(Protocol):
 
 
 Watch = Callable[[int, Weights], None]
-"""Called with the weights after every epoch or, online, every row."""
+"""A callback that gets the weights after every epoch or, online, after every row."""
 
 
 @dataclass
 class TrainingSet:
-    """The sample S, and the means of learning from it."""
+    """The sample S, with the backend, checkpoint and callback that train on it."""
 
     backend: Backend
     x: Matrix
     y: np.ndarray
     seed: int = 0
-    """Of the order of the rows, where batches are shuffled."""
+    """The seed for the order of the rows, if batches are shuffled."""
     checkpoint: Checkpoint | None = None
     watch: Watch | None = None
 
@@ -52,7 +52,7 @@ class TrainingSet:
         return self.backend.load(self.x, self.y)
 
     def resume(self, learner: Learner) -> Arrays:
-        """Put the learner where the checkpoint left it. Returns all that was saved."""
+        """Restore the learner from the checkpoint, if any, and return all the saved arrays."""
         saved = self.checkpoint and self.checkpoint.load()
         if saved:
             learner.restore(saved)
@@ -66,7 +66,7 @@ class TrainingSet:
 
 
 def batches_of(hyperparameters: Hyperparameters, m: int, epochs: range, seed: int) -> np.ndarray:
-    """The batches of these epochs, one a line, padded with −1. No earlier epoch affects them."""
+    """Return these epochs' batches, one per row, padded with −1. No earlier epoch affects them."""
     size = min(hyperparameters.batch_size, m)
     order = np.full((len(epochs), hyperparameters.batches_in(m) * size), -1, np.int64)
     order[:, :m] = np.arange(m)
@@ -77,7 +77,7 @@ def batches_of(hyperparameters: Hyperparameters, m: int, epochs: range, seed: in
 
 
 def minimise(S: TrainingSet, *objectives: Objective) -> list[Weights]:
-    """Minimise one objective by COCOB, or as many priors' as the backend's `stack_size`."""
+    """Minimise one objective by COCOB, or up to `stack_size` priors' objectives at once."""
     epochs, per_epoch = S.hyperparameters.epochs_on(S.m), S.hyperparameters.batches_in(S.m)
     learner = S.backend.learner(*objectives)
     done = int(S.resume(learner)["done"])
@@ -94,10 +94,10 @@ def minimise(S: TrainingSet, *objectives: Objective) -> list[Weights]:
 class Stream:
     """One pass over the first len(probes) rows of S, in order; row probes[i] is scored after row i.
 
-    `curves` has an entry for each row: the errors `before` and `after` learning it, the error on
-    its `probe`, and the `step` ‖w − w_prev‖₂. Classes have the `margin` under f_w after learning
-    it, and the `margin_before`; a regression has the `norm` of w after it.
-    `state` carries a learner on from an earlier stream.
+    `curves` has an entry for each row: the errors `before` and `after` learning the row, the error
+    on its `probe`, and the `step` ‖w − w_prev‖₂. A classifier also has the `margin` under f_w after
+    learning the row, and the `margin_before`. A regression has the `norm` of w after the row.
+    `state` continues a learner from an earlier stream.
     """
 
     def __init__(self, S: TrainingSet, probes: np.ndarray, state: Arrays | None = None) -> None:
@@ -107,7 +107,7 @@ class Stream:
         self.curves: Arrays = {name: np.zeros(len(probes), none.dtype) for name, none in kinds}
 
     def rows_for(self, learner: Learner) -> Iterator[np.ndarray]:
-        """The rows that the learner has yet to see, some at a time."""
+        """Yield the rows that the learner has yet to see, in chunks, checkpointing between them."""
         if self.state:
             learner.restore(self.state)
         saved = self.S.resume(learner)

@@ -1,4 +1,4 @@
-"""What the algorithms ask of a backend: to advance a state over the rows that it is given."""
+"""The interface between the algorithms and the backends, which take steps on given rows."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,14 +12,14 @@ from wasspac.files import Arrays
 from wasspac.learn.models import Model, Weights
 
 STACK_SIZE = 32
-"""Of the `stacked` backend."""
+"""The number of priors that the `stacked` backend trains at once."""
 SCIKIT_LEARN = "scikit-learn"
-"""The backend of the outside baselines."""
+"""The name of the backend that runs scikit-learn's baselines."""
 
 
 @dataclass(frozen=True)
 class Objective:
-    """loss(the rows outside `leave_out`) + Σᵢ coefficients[i] · ‖w − anchors[i]‖₂.
+    """The objective loss(the rows outside `leave_out`) + Σᵢ coefficients[i] · ‖w − anchors[i]‖₂.
 
     `anchors` is read once, so that priors can come from disk one at a time.
     """
@@ -35,12 +35,12 @@ class Proximal:
 
     barrier_t: float
     with_distance: bool = True
-    """Without it, the term is the barrier alone."""
+    """Whether the term includes D. If not, the term is the barrier alone."""
     radius: float = 1.0
 
 
 class OnlineTrace(NamedTuple):
-    """What an online learner saw, one entry a row."""
+    """The outputs and step lengths of an online learner, with one entry for each row."""
 
     before: np.ndarray
     """f_w on the row, before learning it."""
@@ -70,7 +70,7 @@ class Learner(Protocol):
 
 class BatchLearner(Learner, Protocol):
     def descend(self, rows: Any, batches: np.ndarray) -> int:
-        """Take a step on each line of `batches`, row numbers padded with −1.
+        """Take a step on each row of `batches`, which lists row numbers and is padded with −1.
 
         Returns how many steps at the end are known to have had no gradient.
         """
@@ -90,13 +90,13 @@ class Backend(Protocol):
 
     @property
     def stack_size(self) -> int:
-        """How many priors one learner can train at once."""
+        """The number of priors that one learner can train at once."""
 
     def load(self, x: Matrix, y: np.ndarray) -> Any:
-        """The rows, in the form that this backend's learners take."""
+        """Return the rows in the form that this backend's learners take."""
 
     def learner(self, *stack: Objective) -> BatchLearner:
-        """A batch learner at the start: for one objective, or for a stack that has no anchors."""
+        """Return a new batch learner, for one objective or for a stack that has no anchors."""
 
     def online_learner(self, proximal: Proximal | None) -> OnlineLearner:
-        """An online learner at the start, for each row's loss plus the proximal term."""
+        """Return a new online learner, which minimises each row's loss plus the proximal term."""

@@ -26,13 +26,13 @@ class Weights(NamedTuple):
 class Model(Protocol):
     @property
     def classes(self) -> int:
-        """The number of outputs. With one, it is a regression, and its loss is |f_w(x) − y|."""
+        """The number of outputs. A model with one is a regression, with the loss |f_w(x) − y|."""
 
     def start(self) -> np.ndarray:
-        """The w from which priors, posteriors and baselines all start."""
+        """Return the initial w, from which priors, posteriors and baselines all start."""
 
     def outputs(self, w: np.ndarray, x: np.ndarray) -> np.ndarray:
-        """f_w(x), one row for each row of x."""
+        """Return f_w(x), with one row for each row of x."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Network:
     hyperparameters: Hyperparameters
     seed: int = 0
     drawn: np.ndarray | None = field(default=None, compare=False)
-    """The start, if it has been drawn already: importing torch to draw it takes seconds."""
+    """The initial w, if it has been drawn already: importing torch to draw it takes seconds."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(with_renamed_fields(state))
@@ -68,14 +68,14 @@ class Network:
 
     @property
     def stack_size(self) -> int:
-        """How many linear models fit side by side in one or two vectors of 16 outputs."""
+        """The number of linear models that fit side by side in one or two vectors of 16 outputs."""
         classes = self.classes
         if len(self.sizes) > 2 or classes > 16:
             return 1
         return (16 if classes <= 8 else 32) // classes
 
     def layers(self, w: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Each layer's matrix and bias, as views of w."""
+        """Yield each layer's matrix and bias, as views of w."""
         at = 0
         for fan_in, fan_out in pairwise(self.sizes):
             end = at + fan_in * fan_out
@@ -115,21 +115,24 @@ class Network:
 
 
 def margins(outputs: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The true class's output less the best other one."""
+    """Return the true class's output minus the largest output of any other class."""
     others = outputs.copy()
     others[np.arange(len(y)), y] = -np.inf
     return outputs[np.arange(len(y)), y] - others.max(axis=1)
 
 
 def errors(outputs: np.ndarray, y: np.ndarray, ties: str = "argmax") -> np.ndarray:
-    """Whether each row is wrong or, for a regression, by how much."""
+    """Return whether each row is misclassified or, for a regression, its absolute error."""
     if outputs.shape[1] == 1:
         return np.abs(outputs[:, 0] - y)
     return outputs.argmax(axis=1) != y if ties == "argmax" else ~(margins(outputs, y) > 0)
 
 
 def mean_loss(outputs: np.ndarray, y: np.ndarray, s: float, eta: float) -> float:
-    """The mean over rows of (1/C) Σ_{c≠y} max(0, 1 − η(z_y − z_c)), with z = exp(s) · outputs."""
+    """Return the mean of (1/C) Σ_{c≠y} max(0, 1 − η(z_y − z_c)), with z = exp(s) · outputs.
+
+    For a regression, return the mean absolute error.
+    """
     if outputs.shape[1] == 1:
         return float(errors(outputs, y).mean(dtype=float))
     z = eta * np.exp(s) * outputs.astype(np.float64)
@@ -139,5 +142,5 @@ def mean_loss(outputs: np.ndarray, y: np.ndarray, s: float, eta: float) -> float
 
 
 def distance(w: np.ndarray, other: np.ndarray) -> float:
-    """‖w − other‖₂, summed in float64."""
+    """Return ‖w − other‖₂, summed in float64."""
     return float(np.sqrt(np.square(w.astype(np.float64) - other).sum()))

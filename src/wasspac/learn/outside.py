@@ -1,4 +1,4 @@
-"""Baselines from scikit-learn, at its own defaults. It is imported only by a job that runs one."""
+"""Baselines from scikit-learn, at its defaults. Only a job that runs one imports scikit-learn."""
 
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -17,7 +17,7 @@ NEVER = -1e4
 
 
 def linear(S: TrainingSet, name: str, **options: Any) -> Weights:
-    """Fit on standardised columns, and give the weights for the columns as they are."""
+    """Fit a linear model on standardised columns, and return weights for the original columns."""
     from sklearn import linear_model
     from sklearn.preprocessing import StandardScaler
 
@@ -29,7 +29,10 @@ def linear(S: TrainingSet, name: str, **options: Any) -> Weights:
 
 
 def boosting(x: np.ndarray, y: np.ndarray, seed: int) -> Callable[[np.ndarray], np.ndarray]:
-    """Gradient-boosted trees. Early stopping would set rows aside, and fail on rare classes."""
+    """Fit gradient-boosted trees, and return their prediction function.
+
+    Early stopping is off, because it would set rows aside and fail on rare classes.
+    """
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
     trees = HistGradientBoostingClassifier()
@@ -39,7 +42,7 @@ def boosting(x: np.ndarray, y: np.ndarray, seed: int) -> Callable[[np.ndarray], 
 
 
 def _weights(fitted: Any, matrix: np.ndarray, bias: np.ndarray, classes: int) -> Weights:
-    """Of two classes, scikit-learn scores the second alone."""
+    """Convert a fitted model to `Weights`. With two classes, scikit-learn scores the second."""
     if classes == 1:
         return Weights(np.append(matrix, bias).astype(np.float32))
     seen = fitted.classes_
@@ -50,7 +53,7 @@ def _weights(fitted: Any, matrix: np.ndarray, bias: np.ndarray, classes: int) ->
 
 
 class ScikitBackend:
-    """Its online learner is scikit-learn's SGD, and it has no other."""
+    """A backend whose online learner is scikit-learn's SGD. It has no batch learner."""
 
     stack_size = 1
 

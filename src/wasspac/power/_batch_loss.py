@@ -24,8 +24,8 @@ class Pass(NamedTuple):
 class BatchLoss:
     """A model's summed loss on one batch.
 
-    The stages of an `nn.Sequential` keep their inputs, so a change in one reruns only what follows.
-    Any other model is a single stage.
+    The stages of an `nn.Sequential` keep their inputs, so a change in one stage reruns only that
+    stage and the later ones. Any other model is a single stage.
     """
 
     def __init__(self, model: nn.Module, loss: Loss) -> None:

@@ -1,4 +1,4 @@
-"""What the learners ask of their inputs. Each check returns the value, as floats, or explains."""
+"""Checks of the learners' inputs. Each returns the converted value, or raises a `UserError`."""
 
 import math
 from numbers import Integral, Real
@@ -28,7 +28,7 @@ def count(name: str, value: int, least: int = 1) -> int:
 
 
 def finite(name: str, values: ArrayLike, *shape: int | str) -> np.ndarray:
-    """An array of finite numbers. In `shape`, if given, a word stands for any length but zero."""
+    """Return an array of finite numbers. In `shape`, a word stands for any length but zero."""
     try:
         array = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError):
@@ -55,7 +55,7 @@ def unit_interval(name: str, values: np.ndarray) -> np.ndarray:
 
 
 def distribution(name: str, values: ArrayLike | None, n: int | str) -> np.ndarray:
-    """A probability vector of length n. None is the uniform one."""
+    """Return a probability vector of length n. None gives the uniform distribution."""
     if values is None and isinstance(n, int):
         return np.full(n, 1 / n)
     array = nonnegative(name, values, n)  # type: ignore[arg-type]

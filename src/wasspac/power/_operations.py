@@ -20,11 +20,11 @@ _REAL = (nn.Linear, nn.Conv1d, nn.Conv2d, nn.Conv3d)
 @dataclass
 class Operations:
     macs: int = 0
-    """In floats, zeros included: a dense kernel saves nothing on them."""
+    """The floating-point MACs, zero weights included: a dense kernel saves nothing on zeros."""
     nonzero_macs: int = 0
-    """Those of `macs` whose weight is not zero: what an ideal sparse kernel would spend."""
+    """The MACs whose weight is not zero, which are all that an ideal sparse kernel would spend."""
     binary: int = 0
-    """Sign products, one for each bit."""
+    """The number of sign products, counted bit by bit."""
 
 
 def _positions(module: Any, output: Tensor) -> int:
@@ -41,7 +41,7 @@ def _watching(model: nn.Module, hook: Any) -> Iterator[None]:
 
 
 def inference(model: nn.Module, example: Tensor) -> Operations:
-    """The cost of classifying one example, given without a batch axis."""
+    """Count the operations that classify one example, which is given without a batch axis."""
     total = Operations()
 
     def add(module: Any, _inputs: Any, output: Tensor) -> None:
@@ -70,7 +70,7 @@ def training(model: nn.Module) -> Iterator[Operations]:
 
     def add(module: Any, inputs: tuple[Tensor, ...], output: Tensor) -> None:
         gradients = module.weight.requires_grad + inputs[0].requires_grad
-        passes = 1 + gradients * torch.is_grad_enabled()
+        passes = 1 + gradients if torch.is_grad_enabled() else 1
         total.macs += passes * _positions(module, output) * module.weight.numel()
 
     with _watching(model, add):

@@ -21,14 +21,14 @@ from wasspac.power.networks import fan_in_start
 from wasspac.power.prior import Prior
 
 BRANCH_GAIN = 0.125
-"""Small, so that a level drawn from the prior changes little, and its birth can be accepted."""
+"""The gain is small, so that a newly drawn level changes little and can be accepted."""
 
 
 class Size(nn.Module):
-    """One of depths × widths. By default, each step up in either halves the prior."""
+    """The depth and width in use. By default, each step up in either halves the prior."""
 
     place: Tensor
-    """Its row and column in `prior`."""
+    """The row and column of `prior` that give the current depth and width."""
 
     def __init__(
         self, depths: Sequence[int], widths: Sequence[int], prior: ArrayLike | None
@@ -67,7 +67,7 @@ def sizes_in(model: nn.Module) -> list[Size]:
 
 
 class Resize:
-    """Propose the next depth or width, up or down. Past the last one, stay."""
+    """Propose the next depth or width, up or down. A step beyond the range is not proposed."""
 
     def __init__(self, size: Size) -> None:
         self.size = size
@@ -82,7 +82,10 @@ class Resize:
 
 
 class _Level(nn.Module):
-    """A convolution on the channels in use. Past the first, it adds to its input, if it is used."""
+    """A convolution on the channels in use.
+
+    Every level but the first is residual: it adds to its input, or adds nothing if it is unused.
+    """
 
     def __init__(self, size: Size, level: int, convolution: nn.Conv2d) -> None:
         super().__init__()
@@ -90,7 +93,9 @@ class _Level(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         z = self.convolution(x)
-        z = x + z * (BRANCH_GAIN * (self.level < self.size.depth)) if self.level else z
+        if self.level:
+            gain = BRANCH_GAIN if self.level < self.size.depth else 0.0
+            z = x + z * gain
         return z.relu() * (torch.arange(z.shape[1]) < self.size.width)[:, None, None]
 
     def in_use(self) -> list[tuple[Any, Any]]:
@@ -114,9 +119,11 @@ class _Head(nn.Module):
 
 
 def redraw_unused(model: nn.Module, prior: Prior, rng: np.random.Generator) -> None:
-    """An exact Gibbs step, which changes no output."""
+    """Redraw the unused weights from the prior. This exact Gibbs step changes no output."""
     for module in model.modules():
-        for w, used in module.in_use() if isinstance(module, _Level | _Head) else ():
+        if not isinstance(module, _Level | _Head):
+            continue
+        for w, used in module.in_use():
             drawn = torch.from_numpy(prior.sample(rng, w.numel())).to(w).view(w.shape)
             drawn[used] = w.detach()[used]
             w.detach().copy_(drawn)
@@ -130,9 +137,10 @@ def resizable(
     widths: Sequence[int] = range(1, 9),
     prior: ArrayLike | None = None,
 ) -> nn.Sequential:
-    """`depth` convolutions of `width` channels, then a dense layer, for 8 × 8 images.
+    """Build a CNN for 8 × 8 images: `depth` convolutions of `width` channels and a dense layer.
 
-    `prior` has a row for each depth and a column for each width. The model starts at the first.
+    `prior` has a row for each depth and a column for each width. The model starts at the first
+    depth and the first width.
     """
     size = Size(depths, widths, prior)
     width, depth = max(size.widths), max(size.depths)

@@ -1,4 +1,4 @@
-"""Examples for a torch model: checked once, then scored."""
+"""Check examples against a torch model, and score the model on them."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +11,7 @@ from wasspac.errors import UserError
 from wasspac.power.weights import evaluating
 
 Loss = Callable[[Tensor, Tensor], Tensor]
-"""(outputs, targets) ↦ one loss for each row."""
+"""A function from (outputs, targets) to one loss for each row."""
 
 
 def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
@@ -19,7 +19,7 @@ def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
 
 
 def examples(model: nn.Module, x: Any, y: Any, loss: Loss = cross_entropy) -> tuple[Tensor, Tensor]:
-    """Tensors in the model's precision and on its device, once it is seen to fit them."""
+    """Check that x and y fit the model, and return them in its precision and on its device."""
     weight = next(model.parameters(), torch.empty(0))
 
     def convert(name: str, values: Any) -> Tensor:
@@ -64,7 +64,7 @@ def _check_labels(labels: Tensor, classes: int) -> None:
 
 
 def correct(model: nn.Module, x: Any, y: Any) -> Tensor:
-    """Whether each example's largest output is its label's."""
+    """Return whether the model's largest output is at the label, for each example."""
     inputs, labels = examples(model, x, y)
     with evaluating(model), torch.no_grad():
         return torch.cat([model(part).argmax(dim=1) for part in inputs.split(256)]) == labels

@@ -27,7 +27,7 @@ from wasspac.power.prior import Prior
 from wasspac.power.weights import Trace, assign, flatten
 
 EPOCH = 200
-"""Moves between two records of the trace."""
+"""The number of moves between two records of the trace."""
 
 
 def _parts(model: nn.Module) -> tuple[nn.Conv2d, nn.Linear]:
@@ -48,7 +48,10 @@ def _parts(model: nn.Module) -> tuple[nn.Conv2d, nn.Linear]:
 
 
 class Cache:
-    """A network and its state on a batch, in the model's precision. `store` writes it back."""
+    """A network and its state on a batch, in the model's precision.
+
+    `store` writes the sampled weights back into the model.
+    """
 
     def __init__(self, model: nn.Module, x: Any, y: Any) -> None:
         self.modules = convolution, dense = _parts(model)
@@ -68,7 +71,7 @@ class Cache:
         self.pixel_of = windows.reshape(-1, convolution.weight[0].numel()).T.copy()
         """pixel_of[k, s] is the pixel under a filter's k-th weight at position s."""
         self.ones = np.ones(self.n, pixels.dtype)
-        """What a bias multiplies."""
+        """The constant input that a bias multiplies."""
 
         self.convolution, self.dense = Convolution(self, convolution), Dense(self, dense)
         kernels = self.convolution.matrix.astype(pixels.dtype)
@@ -105,7 +108,7 @@ class _Affine:
         self.bias = self.weights[-outputs:]
 
     def locate(self, index: int) -> tuple[int, int | None]:
-        """A weight's output unit and input; a bias has no input."""
+        """Return a weight's output unit and its input. The input of a bias is None."""
         if index < self.matrix.size:
             return divmod(index, self.matrix.shape[1])
         return index - self.matrix.size, None
@@ -113,7 +116,10 @@ class _Affine:
 
 class Dense(_Affine):
     def attempt(self, index: int, value: float) -> float:
-        """For the weight from feature h to class c: Σ log(1 + P_c(e^{δh} − 1)) − δ Σ_{y=c} h."""
+        """Return ΔL for a change δ in the weight from feature h to class c.
+
+        ΔL = Σ log(1 + P_c(e^{δh} − 1)) − δ Σ_{y=c} h.
+        """
         cache, (c, feature) = self.cache, self.locate(index)
         h = cache.ones if feature is None else np.maximum(cache.z.reshape(-1, cache.n)[feature], 0)
         shift = float(value - self.weights[index]) * h
@@ -132,7 +138,7 @@ class Dense(_Affine):
 
 class Convolution(_Affine):
     def _inputs(self, k: int | None) -> tuple[np.ndarray, np.ndarray]:
-        """An array, and for each position the row of it that the k-th weight multiplies."""
+        """Return an array of inputs, and the row that weight k multiplies at each position."""
         cache = self.cache
         if k is None:
             return cache.ones[None], np.zeros_like(cache.pixel_of[0])
@@ -162,7 +168,7 @@ class Convolution(_Affine):
 def _logit_shift(
     z: np.ndarray, inputs: np.ndarray, rows: np.ndarray, delta: float, readout: np.ndarray
 ) -> np.ndarray:
-    """ΔS = readout @ (relu(z + δx) − relu(z)), skipping the positions that no class reads."""
+    """Return ΔS = readout @ (relu(z + δx) − relu(z)), skipping positions that no class reads."""
     n, zero = z.shape[1], z.dtype.type(0)
     shift, change = np.zeros((len(readout), n), z.dtype), np.empty(n, z.dtype)
     for s in range(len(z)):
@@ -180,7 +186,7 @@ def _logit_shift(
 
 @numba.njit(cache=True)
 def _add_rows(z: np.ndarray, inputs: np.ndarray, rows: np.ndarray, delta: float) -> None:
-    """z += δx, with no temporary."""
+    """Compute z += δx without a temporary array."""
     for s in range(len(z)):
         target, x = z[s], inputs[rows[s]]
         for i in range(len(x)):

@@ -18,17 +18,17 @@ from wasspac.power import _checks
 
 Projection = Callable[[np.ndarray], np.ndarray]
 Loss = Callable[[np.ndarray], tuple[float, ArrayLike]]
-"""x ↦ (f(x), ∇f(x))."""
+"""A loss with its gradient: x ↦ (f(x), ∇f(x))."""
 
 
 def ball(radius: float) -> Projection:
-    """Euclidean projection on the ball of this radius about the origin."""
+    """Return the Euclidean projection onto the ball of this radius about the origin."""
     _checks.positive("radius", radius)
     return lambda x: x * (radius / max(radius, float(np.linalg.norm(x))))
 
 
 def simplex(x: np.ndarray) -> np.ndarray:
-    """Euclidean projection on the simplex: (x − θ)₊, for the θ that makes it sum to one."""
+    """Project x onto the simplex: return (x − θ)₊, for the θ that makes it sum to one."""
     theta = np.max((np.cumsum(np.sort(x)[::-1]) - 1) / np.arange(1, len(x) + 1))
     return np.maximum(x - theta, 0)
 
@@ -41,7 +41,7 @@ class Euclidean:
 
     @staticmethod
     def step_size(diameter: float, gradient_bound: float, rounds: int) -> float:
-        """η = D/(G√T), for a regret of at most DG√T."""
+        """Return η = D/(G√T), which gives a regret of at most DG√T."""
         scale = _checks.positive("diameter", diameter)
         scale /= _checks.positive("gradient_bound", gradient_bound)
         return scale / math.sqrt(_checks.count("rounds", rounds))
@@ -79,7 +79,7 @@ class Entropic:
 
     @staticmethod
     def step_size(n: int, gradient_bound: float, rounds: int) -> float:
-        """η = √(2 log n / T)/G, for a regret of at most G√(2T log n) from the uniform start."""
+        """Return η = √(2 log n / T)/G, for regret at most G√(2T log n) from the uniform start."""
         rate = math.sqrt(2 * math.log(_checks.count("n", n, 2)) / _checks.count("rounds", rounds))
         return rate / _checks.positive("gradient_bound", gradient_bound)
 
@@ -114,18 +114,18 @@ class Descent:
     eta: float
     losses: list[Loss]
     points: np.ndarray
-    """x_1, …, x_{T+1}."""
+    """The iterates x_1, …, x_{T+1}."""
     values: np.ndarray
-    """f_t(x_t)."""
+    """The losses f_t(x_t)."""
     gradients: np.ndarray
 
     def regret(self, y: ArrayLike) -> float:
-        """Σ f_t(x_t) − f_t(y)."""
+        """Return the regret against the point y, Σ f_t(x_t) − f_t(y)."""
         point = self.geometry.member("y", y, self.points.shape[1])
         return float(self.values.sum() - sum(f(point)[0] for f in self.losses))
 
     def bound(self, y: ArrayLike) -> float:
-        """B_Φ(y, x_1)/η + (η/2) Σ ‖g_t‖²_*."""
+        """Return the bound on the regret against y, B_Φ(y, x_1)/η + (η/2) Σ ‖g_t‖²_*."""
         point = self.geometry.member("y", y, self.points.shape[1])
         distance = self.geometry.divergence(point, self.points[0])
         variation = np.sum(self.geometry.dual_norm(self.gradients) ** 2)
@@ -158,6 +158,6 @@ def descend(losses: Iterable[Loss], start: ArrayLike, eta: float, geometry: Geom
 
 
 def linear(coefficients: ArrayLike) -> Loss:
-    """The loss x ↦ g·x."""
+    """Return the linear loss x ↦ g·x."""
     g = _checks.finite("coefficients", coefficients, "n")
     return lambda x: (float(_checks.finite("coefficients", g, len(x)) @ x), g)

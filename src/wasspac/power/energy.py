@@ -1,4 +1,4 @@
-"""Energy from hardware counters where they can be read, and never an estimate where they cannot.
+"""Measure energy with hardware counters. Where none can be read, no estimate is given.
 
 A counter covers a whole processor package or GPU, whatever else is running on it. The readings of
 jobs that overlap in time therefore overlap too, and must not be added.
@@ -24,13 +24,13 @@ Source = Literal["rapl", "nvml", "none"]
 
 @dataclass
 class Reading:
-    """What a block of code cost."""
+    """The energy and the time that a block of code used."""
 
     source: Source = "none"
     joules: float | None = None
-    """Processor packages (`rapl`) or the GPU (`nvml`); None when nothing was measured."""
+    """The energy of the processor packages (`rapl`) or the GPU (`nvml`), or None if unmeasured."""
     dram_joules: float | None = None
-    """Memory, where RAPL counts it. Not part of `joules`."""
+    """The energy of the memory, where RAPL counts it. It is not part of `joules`."""
     cpu_seconds: float = 0.0
     wall_seconds: float = 0.0
 
@@ -59,18 +59,18 @@ class Counter:
 
     @property
     def joules(self) -> float | None:
-        """None if the counter ever failed to answer, or never moved."""
+        """The energy used so far, or None if a read ever failed or the counter never moved."""
         return self._gained * self._unit if self._readable and self._gained else None
 
 
 def total(counters: list[Counter]) -> float | None:
-    """The counters' sum, unless one is missing: a part must not pass for the whole."""
+    """Return the counters' sum, or None if any reading is missing: a partial sum would mislead."""
     joules = [j for counter in counters if (j := counter.joules) is not None]
     return sum(joules) if counters and len(joules) == len(counters) else None
 
 
 def rapl_counters(domain: str) -> list[Counter]:
-    """The counters of every `package` or `dram` zone.
+    """Return the counters of every `package` zone or every `dram` zone.
 
     Other zones would count twice: `core` and `uncore` lie inside their package, `psys` contains
     it, and `intel-rapl-mmio` repeats it. AMD processors use the same file names.
@@ -89,7 +89,7 @@ def rapl_counters(domain: str) -> list[Counter]:
 
 @contextmanager
 def nvml_counters(device: str) -> Iterator[list[Counter]]:
-    """The counter of a torch device such as `cuda:0`, if `nvidia-ml-py` can reach it."""
+    """Yield the counter of a torch device such as `cuda:0`, if `nvidia-ml-py` can reach it."""
     try:
         import pynvml
     except ImportError:
@@ -163,7 +163,7 @@ def measure(device: str = "cpu") -> Iterator[Reading]:
             source, counters = "nvml", stack.enter_context(nvml_counters(device))
         if counters:
             stack.enter_context(_polling(counters + memory))
-        # One thread drives a GPU's work, and others may be driving theirs.
+        # One thread drives this GPU work, and other threads may be driving other jobs.
         clock = time.process_time if device == "cpu" else time.thread_time
         cpu, wall = clock(), time.perf_counter()
         yield reading
@@ -177,7 +177,7 @@ def measure(device: str = "cpu") -> Iterator[Reading]:
 
 @dataclass
 class Profile(Reading):
-    """What one call costs: medians over several windows. Joules include the idle draw."""
+    """The cost of one call, as medians over several windows. Joules include the idle power."""
 
     idle_watts: float | None = None
 

@@ -21,7 +21,7 @@ from wasspac.power import _checks
 
 
 def corrected(losses: Any, suffered: Any, lam: float) -> Any:
-    """ℓ(g) + (λ/2)(ℓ(g) − ℓ(ĝ))², for arrays or tensors."""
+    """Return the corrected loss ℓ(g) + (λ/2)(ℓ(g) − ℓ(ĝ))², for arrays or tensors."""
     return losses + lam / 2 * (losses - suffered) ** 2
 
 
@@ -34,15 +34,15 @@ class Gibbs:
             self.log_prior = np.log(_checks.distribution("prior", prior, "n"))
 
     def posterior(self, scores: np.ndarray) -> np.ndarray:
-        """ρ ∝ π exp(−λS)."""
+        """Return the posterior ρ ∝ π exp(−λS)."""
         return softmax(self.log_prior - self.lam * scores, axis=-1)
 
     def corrected(self, losses: np.ndarray, drawn: int | np.ndarray) -> np.ndarray:
-        """What a round adds to the scores, given the expert drawn."""
+        """Return the amount that a round adds to the scores, given the expert that was drawn."""
         return corrected(losses, losses[drawn][..., None], self.lam)
 
     def free_energy(self, scores: np.ndarray) -> np.ndarray:
-        """F(S) = −(1/λ) log Σ π exp(−λS)."""
+        """Return the free energy F(S) = −(1/λ) log Σ π exp(−λS)."""
         return -logsumexp(self.log_prior - self.lam * scores, axis=-1) / self.lam
 
 
@@ -50,7 +50,7 @@ class Gibbs:
 class Forecast:
     lam: float
     draws: np.ndarray
-    """ĝ_t, of shape (runs, rounds)."""
+    """The drawn experts ĝ_t, of shape (runs, rounds)."""
     loss: np.ndarray
     """The cumulative loss of each run after each round."""
     bound: np.ndarray
@@ -60,7 +60,7 @@ class Forecast:
 
 
 def draw(probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """One index from each distribution along the last axis."""
+    """Draw one index from each distribution along the last axis."""
     cumulative = probabilities.cumsum(axis=-1)
     level = rng.random((*cumulative.shape[:-1], 1)) * cumulative[..., -1:]
     return (cumulative <= level).sum(axis=-1)

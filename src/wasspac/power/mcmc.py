@@ -33,7 +33,7 @@ class Tuning:
     p: float = 1.0
     scale: float = 0.001
     start: str = "prior"
-    """`prior` draws the weights afresh; `model` keeps those that the model has."""
+    """`prior` draws the weights afresh; `model` keeps the model's current weights."""
 
 
 DEFAULTS = {
@@ -46,7 +46,7 @@ DEFAULTS = {
     "filter": Tuning(lam=2.0, tau=0.1, p=0.5, scale=0.03),
 }
 BINARY = ("flip", "xnor")
-"""These act on the binary layers, and the other proposals on the real ones."""
+"""The proposals that act on binary layers. All the other proposals act on real layers."""
 
 
 @contextmanager
@@ -62,7 +62,7 @@ def frozen(model: nn.Module) -> Iterator[None]:
 
 
 def filters(parameters: Sequence[Tensor]) -> np.ndarray:
-    """One row for each output unit of a layer: the indices of its weights and its bias."""
+    """Return the indices of each output unit's weights and bias, one row per unit."""
     if any(w.ndim == 0 or len(w) != len(parameters[0]) for w in parameters):
         raise UserError("a layer's parameters do not split by output unit: use proposal='jump'")
     ends = np.cumsum([w.numel() for w in parameters])
@@ -73,8 +73,8 @@ def filters(parameters: Sequence[Tensor]) -> np.ndarray:
 def tuning(proposal: str, overrides: dict[str, Any]) -> Tuning:
     if proposal not in DEFAULTS:
         raise unknown("proposal", proposal, DEFAULTS)
-    for name in overrides.keys() - vars(DEFAULTS[proposal]).keys():
-        raise unknown("setting", name, vars(DEFAULTS[proposal]))
+    if misspelt := overrides.keys() - vars(DEFAULTS[proposal]).keys():
+        raise unknown("setting", min(misspelt), vars(DEFAULTS[proposal]))
     settings = replace(DEFAULTS[proposal], **overrides)
     if settings.start not in ("prior", "model"):
         raise unknown("start", settings.start, ["prior", "model"])
@@ -84,7 +84,7 @@ def tuning(proposal: str, overrides: dict[str, Any]) -> Tuning:
 
 
 def _moves(proposal: str, parameters: list[nn.Parameter], settings: Tuning) -> list[Move]:
-    """A layer's own moves, since each layer adapts its own step."""
+    """Return new moves for one layer. Layers share no moves, since each adapts its step size."""
     prior, scale = Prior(settings.tau, settings.p), settings.scale
     if proposal in ("jump", "filter"):
         groups = filters(parameters) if proposal == "filter" else None
@@ -95,9 +95,10 @@ def _moves(proposal: str, parameters: list[nn.Parameter], settings: Tuning) -> l
         raise UserError(f"{proposal!r} moves cannot make zeros: drop p, or use proposal='jump'")
     if proposal == "langevin":
         return [Langevin(prior, scale, settings.lam)]
-    return [
-        Flip() if proposal == "flip" else {"layer": Walk, "block": Block}[proposal](prior, scale)
-    ]
+    if proposal == "flip":
+        return [Flip()]
+    walk = {"layer": Walk, "block": Block}[proposal]
+    return [walk(prior, scale)]
 
 
 def _sampled(model: nn.Module, proposal: str) -> list[list[nn.Parameter]]:
@@ -131,7 +132,7 @@ def _draw_from_prior(
 
 
 class Chain:
-    """Moves a model's weights, and its `Size` if it has one. It runs inside `frozen(model)`."""
+    """A Markov chain over a model's weights and `Size`, if any. Run it inside `frozen(model)`."""
 
     def __init__(
         self,
@@ -184,7 +185,7 @@ def optimise(
     seed: _checks.Seed = None,
     **overrides: Any,
 ) -> Trace:
-    """Train in place, by `moves` proposals in each epoch.
+    """Train the model in place, with `moves` proposals in each epoch.
 
     `proposal` is a key of `DEFAULTS`, and `overrides` replace fields of its `Tuning`. `jump` and
     `filter` spend half their moves on births and deaths, and half on nudging one weight.

@@ -18,7 +18,7 @@ from wasspac.power.prior import Prior
 
 Index = int | slice | np.ndarray
 Change = tuple[Index, Any]
-"""Which weights a move would replace, and by what."""
+"""The indices of the weights that a move would replace, and their new values."""
 
 
 class Layer(Protocol):
@@ -27,7 +27,7 @@ class Layer(Protocol):
     weights: np.ndarray
 
     def attempt(self, index: Any, value: Any) -> float:
-        """The ΔL of setting weights[index] = value. The weights stay as they are."""
+        """Return the change ΔL from setting weights[index] = value, without changing `weights`."""
 
     def accept(self) -> None:
         """Make the last attempt the current state."""
@@ -35,19 +35,19 @@ class Layer(Protocol):
 
 class SmoothLayer(Layer, Protocol):
     def gradient(self, attempted: bool = False) -> np.ndarray:
-        """∇L at the current weights, or at the last attempt."""
+        """Return ∇L at the current weights, or at the last attempt."""
 
 
 class Move(Protocol):
     def draw(self, layer: Layer, rng: np.random.Generator) -> Change | None:
-        """A proposal w → w′, or None to stay."""
+        """Return a proposal w → w′, or None to stay at w."""
 
     def log_ratio(self, layer: Layer, index: Any, value: Any) -> float:
-        """log [prior(w′) q(w′ → w)] − log [prior(w) q(w → w′)]."""
+        """Return log [prior(w′) q(w′ → w)] − log [prior(w) q(w → w′)]."""
 
 
 def log_acceptance(layer: Layer, move: Move, change: Change, lam: float) -> float:
-    """log min(1, exp(−λΔL)·ratio). A change whose loss is not finite is never accepted."""
+    """Return log min(1, exp(−λΔL)·ratio). A change whose loss is not finite is never accepted."""
     delta = layer.attempt(*change)
     if not math.isfinite(delta):
         return -math.inf
@@ -56,7 +56,7 @@ def log_acceptance(layer: Layer, move: Move, change: Change, lam: float) -> floa
 
 
 def step(layer: Layer, move: Move, lam: float, rng: np.random.Generator) -> bool:
-    """Propose one move, and say whether it was accepted."""
+    """Propose one move, and return whether it was accepted."""
     change = move.draw(layer, rng)
     if change is None or rng.random() >= math.exp(log_acceptance(layer, move, change, lam)):
         return False
@@ -164,7 +164,7 @@ class Rescale(Walk):
     """Add scale·Cauchy to one binary filter's scale, mean|w|, reflected at zero. Signs stay."""
 
     filters: np.ndarray
-    """A row of indices for each."""
+    """The indices of each filter's weights, one row per filter."""
 
     def draw(self, layer: Layer, rng: np.random.Generator) -> Change | None:
         index = self.filters[_uniform(len(self.filters), rng)]
@@ -179,16 +179,16 @@ class Rescale(Walk):
 
 @dataclass
 class Jump:
-    """The reversible jump: pick among all weights, give birth to a zero, and kill a non-zero.
+    """The reversible jump: pick any weight, and propose a birth if it is zero, or else a death.
 
     A birth draws u from q, and has ratio pπ(u)/((1 − p)q(u)); a death has the inverse.
     """
 
     prior: Prior
     births: Prior | None = None
-    """Its π is q. By default q = π, which leaves the odds p/(1 − p)."""
+    """The prior whose π is the birth density q. By default q = π, and the ratio is p/(1 − p)."""
     groups: np.ndarray | None = None
-    """Rows of indices that live and die together, such as whole filters."""
+    """Each row lists weights that are born and die together, such as the weights of a filter."""
 
     def __post_init__(self) -> None:
         if self.prior.p == 1:

@@ -31,18 +31,18 @@ def _network(seed: _checks.Seed, *modules: nn.Module) -> nn.Sequential:
 
 
 def _pool() -> list[nn.Module]:
-    """ReLU and max-pooling commute; pooling first leaves ReLU a quarter of the work."""
+    """Return max-pooling, then ReLU. They commute, and pooling first saves 3/4 of ReLU's work."""
     return [nn.MaxPool2d(2), nn.ReLU()]
 
 
 def shallow(channels: int = 1, classes: int = 10, seed: _checks.Seed = None) -> nn.Sequential:
-    """The talk's network: 64 filters of 11×11 at stride 3, then one dense layer."""
+    """Build the talk's network: 64 filters of 11×11 at stride 3, then one dense layer."""
     convolution = nn.Conv2d(channels, 64, 11, stride=3)
     return _network(seed, convolution, nn.ReLU(), nn.Flatten(), nn.Linear(4096, classes))
 
 
 def lenet(channels: int = 1, classes: int = 10, seed: _checks.Seed = None) -> nn.Sequential:
-    """LeNet-5, with ReLU and max-pooling."""
+    """Build LeNet-5, with ReLU and max-pooling."""
     return _network(
         seed,
         *(nn.Conv2d(channels, 6, 5), *_pool()),
@@ -54,7 +54,7 @@ def lenet(channels: int = 1, classes: int = 10, seed: _checks.Seed = None) -> nn
 
 
 def xnor_lenet(channels: int = 1, classes: int = 10, seed: _checks.Seed = None) -> nn.Sequential:
-    """LeNet-5 with its three inner layers binary, the dense ones written as convolutions."""
+    """Build LeNet-5 with three binary inner layers. The two dense ones become convolutions."""
     return _network(
         seed,
         *(nn.Conv2d(channels, 6, 5), *_pool()),
@@ -68,7 +68,7 @@ def xnor_lenet(channels: int = 1, classes: int = 10, seed: _checks.Seed = None) 
 def small(
     channels: int = 1, classes: int = 10, seed: _checks.Seed = None, binary: bool = False
 ) -> nn.Sequential:
-    """Two convolutions and a dense layer, for 8 × 8 images. The second may be binary."""
+    """Build two convolutions and a dense layer for 8 × 8 images. The second may be binary."""
     inner = [XnorConv2d(8, 16, 3)] if binary else [nn.ReLU(), nn.Conv2d(8, 16, 3, bias=False)]
     first = nn.Conv2d(channels, 8, 4, stride=2, padding=1)
     model = nn.Sequential(first, *inner, nn.ReLU(), nn.Flatten(), nn.Linear(64, classes))
@@ -79,6 +79,6 @@ def small(
 def pooled_linear(
     channels: int = 1, classes: int = 10, seed: _checks.Seed = None, side: int = SIDE
 ) -> nn.Sequential:
-    """A linear classifier on the image averaged down to side × side pixels."""
+    """Build a linear classifier on the image averaged down to side × side pixels."""
     pool = nn.AvgPool2d(SIDE // side) if side < SIDE else nn.Identity()
     return _network(seed, pool, nn.Flatten(), nn.Linear(channels * side**2, classes))

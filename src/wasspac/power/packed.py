@@ -15,7 +15,7 @@ from wasspac.power.xnor import XnorConv2d, binarise
 
 
 def pack(bits: np.ndarray) -> np.ndarray:
-    """Rows of booleans as rows of 64-bit words. Spare bits are zero, so they never differ."""
+    """Pack rows of booleans into 64-bit words. Spare bits are zero, so they never differ."""
     octets = np.packbits(bits, axis=1)
     words = np.zeros((len(bits), -(-bits.shape[1] // 64)), dtype=np.uint64)
     words.view(np.uint8)[:, : octets.shape[1]] = octets
@@ -29,7 +29,7 @@ def _popcount(_context: Any, word: Any) -> Any:
 
 @numba.njit(cache=True)
 def sign_products(a: np.ndarray, b: np.ndarray, m: int) -> np.ndarray:
-    """The matrix product of packed signs of length m: `a` holds them in rows, `b` in columns."""
+    """Multiply matrices of packed signs of length m. `a` holds them in rows, `b` in columns."""
     products = np.empty((len(a), b.shape[1]), dtype=np.float32)
     differing = np.empty(b.shape[1], dtype=np.int64)
     for i in range(len(a)):
@@ -44,7 +44,7 @@ def sign_products(a: np.ndarray, b: np.ndarray, m: int) -> np.ndarray:
 
 
 class PackedConv2d(nn.Module):
-    """What an `XnorConv2d` computes in evaluation mode, from bits alone, on a CPU."""
+    """An `XnorConv2d` in evaluation mode, computed from packed bits on a CPU."""
 
     def __init__(self, layer: XnorConv2d) -> None:
         super().__init__()
@@ -68,7 +68,7 @@ class PackedConv2d(nn.Module):
 
 
 def pack_model(model: nn.Module) -> nn.Module:
-    """A copy for inference, with every `XnorConv2d` packed."""
+    """Return a copy of the model for inference, with every `XnorConv2d` packed."""
     if isinstance(model, XnorConv2d):
         return PackedConv2d(model)
     packed = copy.deepcopy(model).cpu().eval()

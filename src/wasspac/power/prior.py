@@ -27,16 +27,16 @@ class Prior:
             raise UserError(f"p is the share of non-zero weights, so at most 1, not {self.p}")
 
     def log_pi(self, w: Any) -> Any:
-        """log π(w), elementwise."""
+        """Return log π(w), elementwise."""
         return math.log(1.5 / self.tau) - 4 * np.log1p(abs(w) / self.tau)
 
     def grad_log_pi(self, w: Any) -> Any:
-        """(log π)′(w), elementwise and zero at zero, for an array or a torch tensor."""
+        """Return (log π)′(w), elementwise and zero at zero, for an array or a torch tensor."""
         sign = w.sign() if hasattr(w, "sign") else np.sign(w)
         return -4 * sign / (self.tau + abs(w))
 
     def sample_pi(self, rng: np.random.Generator, size: int | None = None) -> Any:
-        """±τ(U^(−1/3) − 1), the inverse of the tail P(|w| > x) = (1 + x/τ)⁻³."""
+        """Draw from π as ±τ(U^(−1/3) − 1), which inverts the tail P(|w| > x) = (1 + x/τ)⁻³."""
         magnitude = self.tau * ((1 - rng.random(size)) ** (-1 / 3) - 1)
         return magnitude * (1 - 2 * (rng.random(size) < 0.5))
 
@@ -45,7 +45,7 @@ class Prior:
 
 
 def penalty(weights: ArrayLike, tau: float) -> float:
-    """pen(w) = 4‖w‖₀ log(1 + ‖w‖₁/(τ‖w‖₀)).
+    """Return the penalty pen(w) = 4‖w‖₀ log(1 + ‖w‖₁/(τ‖w‖₀)).
 
     With π_w the prior translated to w, KL(π_w, π) ≤ 4 Σ log(1 + |w_j|/τ) ≤ pen(w).
 

@@ -31,13 +31,13 @@ class SparsityBound:
     """The theorem's terms for one w, after each round."""
 
     loss: np.ndarray
-    """L_t(w)."""
+    """The comparator's cumulative loss L_t(w)."""
     penalty: float
-    """pen(w)/λ. A resizable model also pays log(1/prior) for its size."""
+    """The penalty pen(w)/λ. A resizable model also pays log(1/prior) for its size."""
     remainder: np.ndarray
-    """Δ, by sampling. One run's losses stand for their expectation."""
+    """The remainder Δ, estimated by sampling. One run's losses stand for their expectation."""
     standard_error: np.ndarray
-    """Of Δ, over the draws from π_w."""
+    """The standard error of Δ, over the draws from π_w."""
 
     @property
     def value(self) -> np.ndarray:
@@ -52,13 +52,13 @@ class NetworkForecast:
     lam: float
     tau: float
     losses: np.ndarray
-    """ℓ_t(ĝ_t), for each round."""
+    """The forecaster's loss ℓ_t(ĝ_t) in each round."""
     acceptance: float | None
 
     def bound(
         self, comparator: nn.Module, draws: int = 100, seed: _checks.Seed = None
     ) -> SparsityBound:
-        """`comparator` has the forecaster's architecture, and any weights."""
+        """Return the bound at `comparator`, a model of the same architecture with any weights."""
         examples(comparator, self.x, self.y, self.loss)
         rng, lam, count = np.random.default_rng(seed), self.lam, _checks.count("draws", draws, 2)
         near = (_translated(comparator, Prior(self.tau), rng) for _ in range(count))
@@ -74,7 +74,7 @@ class NetworkForecast:
 
 
 def _translated(model: nn.Module, prior: Prior, rng: np.random.Generator) -> nn.Module:
-    """A draw from π_w: real weights and scales move, while signs and sizes stay."""
+    """Draw a model from π_w. Real weights and scales move, while signs and sizes stay."""
     drawn = copy.deepcopy(model)
     binary = binary_weights(drawn)
     for w in drawn.parameters():
@@ -98,10 +98,11 @@ def forecast(
     loss: Loss = cross_entropy,
     seed: _checks.Seed = None,
 ) -> NetworkForecast:
-    """A round for each row, in order. The model starts at a draw from the prior, and ends at ĝ_T+1.
+    """Play one round for each row, in order.
 
-    `proposal` moves the real layers, and binary ones get `xnor`. Each of a round's `moves` reads
-    every row so far, so the time grows as the square of their number.
+    The model starts at a draw from the prior, and ends at ĝ_T+1. `proposal` moves the real layers,
+    and `xnor` moves the binary layers. Each of a round's `moves` reads every row so far, so the
+    time grows as the square of the number of rows.
     """
     if proposal not in ("layer", "block", "langevin"):
         raise UserError(f"proposal is {proposal!r}: the forecaster takes layer, block or langevin")

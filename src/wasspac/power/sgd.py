@@ -26,7 +26,7 @@ def train(
     loss: Loss = cross_entropy,
     seed: _checks.Seed = None,
 ) -> Trace:
-    """Train in place, without momentum. The rate falls linearly over the second half.
+    """Train the model in place, without momentum. The rate falls linearly over the second half.
 
     With `tau`, the objective is the mean loss − log π(w)/(λn), whose minimum is the mode of the
     samplers' Gibbs posterior. It is the control that tells the prior's effect from the sampler's.

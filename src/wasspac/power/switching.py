@@ -17,7 +17,7 @@ from wasspac.power.transport import Transport
 
 
 class System:
-    """States under a metric d, and the one to start from."""
+    """A set of states with a metric d, and the state to start from."""
 
     def __init__(self, metric: ArrayLike, start: int = 0) -> None:
         self.d = _checks.metric("metric", metric)
@@ -28,22 +28,22 @@ class System:
         return _checks.nonnegative("tasks", tasks, "rounds", self.n)
 
     def advance(self, work: np.ndarray, task: np.ndarray) -> np.ndarray:
-        """w_t(s) = min_x w_{t−1}(x) + c_t(x) + d(x, s)."""
+        """Return the next work function, w_t(s) = min_x w_{t−1}(x) + c_t(x) + d(x, s)."""
         return np.min((work + task)[:, None] + self.d, axis=0)
 
     def work(self, tasks: ArrayLike) -> np.ndarray:
-        """w_0, …, w_T, where w_t(s) is the least cost of serving t tasks and ending in s."""
+        """Return w_0, …, w_T, where w_t(s) is the least cost of serving t tasks and ending in s."""
         rows = [self.d[self.start]]
         for task in self.check(tasks):
             rows.append(self.advance(rows[-1], task))
         return np.array(rows)
 
     def optimum(self, tasks: ArrayLike) -> float:
-        """OPT = min_s w_T(s)."""
+        """Return the offline optimum, OPT = min_s w_T(s)."""
         return float(self.work(tasks)[-1].min())
 
     def follow(self, path: Sequence[int] | np.ndarray) -> "Plan":
-        """The plan that is in state path[t] in round t."""
+        """Return the plan that is in state path[t] in round t."""
         target = np.eye(self.n)[[_checks.index("a state of the path", s, self.n) for s in path]]
         return Plan(self, np.broadcast_to(target[:, :, None], (len(path), self.n, self.n)))
 
@@ -75,17 +75,17 @@ class Plan:
         return float(np.sum(self.flows * (1 - np.eye(self.system.n))))
 
     def cost(self, tasks: ArrayLike) -> float:
-        """Σ ⟨ρ_t, c_t⟩ + ⟨d, Λ_t⟩."""
+        """Return the expected cost of serving and moving, Σ ⟨ρ_t, c_t⟩ + ⟨d, Λ_t⟩."""
         table = _checks.nonnegative("tasks", tasks, len(self.kernels), self.system.n)
         return float(np.sum(self.occupancy * table) + np.sum(self.flows * self.system.d))
 
     def ratio(self, tasks: ArrayLike) -> float | None:
-        """cost/OPT, or None when OPT is zero."""
+        """Return the competitive ratio cost/OPT, or None when OPT is zero."""
         optimum = self.system.optimum(tasks)
         return self.cost(tasks) / optimum if optimum else None
 
     def sample(self, seed: _checks.Seed = None) -> np.ndarray:
-        """One path s_1, …, s_T."""
+        """Draw one path s_1, …, s_T."""
         successors = draw(self.kernels.transpose(0, 2, 1), np.random.default_rng(seed))
         path = [self.system.start]
         for successor in successors:
@@ -97,7 +97,7 @@ Policy = Callable[[System, np.ndarray], Plan]
 
 
 def offline(system: System, tasks: ArrayLike) -> Plan:
-    """A cheapest path, knowing every task, by backtracking through the work function."""
+    """Find a cheapest path, knowing every task, by backtracking through the work function."""
     served = system.work(tasks)[:-1] + system.check(tasks)
     path = [int(served[-1].argmin())]
     for cost in served[-2::-1]:
@@ -106,7 +106,7 @@ def offline(system: System, tasks: ArrayLike) -> Plan:
 
 
 def best_fixed(system: System, tasks: ArrayLike) -> Plan:
-    """The single state that is cheapest in hindsight, counting the move to it."""
+    """Stay in the single state that is cheapest in hindsight, counting the move to it."""
     table = system.check(tasks)
     return system.follow([int(np.argmin(table.sum(axis=0) + system.d[system.start]))] * len(table))
 
@@ -116,7 +116,7 @@ def stay(system: System, tasks: ArrayLike) -> Plan:
 
 
 def greedy(system: System, tasks: ArrayLike) -> Plan:
-    """argmin c_t, whatever the move costs. Among equally good states it takes the nearest."""
+    """Move to argmin c_t, whatever the move costs. Ties go to the nearest state."""
     table = system.check(tasks)
     best = table == table.min(axis=1, keepdims=True)
     successor = np.where(best[:, :, None], system.d, np.inf).argmin(axis=1)
@@ -143,17 +143,18 @@ def work_function(system: System, tasks: ArrayLike) -> Plan:
 
 
 def marking(system: System, tasks: ArrayLike) -> Plan:
-    """Borodin, Linial and Saks's randomised player, for n states at distance D from each other.
+    """Play Borodin, Linial and Saks's randomised algorithm, for n states at a common distance D.
 
     Its expected cost is at most 2H(OPT + D), where H = 1 + 1/2 + … + 1/n. On another metric, D is
     the greatest distance, and OPT is multiplied by the greatest over the least.
 
-    Let each task, less its least cost, flow in evenly over its round. A state is marked once it has
-    cost D in this phase, the player is uniform on the others, and a phase ends when none is left.
-    In a phase OPT pays D, by moving or by staying. The j-th last state to be marked has mass at
-    most 1/j, and so costs the player at most D/j to serve in and D/j to leave, the new phase's
-    spreading out included. A round plays the mean of those distributions over it, which serves at
-    the same cost and, by convexity, moves no more.
+    Subtract each task's least cost, and let the rest flow in evenly over its round. A state is
+    marked once it has cost D in this phase, the player is uniform on the unmarked states, and a
+    phase ends when none is left. In a phase OPT pays D, by moving or by staying. The j-th last
+    state to be marked has mass at most 1/j, and so costs the player at most D/j to serve in and D/j
+    to leave, including the spreading out that starts the next phase. Each round plays the mean of
+    the distributions over that round, which serves at the same cost and, by convexity, moves no
+    more.
     """
     table, D = system.check(tasks), system.d.max()
     if not D:
@@ -176,7 +177,7 @@ def marking(system: System, tasks: ArrayLike) -> Plan:
 
 
 def _least_moving(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """The kernel that takes one distribution to another, and leaves all it can in place."""
+    """Return the kernel that takes `before` to `after` and moves as little mass as possible."""
     gain = np.maximum(after - before, 0)
     leaves = np.divide(before - after, before, out=np.zeros_like(before), where=before > after)
     if not gain.any():
@@ -185,18 +186,18 @@ def _least_moving(before: np.ndarray, after: np.ndarray) -> np.ndarray:
 
 
 def transport(system: System, tasks: ArrayLike, alpha: float = 0.01, lam: float = 3.0) -> Plan:
-    """The transport learner with C = d and ℓ = c_t. It has no competitive guarantee."""
+    """Run the transport learner with C = d and ℓ = c_t. It has no competitive guarantee."""
     return Plan(system, Transport(system.d, alpha, lam).gibbs(system.check(tasks)))
 
 
 def transport_on_work(
     system: System, tasks: ArrayLike, alpha: float = 0.01, lam: float = 1.0
 ) -> Plan:
-    """The transport learner fed ℓ = w_{t−1} + c_t. With λ = 1, α → 0 gives `work_function`."""
+    """Run the transport learner on ℓ = w_{t−1} + c_t. With λ = 1, α → 0 gives `work_function`."""
     return transport(system, system.work(tasks)[:-1] + system.check(tasks), alpha, lam)
 
 
 def delayed(tasks: ArrayLike) -> np.ndarray:
-    """What a player sees who learns each task only after serving it: 0, c_1, …, c_{T−1}."""
+    """Return 0, c_1, …, c_{T−1}: the tasks as seen by a player who learns each a round late."""
     table = _checks.nonnegative("tasks", tasks, "rounds", "states")
     return np.vstack([np.zeros_like(table[0]), table[:-1]])

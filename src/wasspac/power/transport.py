@@ -28,11 +28,11 @@ class Transport:
         return -(self.cost + self.lam * loss[..., None]) / self.alpha
 
     def gibbs(self, loss: np.ndarray) -> np.ndarray:
-        """G(ℓ)_ij = exp(−(C_ij + λℓ_i)/α)/Z_j(ℓ): column j is where model j's mass goes."""
+        """Return G(ℓ)_ij = exp(−(C_ij + λℓ_i)/α)/Z_j(ℓ). Column j is where model j's mass goes."""
         return softmax(self._exponent(loss), axis=-2)
 
     def log_partition(self, loss: np.ndarray) -> np.ndarray:
-        """log Z_j(ℓ)."""
+        """Return log Z_j(ℓ) for each column j."""
         return logsumexp(self._exponent(loss), axis=-2)
 
     @property
@@ -41,20 +41,20 @@ class Transport:
         return self.log_partition(np.zeros(len(self.cost)))
 
     def coupling(self, loss: np.ndarray, rho: np.ndarray) -> np.ndarray:
-        """The optimal Λ_ij = G(ℓ)_ij ρ_j. Its row sums are the minimiser, G(ℓ)ρ."""
+        """Return the optimal coupling Λ_ij = G(ℓ)_ij ρ_j. Its row sums are the minimiser."""
         return self.gibbs(loss) * rho[..., None, :]
 
     def value(self, loss: np.ndarray, rho: np.ndarray) -> float:
-        """The minimum, V(ℓ, ρ) = −(α/λ)(H(ρ) + Σ ρ_j log Z_j(ℓ))."""
+        """Return the minimum, V(ℓ, ρ) = −(α/λ)(H(ρ) + Σ ρ_j log Z_j(ℓ))."""
         return float(-self.alpha / self.lam * (entr(rho).sum() + rho @ self.log_partition(loss)))
 
     def smooth(self, rho: np.ndarray) -> np.ndarray:
-        """Π(ρ) = Kρ/ΣKρ, with K = exp(−C/α)."""
+        """Return the smoothed distribution Π(ρ) = Kρ/ΣKρ, with K = exp(−C/α)."""
         mass = rho @ np.exp(-self.cost / self.alpha).T
         return mass / mass.sum(axis=-1, keepdims=True)
 
     def iterate(self, losses: np.ndarray, start: np.ndarray) -> np.ndarray:
-        """ρ_1 = start and ρ_{t+1} = G(ℓ_t)ρ_t, as rows."""
+        """Return the states ρ_1 = start and ρ_{t+1} = G(ℓ_t)ρ_t, as rows."""
         states = [start]
         for kernel in self.gibbs(losses):
             states.append(kernel @ states[-1])
@@ -78,11 +78,11 @@ class Play:
 
     @property
     def regret(self) -> float:
-        """Against the best single model."""
+        """The regret against the best single model."""
         return self.loss - float(self.losses.sum(axis=0).min())
 
     def _hoeffding(self) -> float:
-        """λT/(8α), the price of losses that range over [0, 1]."""
+        """Return λT/(8α), the term that Hoeffding's lemma adds for losses in [0, 1]."""
         _checks.unit_interval("losses", self.losses)
         return self.transport.lam * len(self.losses) / (8 * self.transport.alpha)
 
@@ -90,12 +90,12 @@ class Play:
 @dataclass(frozen=True)
 class Recursive(Play):
     states: np.ndarray
-    """ρ_1, …, ρ_{T+1}."""
+    """The learner's states ρ_1, …, ρ_{T+1}."""
 
     def bounds(self) -> np.ndarray:
-        """A bound on `loss` for each model g. It grows linearly in T, and is usually vacuous:
+        """Return a bound on `loss` for each model g. It grows linearly in T and is usually vacuous.
 
-        L_T(g) + Σ_t [Σ_j ρ_t(j)(C_gj + ακ_j)/λ + λ/(8α) + TV(Π(ρ_t), G(0)ρ_t)].
+        The bound is L_T(g) + Σ_t [Σ_j ρ_t(j)(C_gj + ακ_j)/λ + λ/(8α) + TV(Π(ρ_t), G(0)ρ_t)].
         """
         ot, rho = self.transport, self.states[:-1]
         carriage = (ot.cost + ot.alpha * ot.kappa) @ rho.sum(axis=0) / ot.lam
@@ -103,7 +103,7 @@ class Recursive(Play):
         return self.losses.sum(axis=0) + carriage + self._hoeffding() + mismatch
 
     def movement(self) -> np.ndarray:
-        """⟨C, Λ_t⟩ for each round. It is at most λ⟨ρ_t − ρ_{t+1}, ℓ_t⟩ + α log n."""
+        """Return each round's transport cost ⟨C, Λ_t⟩, at most λ⟨ρ_t − ρ_{t+1}, ℓ_t⟩ + α log n."""
         couplings = self.transport.coupling(self.losses, self.states[:-1])
         return np.sum(self.transport.cost * couplings, axis=(1, 2))
 
@@ -111,13 +111,13 @@ class Recursive(Play):
 @dataclass(frozen=True)
 class Anchored(Play):
     def bound(self) -> float:
-        """V(L_T, π) + (α/λ)(H(π) + Σ π_j κ_j) + λT/(8α), a bound on `loss`."""
+        """Return V(L_T, π) + (α/λ)(H(π) + Σ π_j κ_j) + λT/(8α), which bounds `loss`."""
         ot, total = self.transport, self.losses.sum(axis=0)
         offset = -ot.value(np.zeros_like(total), self.prior)
         return ot.value(total, self.prior) + offset + self._hoeffding()
 
     def oracle_bound(self) -> float:
-        """Σ_j π_j [min_g {L_T(g) + C_gj/λ} + (α/λ)κ_j] + λT/(8α), a bound on `bound`.
+        """Return Σ_j π_j [min_g {L_T(g) + C_gj/λ} + (α/λ)κ_j] + λT/(8α), which bounds `bound`.
 
         For π the point mass at g*, this is the Err + η·Env corollary.
         """
@@ -142,7 +142,7 @@ def recursive(
     alpha: float = 1.0,
     lam: float | None = None,
 ) -> Recursive:
-    """The talk's learner: ρ_{t+1} = argmin_ρ ⟨ρ, ℓ_t⟩ + W(ρ, ρ_t)/λ, predicting from Π(ρ_t).
+    """Run the talk's learner, ρ_{t+1} = argmin_ρ ⟨ρ, ℓ_t⟩ + W(ρ, ρ_t)/λ. It plays Π(ρ_t).
 
     The talk bounds its loss by V(L_T, π) + Σδ_t + Δ, where δ_t corrects the loss. The learner
     forgets, so Σδ_t + Δ can have to grow linearly in T. The arguments are those of `anchored`.
@@ -170,7 +170,7 @@ def anchored(
 
 
 def relative(env: ArrayLike) -> np.ndarray:
-    """Environmental costs, scaled so that the dearest model costs 1."""
+    """Return the environmental costs, scaled so that the most expensive model costs 1."""
     costs = _checks.nonnegative("env", env, "models")
     if not costs.any():
         raise UserError("env is zero for every model: give each its energy, or a proxy for it")
@@ -178,7 +178,7 @@ def relative(env: ArrayLike) -> np.ndarray:
 
 
 def frugal(errors: ArrayLike, env: ArrayLike, eta: float) -> int:
-    """g* = argmin Err + η·Env, from validation errors. Ties go to the cheaper model."""
+    """Return g* = argmin Err + η·Env, from validation errors. Ties go to the cheaper model."""
     costs = relative(env)
     price = _checks.positive("eta", eta, or_zero=True) * costs
     score = _checks.finite("errors", errors, len(costs)) + price
@@ -186,6 +186,6 @@ def frugal(errors: ArrayLike, env: ArrayLike, eta: float) -> int:
 
 
 def frugal_problem(errors: ArrayLike, env: ArrayLike, eta: float) -> tuple[np.ndarray, np.ndarray]:
-    """The corollary's cost, C_ij = |Env_i − Env_j|, and prior, the point mass at g*."""
+    """Return the corollary's cost C_ij = |Env_i − Env_j|, and its prior, the point mass at g*."""
     costs = relative(env)
     return abs(costs[:, None] - costs), np.eye(len(costs))[frugal(errors, env, eta)]

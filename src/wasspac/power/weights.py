@@ -13,7 +13,7 @@ from wasspac.errors import UserError
 
 
 def layers(model: nn.Module) -> dict[str, list[nn.Parameter]]:
-    """The trainable parameters, grouped by the module that owns them."""
+    """Return the trainable parameters, grouped by the module that owns them."""
     groups: dict[str, list[nn.Parameter]] = {}
     for name, w in model.named_parameters():
         if w.requires_grad:
@@ -28,7 +28,7 @@ def flatten(tensors: Sequence[Tensor]) -> np.ndarray:
 
 
 def assign(parameters: Sequence[Tensor], values: np.ndarray) -> None:
-    """The inverse of `flatten`."""
+    """Copy a flat vector into the parameters. This is the inverse of `flatten`."""
     parts = torch.from_numpy(values).split([w.numel() for w in parameters])
     with torch.no_grad():
         for w, part in zip(parameters, parts, strict=True):
@@ -48,14 +48,14 @@ def evaluating(model: nn.Module) -> Iterator[None]:
 
 
 def prunable(model: nn.Module) -> list[nn.Parameter]:
-    """Matrices and filters, as opposed to biases and normalisation gains."""
+    """Return the matrices and filters, without the biases and normalisation gains."""
     return [w for w in model.parameters() if w.ndim > 1]
 
 
 def prune(model: nn.Module, fraction: float, spare: tuple[type, ...] = ()) -> nn.Module:
-    """A copy in which that fraction of all weights, the smallest in magnitude, is zero.
+    """Return a copy of the model with that fraction of its weights, the smallest, set to zero.
 
-    Modules of the types in `spare` are left out.
+    Weights are ranked by magnitude across all layers. Modules of the types in `spare` are left out.
     """
     if not 0 <= fraction <= 1:
         raise UserError(f"the pruned fraction must be between 0 and 1, not {fraction}")
@@ -70,7 +70,7 @@ def prune(model: nn.Module, fraction: float, spare: tuple[type, ...] = ()) -> nn
 
 @dataclass
 class Trace:
-    """What a training run did."""
+    """The record of a training run: how far the weights moved, and the work that it took."""
 
     start: list[np.ndarray]
     movement: list[list[float]] = field(default_factory=list)

@@ -10,7 +10,7 @@ from wasspac.power.prior import penalty
 
 
 def sign(x: Tensor) -> Tensor:
-    """±1, with sign(0) = +1. The gradient passes straight through where |x| < 1."""
+    """Return the sign as ±1, with sign(0) = +1. The gradient passes straight through if |x| < 1."""
     hard = (x >= 0).to(x.dtype) * 2 - 1
     if not x.requires_grad:
         return hard
@@ -19,7 +19,7 @@ def sign(x: Tensor) -> Tensor:
 
 
 def binarise(filters: Tensor) -> tuple[Tensor, Tensor]:
-    """sign(w) and mean|w| for each filter: the signs and scale nearest in squared error."""
+    """Return sign(w) and mean|w| for each filter: the signs and scale nearest in squared error."""
     return sign(filters), filters.abs().flatten(1).mean(dim=1)
 
 
@@ -40,7 +40,8 @@ class XnorConv2d(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         w = self.weight
         signs, scale = binarise(w.detach())
-        # Zero in value. It hands w the gradient of scale·signs, so real layers' rates suit it too.
+        # This term is zero, but gives w the gradient of scale·signs, so the learning rates of real
+        # layers suit binary layers too.
         through = (w - w.detach()) / scale.clamp_min(1e-12)[:, None, None, None]
         product = functional.conv2d(sign(self.norm(x)), signs + through, stride=self.stride)
         return product * scale[:, None, None]
@@ -51,7 +52,7 @@ def binary_weights(model: nn.Module) -> list[nn.Parameter]:
 
 
 def _parts(model: nn.Module) -> tuple[list[float], list[float], int]:
-    """A model's real weights, its scales, and its number of signs."""
+    """Return a model's real weights, its scales, and its number of signs."""
     binary = binary_weights(model)
     real = [w for w in model.parameters() if not any(w is b for b in binary)]
     return (
@@ -62,13 +63,16 @@ def _parts(model: nn.Module) -> tuple[list[float], list[float], int]:
 
 
 def model_penalty(model: nn.Module, tau: float) -> float:
-    """pen(w_real) + pen(w_scale) + p_bin log 2. With no binary layer, this is pen(w)."""
+    """Return pen(w_real) + pen(w_scale) + p_bin log 2. With no binary layer, this is pen(w)."""
     real, scales, signs = _parts(model)
     return penalty(real, tau) + penalty(scales, tau) + signs * math.log(2)
 
 
 def model_bits(model: nn.Module) -> int:
-    """One bit for each sign; 32 for each real weight, scale and binary layer's input threshold."""
+    """Return the model's size in bits.
+
+    A sign takes one bit. A real weight, a scale and a binary layer's input threshold take 32 each.
+    """
     real, scales, signs = _parts(model)
     thresholds = sum(m.norm.num_features for m in model.modules() if isinstance(m, XnorConv2d))
     return signs + 32 * (len(real) + len(scales) + thresholds)

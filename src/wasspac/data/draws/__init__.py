@@ -1,9 +1,9 @@
-"""Which rows of a table belong to one independent draw.
+"""The grouping of a table's rows into independent draws.
 
-A test error and a certificate both assume that the rows that judge a model are independent of the
-rows that trained it. So rows that share a subject, are copies of each other, or form a run of
-similar neighbours are one *draw*, and every split deals whole draws. `find.find_draws` applies the
-rules. This module holds their result, and does not import pandas, so that planning stays quick.
+A test error and a certificate both assume that the rows that evaluate a model are independent of
+the rows that trained it. So rows that share a subject, are copies of each other, or form a run of
+similar neighbours are one *draw*, and no split divides a draw. `find.find_draws` applies the rules.
+This module holds their result, and does not import pandas, so that planning stays quick.
 """
 
 from dataclasses import dataclass, field, replace
@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 DRAWS_VERSION = 1
-"""Raise it when the rules join other rows of some table."""
+"""Increase this version whenever a change to the rules alters the draws of any table."""
 NEW_ROW = "a new row"
-"""What a test error covers when every row is its own draw."""
+"""The description of what a test error covers when every row is its own draw."""
 RECORDING = (
     "the rows form one smooth recording, so they are not independent draws. preset=stream gives "
     "bounds that hold for rows in order"
 )
-"""Why a recording gets no certificate."""
+"""The reason that is shown when a recording gets no certificate."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,21 +56,21 @@ class Draws:
         return self.count < len(self.codes)
 
     def column_absent_from(self, x: Any) -> str | None:
-        """The subject column, unless these features still have it."""
+        """Return the subject column's name, or None if the features x still include that column."""
         return None if self.column in [*map(str, getattr(x, "columns", ()))] else self.column
 
     def of_rows(self, rows: np.ndarray) -> "Draws":
-        """The draws of some of the table's rows, numbered afresh."""
+        """Return the draws of some of the table's rows, renumbered from 0."""
         return replace(self, codes=renumbered(self.codes[rows]))
 
 
 @dataclass(frozen=True)
 class DrawSummary:
-    """What planning needs to know of a table's draws: enough to give each part's size.
+    """A summary of a table's draws, from which planning computes the size of each split.
 
     Attributes:
-        digest: Changes whenever the draws do.
-        test_rows: The rows of a separate test file that test the model.
+        digest: A hash that changes whenever the draws change.
+        test_rows: The number of rows of a separate test file that are used for testing.
         sizes: The number of rows in each draw of the training file.
     """
 

@@ -11,7 +11,7 @@ from wasspac.data.draws import renumbered
 from wasspac.data.draws.geometry import codes_of
 
 COMMON_ROWS, COMMON_SHARE = 20, 0.01
-"""A value with more rows than both of these is a common one, and its rows are not copies."""
+"""A value with more rows than both this count and this share is common: its rows are not copies."""
 
 
 def join_copies(table: Any, codes: np.ndarray) -> np.ndarray:
@@ -33,12 +33,12 @@ def join_copies(table: Any, codes: np.ndarray) -> np.ndarray:
 
 
 def is_common(values: np.ndarray) -> np.ndarray:
-    """Whether each row's value, numbered from 0, is too frequent to be copies or one subject."""
+    """Return whether each row's value, numbered from 0, is too common for copies or one subject."""
     return np.bincount(values)[values] > max(COMMON_ROWS, COMMON_SHARE * len(values))
 
 
 def _chance_explains(table: Any, rows: np.ndarray, distinct: int) -> bool:
-    """Whether about as few distinct rows are left when each column is shuffled on its own."""
+    """Return whether shuffling each column on its own leaves about as few distinct rows."""
     chosen = table[rows] if issparse(table) else table.iloc[rows]
     by_chance = len(pd.unique(_patterns(chosen, shuffle=True)))
     deviation = np.sqrt(1 + min(by_chance, len(rows) - by_chance))
@@ -46,7 +46,7 @@ def _chance_explains(table: Any, rows: np.ndarray, distinct: int) -> bool:
 
 
 def _patterns(table: Any, shuffle: bool = False) -> np.ndarray:
-    """A number for each row, which only identical rows share: a sum of hashes of its cells."""
+    """Return a hash of each row, which only identical rows share: the sum of its cells' hashes."""
     random, n = np.random.default_rng(0), table.shape[0]
     sums = np.zeros(n, np.uint64)
     if issparse(table):

@@ -17,7 +17,7 @@ from wasspac.data.own._sparse_frame import SparseFrame
 from wasspac.errors import UserError, unknown
 
 FEWEST_RUNS = 10
-"""Runs that amount to fewer equal ones than this are a recording."""
+"""The table is one recording if its runs amount to fewer than this many runs of equal size."""
 STRETCHES = 20
 """A recording is cut into this many stretches of equal length."""
 
@@ -36,11 +36,11 @@ def find_draws(
     Args:
         x: A data frame, an array or a sparse matrix.
         y: The labels. They serve only to tell whether the table is sorted by them.
-        groups: The name of the subject column, or a group for each row. Without it, a subject
-            column and runs are looked for. Copies always are.
+        groups: The name of the subject column, or a group for each row. If it is None, a subject
+            column and runs are detected. Copies are always detected.
         ignored: Columns that are not features, but may name the subjects.
-        training_rows: How many rows come from the training file, if a test file's follow. The
-            subject column is chosen on those, since two files may each count their rows from 1.
+        training_rows: The number of rows from the training file, if a test file's rows follow. The
+            subject column is chosen on the training rows, since both files may count from 1.
     """
     n = len(y)
     features, columns, identifiers = _tables(x, ignored)
@@ -83,7 +83,7 @@ def find_draws(
 
 
 def _tables(x: Any, ignored: pd.DataFrame | None) -> tuple[Any, pd.DataFrame, list[str]]:
-    """The features, the columns that may name subjects, and the identifiers among those."""
+    """Return the features, the columns that may name subjects, and the names of identifiers."""
     ignored = pd.DataFrame() if ignored is None else ignored
     identifiers = identifiers_of(ignored.copy(deep=False))
     if isinstance(x, pd.DataFrame):
@@ -100,7 +100,7 @@ def _tables(x: Any, ignored: pd.DataFrame | None) -> tuple[Any, pd.DataFrame, li
 def _subjects(
     groups: Any, columns: pd.DataFrame, n: int, is_named: bool, is_identifier: bool
 ) -> np.ndarray:
-    """Each row's subject. A row with no value in the subject column is a subject of its own."""
+    """Return each row's subject number. A row with no value in the column is its own subject."""
     if groups is None:
         return np.arange(n)
     if not isinstance(groups, str):
@@ -118,7 +118,7 @@ def _subjects(
 
 
 def _join(codes: np.ndarray, to_previous: np.ndarray) -> np.ndarray:
-    """Merge each marked row's draw with that of the row above."""
+    """Merge each marked row's draw with the draw of the row above."""
     if not to_previous.any():
         return codes
     size, pairs = codes.max() + 1, (codes[:-1][to_previous], codes[1:][to_previous])

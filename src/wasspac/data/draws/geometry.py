@@ -29,7 +29,7 @@ class Points(NamedTuple):
 
     @classmethod
     def of(cls, table: Any) -> "Points":
-        """From a data frame or a sparse matrix. Dates are left out."""
+        """Build the points from a data frame or a sparse matrix. Dates are left out."""
         if issparse(table):
             largest = np.ravel(abs(table).max(axis=0).toarray())
             projected = table @ _projection(np.where(largest > 0, largest, 1))
@@ -43,7 +43,10 @@ class Points(NamedTuple):
         return cls(numbers, np.array(codes, int).reshape(len(codes), len(table)).T)
 
     def distances(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """Squared distances between pairs of rows. Two categories are as far as typical numbers."""
+        """Return the squared distances between pairs of rows.
+
+        Two different categories add 2, as two typical standardised numbers do.
+        """
         found = np.empty(len(first))
         for start in range(0, len(first), _CHUNK):
             part = slice(start, start + _CHUNK)
@@ -60,7 +63,7 @@ def codes_of(values: pd.Series) -> np.ndarray:
 
 
 def is_date(values: pd.Series) -> bool:
-    """Whether a column holds dates or times, judged by its first values.
+    """Return whether a column holds dates or times, judged by its first values.
 
     >>> [is_date(pd.Series([text])) for text in ("8/3/20 9:15", "Jan 5, 2021", "01-701-1015")]
     [True, True, False]
@@ -82,7 +85,7 @@ def _standardised(numbers: np.ndarray) -> np.ndarray:
 
 
 def _projection(scales: np.ndarray) -> np.ndarray:
-    """A random matrix that divides each column by its scale and keeps distances, on average."""
+    """Return a random matrix that divides columns by `scales` and keeps distances on average."""
     width = WIDE // 2
     signs = np.random.default_rng(0).integers(2, size=(len(scales), width), dtype=np.int8) * 2 - 1
     return signs / (width**0.5 * scales[:, None]).astype(np.float32)

@@ -1,7 +1,7 @@
 """The third rule: adjacent rows are a draw if they are much nearer than rows that lie far apart.
 
-Sorting also puts similar rows next to each other, and sorted rows are still independent. So what
-the file's order explains is taken out first.
+Sorting also puts similar rows next to each other, and sorted rows are still independent. So the
+similarity that the file's order explains is removed first.
 """
 
 from typing import NamedTuple
@@ -16,19 +16,25 @@ FEWEST_ROWS = 30
 TELLING_SHARE = 0.25
 """The rule applies only if more than this share of adjacent rows are unusually near."""
 LEVELS = np.linspace(NEAR, 0.25, 25)
-"""Once it applies, chance may join up to a quarter of the draws, so that few are cut in two."""
+"""The quantiles of the distance between far rows that are tried as the threshold for joining.
+
+Once the rule applies, chance may join up to a quarter of the draws, so that few are cut in two.
+"""
 SHORT_LAGS = (8, 24)
-"""The range of the number of rows between two that are only a little further apart."""
+"""The range of lags, in rows, of the pairs that are only a little further apart than adjacent."""
 CLEAR_EXCESS = 0.35
-"""By how large a share adjacent rows must be nearer than those, beyond sampling error."""
+"""Adjacent pairs must be near more often than pairs at `SHORT_LAGS`, by this share.
+
+The sampling error is added to it.
+"""
 FEW_VALUES = 10
-"""A column with no more may be sorted in an order of its own, such as low, medium, high."""
+"""A column with at most this many values may have its own order, such as low, medium, high."""
 MOST_SECTIONS = 30
 """A sorted column with at most this many values divides the file into sections."""
 
 
 class _Order(NamedTuple):
-    """What the file is sorted by."""
+    """The columns by which the file is sorted."""
 
     sections: np.ndarray
     """The first row of each section, such as a class. Rows are compared within their section."""
@@ -41,7 +47,7 @@ class _Order(NamedTuple):
 def joined_to_previous(
     points: Points, labels: np.ndarray, is_regression: bool, apart: np.ndarray
 ) -> np.ndarray:
-    """For each row but the first, whether it belongs to the draw of the row above.
+    """Return, for each row but the first, whether it belongs to the draw of the row above.
 
     `apart` says which of those rows are not in that draw already. The labels serve only to tell
     whether the file is sorted by them.
@@ -68,12 +74,12 @@ def joined_to_previous(
 
 
 def _shares_nearer(adjacent: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """The share of adjacent pairs below each of the reference distances' `LEVELS`."""
+    """Return the share of adjacent distances below each quantile `LEVELS` of the reference."""
     return np.searchsorted(np.sort(adjacent), np.quantile(reference, LEVELS)) / len(adjacent)
 
 
 def _has_short_runs(adjacent: np.ndarray, points: Points, sections: np.ndarray) -> bool:
-    """Whether adjacent rows are clearly nearer than rows only a little further apart.
+    """Return whether adjacent rows are clearly nearer than rows only a little further apart.
 
     This finds subjects whose rows vary too much to be `NEAR`. A file that is sorted by something
     unrecorded does not pass, since there the slightly further rows are as near.
@@ -110,7 +116,10 @@ def _order_of(points: Points, labels: np.ndarray, is_regression: bool) -> _Order
 
 
 def _is_sorted(column: np.ndarray, tied: np.ndarray) -> bool:
-    """Whether the column moves one way between tied rows. A few values may have any order."""
+    """Return whether the column moves one way between tied rows.
+
+    A column with few values may put those values in any order.
+    """
     changes = np.flatnonzero(tied & (np.abs(np.diff(column)) > 0))
     if 8 * len(changes) <= np.sum(~tied):  # so few changes can all go one way by accident
         return False
@@ -139,7 +148,10 @@ def _without(order: _Order, points: Points) -> Points:
 
 
 def _far_pairs(sections: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
-    """Random pairs in one section, over a tenth of the file or a third of the section apart."""
+    """Draw random pairs of rows that are in one section, but far apart.
+
+    The rows of a pair are more than a tenth of the file or a third of the section apart.
+    """
     random, ends = np.random.default_rng(0), np.append(sections[1:], n)
     first = random.integers(n, size=2 * REFERENCE_PAIRS)
     section = np.searchsorted(sections, first, "right") - 1

@@ -15,7 +15,7 @@ _PEOPLE = (
 )
 _RECORDINGS = "session|recording"
 _DOUBTFUL = "individual|member|driver|child|animal|mouse|household|family|video"
-"""Alone, these may name something else, such as a family's size. They count as `store_id` does."""
+"""Words that may not name a subject, as in a family's size. Alone, they rank with `store_id`."""
 _NUMBER = "id|identifier|uuid|guid|no|nr|nbr|num|number|code|key|name|hash"
 _SURE = f"{_PEOPLE}|{_RECORDINGS}"
 _NAMED = re.compile(
@@ -26,21 +26,21 @@ _BARE_ID = re.compile(r"id|pid|uid|uuid|mrn")
 _ID_LIKE = re.compile(rf".+ (id|uuid)|id .+|{_DOUBTFUL}")
 
 FEWEST_SUBJECTS = 3
-"""A column such as `student` with two values is a yes or a no."""
+"""The fewest values of a subject column. With two, a column such as `student` is a yes or no."""
 FEWEST_IDS = 12
-"""With fewer values, a column such as `store_id` is a category."""
+"""With fewer values than this, a column such as `store_id` is a category."""
 MOST_ROWS = 100
-"""So is one with this many rows a value, or more."""
+"""With at least this many rows per value, a column such as `store_id` is a category."""
 MOST_CANDIDATES = 30
-"""How many columns with no telling name are tested for rows that resemble each other."""
+"""The most columns without a subject's name that are tested for groups of similar rows."""
 
 
 class _Rank(IntEnum):
-    """How good a subject column is."""
+    """The ranking of candidates for the subject column. The highest rank is chosen."""
 
     NONE = 0
     ONE_ROW_EACH = 1
-    """It is named for a person and never repeats, but a test file may have the same people."""
+    """The column is named for a person and never repeats, but a test file may share its people."""
     IDENTIFIER = 2
     ID = 3
     PERSON = 4
@@ -49,11 +49,12 @@ class _Rank(IntEnum):
 def find_subject(
     columns: pd.DataFrame, identifiers: Collection[str], features: pd.DataFrame | None
 ) -> str | None:
-    """The name of the subject column, if there is one.
+    """Return the name of the subject column, or None if there is none.
 
-    A name for a person comes first, since one person's sessions are not independent. Then come
-    other ids, columns that would be left out as identifiers, and last any column whose values mark
-    groups of very similar `features`. Of several of one kind, the one with most values is taken.
+    A column named for a person comes first, since one person's sessions are not independent. Then
+    come other ids, columns that would be left out as identifiers, and last any column whose values
+    mark groups of very similar `features`. Among columns of one kind, the column with the most
+    distinct values is chosen.
     """
     ranked = []
     for name, values in columns.items():
@@ -65,7 +66,7 @@ def find_subject(
 
 
 def noun_for(column: str) -> str:
-    """What to call one value of the subject column.
+    """Return the noun for one value of the subject column.
 
     >>> noun_for("PatientID"), noun_for("store_id")
     ('patient', "value of 'store_id'")
@@ -75,7 +76,7 @@ def noun_for(column: str) -> str:
 
 
 def _words(name: str) -> str:
-    """`PatientID`, `patient_id` and `Patient id#` all give `patient id`."""
+    """Split a name into words: `PatientID`, `patient_id` and `Patient id#` give `patient id`."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
@@ -102,15 +103,15 @@ def _rank(name: str, values: pd.Series, is_identifier: bool) -> _Rank:
 
 
 def _could_name_rows(values: pd.Series) -> bool:
-    """Measurements with fractions, and dates, do not."""
+    """Return whether the values could be identifiers. Fractional numbers and dates cannot."""
     if pd.api.types.is_float_dtype(values):
         return not (values.iloc[:1000].dropna() % 1).any()
     return not is_date(values)
 
 
 def _marks_similar_rows(columns: pd.DataFrame, features: pd.DataFrame) -> str | None:
-    """The column, if any, such that most pairs of rows with one value are near on the others."""
-    if features.shape[1] < 4:  # among so few, one feature can all but fix the others
+    """Return a column, if any, in which rows that share a value are mostly near in `features`."""
+    if features.shape[1] < 4:  # among so few, one feature can almost determine the others
         return None
     columns, features = columns.iloc[:REFERENCE_PAIRS], features.iloc[:REFERENCE_PAIRS]
     candidates = {

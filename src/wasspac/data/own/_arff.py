@@ -23,7 +23,7 @@ _SPELLINGS = {
     rf"{_NAME}\s+(?:date|string)\b.*": r"@attribute \1 string",
     rf"{_NAME}\s+(?:integer|real|numeric)\b.*": r"@attribute \1 numeric",
 }
-"""Declarations that Weka takes, and how the parser wants them."""
+"""Patterns of declarations that Weka accepts, and the spellings that the parser needs."""
 
 
 def read_arff(path: str, text: str, source: Source) -> RawTable:
@@ -64,7 +64,7 @@ def _dense(rows: Iterable[list[Any]], kinds: tuple[Any, ...]) -> list[Cells]:
 
 
 def _sparse(rows: Iterable[dict[int, Any]], kinds: tuple[Any, ...]) -> list[Cells]:
-    """An absent number is 0, and an absent category is the first that was declared."""
+    """Read sparse rows. An absent number is 0, and an absent category is the first declared."""
     words: dict[int, list[Any]] = {i: [] for i, kind in enumerate(kinds) if kind != "NUMERIC"}
     values, indices, starts = array("d"), array("i"), array("i", [0])
     for row in rows:

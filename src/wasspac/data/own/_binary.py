@@ -18,7 +18,7 @@ from wasspac.wording import listing, quote
 
 _SPLIT = re.compile(r"^(?:train|test)_?|_?(?:train|test)$", re.IGNORECASE)
 _EXACT = 2**53
-"""From here on, integers stay text: as floats, two classes could merge."""
+"""Integers of this size or more stay text, because as floats two classes could merge."""
 
 
 def read_parquet(path: str, data: bytes, source: Source) -> RawTable:
@@ -37,17 +37,16 @@ def read_parquet(path: str, data: bytes, source: Source) -> RawTable:
                 except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
                     unusable.append(name)
         index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
-    notes = [
-        "Read Parquet.",
-        *[f"Left out lists and binary data: {listing(unusable)}."] * bool(unusable),
-    ]
+    notes = ["Read Parquet."]
+    if unusable:
+        notes.append(f"Left out lists and binary data: {listing(unusable)}.")
     table = RawTable(path, unique_names(names), columns, named=True, notes=notes)
     table.index = [position for position, name in enumerate(names) if name in index]
     return table
 
 
 def read_frame(name: str, frame: pd.DataFrame) -> RawTable:
-    """Take a data frame's cells as a file's. Columns numbered 0, 1, … count as having no names."""
+    """Read a data frame as if it were a file. Columns numbered 0, 1, … count as having no names."""
     columns = [
         _cells(pa.chunked_array([values.astype("string") if values.dtype == object else values]))
         for _, values in frame.items()
@@ -105,7 +104,7 @@ def _cells(column: pa.ChunkedArray) -> Cells:
 
 
 def _shapes(path: str, archive: zipfile.ZipFile) -> dict[str, tuple[int, ...]]:
-    """Each array's shape, from its header alone."""
+    """Return each array's shape, reading only its header."""
     shapes = {}
     for name in archive.namelist():
         if not name.endswith(".npy"):
@@ -129,7 +128,10 @@ def _shapes(path: str, archive: zipfile.ZipFile) -> dict[str, tuple[int, ...]]:
 
 
 def _select(names: list[str], split: str) -> dict[str, str]:
-    """The arrays of one split, if there are two, each with its name less `train` or `test`."""
+    """Map each array's name to that name without `train` or `test`.
+
+    If the names show both splits, only the arrays of `split` are included.
+    """
     splits = {name: found[0].strip("_").lower() for name in names if (found := _SPLIT.search(name))}
     if len(set(splits.values())) == 2:
         names = [name for name in splits if splits[name] == split]
@@ -137,7 +139,7 @@ def _select(names: list[str], split: str) -> dict[str, str]:
 
 
 def _label(stems: dict[str, str], label: str | None) -> str | None:
-    """The array of labels, if its name shows it."""
+    """Return the name of the array of labels, or None if no name identifies it."""
     names = list(stems)
     for wanted in [label] if label else LABEL_NAMES:
         position = find_name(list(stems.values()), _SPLIT.sub("", wanted) or wanted)

@@ -20,11 +20,28 @@ from wasspac.wording import listing, quote, warning
 _HEAD = 1_000
 
 
+class CellError(UserError):
+    """A cell cannot be read as a number.
+
+    Attributes:
+        cause: Where the cell is and what is wrong with it, without the advice or a full stop.
+        advice: How to fix the cell if it is in a feature, without a full stop.
+    """
+
+    def __init__(self, cause: str, advice: str) -> None:
+        super().__init__(cause, advice)
+        self.cause, self.advice = cause, advice
+
+    def __str__(self) -> str:
+        return f"{self.cause}. {self.advice}."
+
+
 class Converter:
     """Turns one table's cells into float64 or text, adding what it infers to the table's notes.
 
-    `decimal` is the mark to assume when the table itself shows none. `exact` are the columns
-    in which `01` and `1` are two categories. With `fixed`, the training file has decided that.
+    `decimal` is the mark to assume when the table itself shows none. `exact` holds the positions of
+    the columns in which `01` and `1` are two categories. `fixed` is true for a later file, whose
+    `exact` columns were decided by the training file.
     """
 
     def __init__(self, table: RawTable, source: Source, decimal: str | None = None) -> None:
@@ -33,7 +50,7 @@ class Converter:
         self.gaps = [marker for marker in _spelling.MISSING if marker not in kept]
         self.exact, self.fixed = set[int](), False
         self._doubtful: dict[str, str] = {}
-        # Looked at now, because conversion gives up each column's text.
+        # Find the decimal marks now, because conversion discards each column's text.
         shown = {
             _shown_mark(pc.utf8_trim_whitespace(column[:_HEAD]))
             for column in table.columns
@@ -42,7 +59,7 @@ class Converter:
         self.decimal = source.decimal or (shown.pop() if len(shown) == 1 else decimal)
 
     def frame(self, columns: Mapping[str, tuple[int, str | None]]) -> pd.DataFrame:
-        """Each name's column, given its position and its kind, if that is known."""
+        """Build a data frame. `columns` maps each name to a position and a kind, if known."""
         convert: dict[str | None, Callable[[int], Cells]]
         convert = {None: self.infer, "number": self.numbers, "text": self.text}
         convert["empty"] = lambda _: np.full(self.table.rows, np.nan)
@@ -54,7 +71,7 @@ class Converter:
             found[name] = new.to_pandas() if isinstance(new, pa.ChunkedArray) else new
             if was_text:
                 pa.default_memory_pool().release_unused()
-        # A wide frame is far quicker in one block, and a long one is spared the copy.
+        # A wide frame is much faster as one block, which takes a copy. A long frame is not copied.
         return pd.DataFrame(found, copy=len(found) > WIDE)
 
     def sparse(self, positions: Mapping[str, int]) -> SparseFrame:
@@ -62,21 +79,20 @@ class Converter:
         frame = SparseFrame.of(columns)
         values = frame.matrix.data
         values[np.isin(values, self._missing_numbers)] = 0
-        for index in frame.matrix.indices[np.abs(values) > LARGEST][:1]:
-            self.numbers(positions[frame.columns[index]])  # names the cell
+        too_large = frame.matrix.indices[np.abs(values) > LARGEST]
+        if len(too_large):
+            self.numbers(positions[frame.columns[too_large[0]]])  # raises an error naming the cell
         return frame
 
     def text(self, position: int, is_label: bool = False) -> pa.ChunkedArray:
-        """The column as categories, with null for missing."""
+        """Return the column as categories, with null for a missing value."""
         markers = items(self.source.unlabelled) if is_label else self.markers
         text = self._trimmed(position, [])
         if isinstance(text, np.ndarray):
             text = pa.chunked_array([pa.array(text, from_pandas=True)])
         distinct = pc.unique(text).drop_null()
-        written, meant = (
-            [str(cell) for cell in distinct.to_pylist()],
-            {*map(_spelling.spelling, markers)},
-        )
+        written = [str(cell) for cell in distinct.to_pylist()]
+        meant = {*map(_spelling.spelling, markers)}
         spelt = [_spelling.spelling(cell) for cell in written]
         spelt = [
             "" if a in self.gaps or b in meant else b for a, b in zip(written, spelt, strict=True)
@@ -103,14 +119,14 @@ class Converter:
         return [warning(note) for note in notes]
 
     def numbers(self, position: int) -> np.ndarray:
-        """The column as numbers; any other cell is an error."""
+        """Return the column as numbers. Raise `CellError` for a cell that cannot be read as one."""
         numbers, strays = self._parse(position)
         if strays.any():
             raise self._stray_error(position, strays)
         return self._finite(position, numbers)
 
     def infer(self, position: int) -> Cells:
-        """The column as numbers if it holds nothing else, and otherwise as categories."""
+        """Return the column as numbers if it holds nothing else, and otherwise as categories."""
         numbers, strays = self._parse(position)
         if not strays.any():
             return self._finite(position, numbers)
@@ -142,7 +158,7 @@ class Converter:
         return _spelling.blank_out(text, gaps)
 
     def _parse(self, position: int) -> tuple[np.ndarray, np.ndarray]:
-        """The column's numbers, and which cells are neither numbers nor gaps."""
+        """Return the column's numbers, and a mask of cells that are not numbers or missing."""
         text = self._trimmed(position, [*_spelling.MISSING, *self.markers])
         if isinstance(text, np.ndarray):
             return text, np.zeros(len(text), dtype=bool)
@@ -154,17 +170,18 @@ class Converter:
         return numbers, np.isnan(numbers) & np.asarray(text.is_valid())
 
     def _mark(self, position: int, text: pa.ChunkedArray) -> str:
-        """The column's decimal mark: as set, as its own cells show, or as the table's do."""
+        """Return the decimal mark from the setting, else the column's cells, else the table's."""
         mark = self.source.decimal or _shown_mark(text[:_HEAD]) or _shown_mark(text) or self.decimal
         if mark is None:
             # `1.234` is taken at face value, except among semicolons, which suggest 1234.
             marks = "[.,]" if self.table.delimiter == ";" else ","
             doubtful = _spelling.matches(text, rf"^[^0-9a-zA-Z]*[0-9]{{1,3}}{marks}[0-9]{{3}}\W*$")
             if doubtful.any() and _mostly(text, _spelling.matches(text, _spelling.NUMBER["."])):
-                raise UserError(
+                raise CellError(
                     f"{self.table.place(int(doubtful.argmax()), position)}: "
                     f"{quote(self._cell(position, doubtful))} may have a decimal mark or a "
-                    "thousands separator. Set decimal=point or decimal=comma."
+                    "thousands separator",
+                    "Set decimal=point or decimal=comma",
                 )
         if mark == "," and (note := "Read the comma as the decimal mark.") not in self.table.notes:
             self.table.notes.append(note)
@@ -175,27 +192,28 @@ class Converter:
             numbers = np.where(np.isin(numbers, self._missing_numbers), np.nan, numbers)
         huge = np.abs(numbers) > LARGEST
         if huge.any():
-            raise UserError(
+            raise CellError(
                 f"{self.table.place(int(huge.argmax()), position)}: {numbers[huge][0]} is "
-                "infinite in single precision. Replace it, or set "
-                f"missing={numbers[huge][0]} to have it filled."
+                "infinite in single precision",
+                f"Replace it, or set missing={numbers[huge][0]} to have it filled",
             )
         return numbers
 
     def _cell(self, position: int, rows: np.ndarray) -> str:
         return str(self._trimmed(position, [])[int(rows.argmax())])
 
-    def _stray_error(self, position: int, strays: np.ndarray) -> UserError:
+    def _stray_error(self, position: int, strays: np.ndarray) -> CellError:
         cell = self._cell(position, strays)
         fix = (
             "Write every number with the same decimal mark, and check the decimal setting"
             if _spelling.is_number(cell)
-            else f"Correct it, set missing={quote(cell)} if it marks a gap, or train with "
-            f"categorical={quote(self.table.names[position])}"
+            else f"Correct it, set missing={quote(cell)} if it marks a missing value, or train "
+            f"with categorical={quote(self.table.names[position])}"
         )
-        return UserError(
+        return CellError(
             f"{self.table.place(int(strays.argmax()), position)}: cannot read {quote(cell)} "
-            f"in a column of numbers. {fix}."
+            "in a column of numbers",
+            fix,
         )
 
 
@@ -204,7 +222,10 @@ def _mostly(text: pa.ChunkedArray, chosen: np.ndarray) -> bool:
 
 
 def _shown_mark(text: pa.ChunkedArray) -> str | None:
-    """The decimal mark under which more cells are numbers, in a column mostly of numbers."""
+    """Return the decimal mark under which more cells are numbers.
+
+    Return None if the marks tie, or if the column is not mostly numbers.
+    """
     text = _spelling.blank_out(text, _spelling.MISSING)
     point, comma = (_spelling.matches(text, _spelling.NUMBER[mark]) for mark in ".,")
     if point.sum() == comma.sum() or not _mostly(text, point | comma):

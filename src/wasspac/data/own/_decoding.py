@@ -1,4 +1,4 @@
-"""From a user's file to bytes, and from bytes to text."""
+"""Read and decompress a user's file, and decode its bytes as text."""
 
 import io
 import lzma
@@ -24,7 +24,7 @@ _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAErr
 
 @contextmanager
 def reading(path: str, kind: str) -> Iterator[None]:
-    """Turn a library's complaint about a file into an error for its owner."""
+    """Turn a library's exception about a damaged file into a `UserError`."""
     try:
         yield
     except UserError:
@@ -50,7 +50,10 @@ def decompress(path: str, data: bytes) -> bytes:
 
 
 def guess_encoding(path: str, data: bytes, trained: str | None) -> str:
-    """A later file is Unicode if it shows so, and otherwise in its training file's code page."""
+    """Guess a file's encoding.
+
+    A later file that is not clearly Unicode gets `trained`, the training file's code page.
+    """
     encoding = chardet.detect(
         data,
         max_bytes=len(data) + 1,
@@ -65,7 +68,7 @@ def guess_encoding(path: str, data: bytes, trained: str | None) -> str:
 
 
 def decode(path: str, data: bytes, encoding: str) -> str:
-    """The text, with plain line ends, less byte-order and end-of-file marks."""
+    """Return the text with plain line ends, and without byte-order and end-of-file marks."""
     try:
         text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
     except UnicodeError as error:
@@ -78,7 +81,7 @@ def decode(path: str, data: bytes, encoding: str) -> str:
 
 
 def doubt(text: str, encoding: str) -> str:
-    """A warning that lets the user judge a guessed code page."""
+    """Return a warning with a sample word, so that the user can check a guessed code page."""
     word = re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)
     sample = f", which gives {quote(word[0])}" if word else ""
     return warning(

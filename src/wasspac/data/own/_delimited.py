@@ -17,7 +17,7 @@ from wasspac.data.own._table_extent import table_of
 from wasspac.errors import UserError
 
 _SNIFFED = 20_000
-"""Characters. The sniffer takes a second for 500,000."""
+"""The number of characters that the sniffer reads. It takes a second for 500,000."""
 
 
 def read_delimited(path: str, text: str, source: Source, like: FileSchema | None) -> RawTable:
@@ -29,11 +29,12 @@ def read_delimited(path: str, text: str, source: Source, like: FileSchema | None
 
 
 def _dialect(text: str, delimiter: str | None) -> tuple[str, str]:
-    """The delimiter and the quotation mark, from the first lines and the first that quote."""
+    """Detect the delimiter and quotation mark, from the first lines and the first quoted lines."""
     lines = [line for line in islice(lines_of(text), 1_000) if not line.startswith("#")][:100]
-    for mark in "'\"" if "'" in text else "":
-        opening = re.compile(rf"(?:^|[,;|\s]){mark}")
-        lines += islice((line for line in lines_of(text) if opening.search(line)), 20)
+    if "'" in text:
+        for mark in ("'", '"'):
+            opening = re.compile(rf"(?:^|[,;|\s]){mark}")
+            lines += islice((line for line in lines_of(text) if opening.search(line)), 20)
     step = max(1, min(len(lines) // 4, sum(map(len, lines)) // _SNIFFED))
     sample, found = "".join(lines[::step]).replace("\0", ""), None
     with suppress(clevercsv.Error):
@@ -59,7 +60,7 @@ def _split(path: str, text: str, delimiter: str, quotation: str) -> Iterator[Row
     )
     held, line = (1, next(reader)), reader.line_num + 1
     for record in reader:
-        if quotation == "'":  # OpenML quotes its names in the other way
+        if quotation == "'":  # OpenML puts its column names in double quotes
             held = held[0], [cell.strip('"') for cell in held[1]]
         yield held
         held, line = (line, record), reader.line_num + 1

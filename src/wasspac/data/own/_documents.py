@@ -23,7 +23,10 @@ _BLANKS = re.compile(r"[\s,]*")
 def choose_sheet(
     path: str, names: list[str], source: Source, like: FileSchema | None
 ) -> str | None:
-    """The sheet, or the file in an archive, that `sheet` names. A later file may lack it."""
+    """Return the sheet, or the file in an archive, that the option `sheet` names.
+
+    Return None if the option is unset, or if a later file or a zip has one table of another name.
+    """
     if (wanted := source.sheet or (like.sheet if like else None)) is None:
         return None
     if (place := find_name(names, wanted)) is not None:
@@ -52,19 +55,21 @@ def read_workbook(path: str, data: bytes, source: Source, like: FileSchema | Non
     except UserError as error:
         error.args = (f"{error} {unread}" if others else str(error),)
         raise
-    table.notes += [warning(unread)] * bool(others)
+    if others:
+        table.notes.append(warning(unread))
     return table
 
 
 def read_json(path: str, text: str, source: Source, like: FileSchema | None) -> RawTable:
-    """Records, in an array or one to a line; or arrays of cells; or an object of columns."""
+    """Read JSON: records in an array or one per line, arrays of cells, or an object of columns."""
     rows = _documents(path, text)
     if len(rows) == 1 and isinstance(whole := rows[0], dict):
         parts = [part for part in whole.values() if isinstance(part, list | dict)]
         nested = [p for p in parts if isinstance(p, list) and p and isinstance(p[0], list | dict)]
         if len(nested) == 1:  # as in {"columns": [...], "data": [...]}
-            header = [whole["columns"]] if isinstance(whole.get("columns"), list) else []
-            rows = [*header * isinstance(nested[0][0], list), *nested[0]]
+            rows = nested[0]
+            if isinstance(whole.get("columns"), list) and isinstance(rows[0], list):
+                rows = [whole["columns"], *rows]
         elif len(parts) == len(whole):
             with reading(path, "JSON"):
                 rows = pd.DataFrame(whole, dtype=object).to_dict("records")
@@ -80,12 +85,14 @@ def read_json(path: str, text: str, source: Source, like: FileSchema | None) -> 
     lists = [name for name in frame if any(isinstance(cell, list) for cell in frame[name])]
     frame = frame.drop(columns=lists)
     columns = [pa.chunked_array([map(_text, frame[name])], pa.string()) for name in frame]
-    notes = ["Read JSON records.", *[f"Left out lists: {listing(lists)}."] * bool(lists)]
+    notes = ["Read JSON records."]
+    if lists:
+        notes.append(f"Left out lists: {listing(lists)}.")
     return RawTable(path, unique_names([*map(str, frame)]), columns, named=True, notes=notes)
 
 
 def _documents(path: str, text: str) -> list[Any]:
-    """Numbers stay as they are written, so that 1.10 can be a class."""
+    """Parse every JSON document in the text. Numbers stay text, so that 1.10 can be a class."""
     decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
     found, at = [], 0
     try:

@@ -1,4 +1,4 @@
-"""From raw columns to a matrix of numbers, with every statistic taken from the rows given."""
+"""Encode raw columns as a matrix of numbers, with every statistic taken from the rows given."""
 
 import unicodedata
 from collections import defaultdict
@@ -26,7 +26,7 @@ _IDENTIFIERS, _CONSTANT = "identifiers or free text", "one constant value"
 
 @dataclass(frozen=True)
 class _Column:
-    """How one column is encoded: one-hot if it has categories, otherwise shifted and scaled."""
+    """The encoding of one column: one-hot if it has categories, otherwise shifted and scaled."""
 
     name: str
     fill: float | str
@@ -39,13 +39,13 @@ class _Column:
         return len(self.categories) if self.categories else 1
 
     def codes(self, values: pd.Series) -> np.ndarray:
-        """Each row's place among the categories, or −1."""
+        """Return each row's index among the categories, or −1 for an unknown category."""
         places = {_composed(category): i for i, category in enumerate(self.categories or ())}
         text = _text(values).fillna(_composed(str(self.fill)))
         return np.asarray(text.map(places).fillna(-1), np.int64)
 
     def entries(self, values: pd.Series) -> tuple[np.ndarray | int, np.ndarray]:
-        """Each row's one place that may not be zero, and its value there."""
+        """Return the offset and the value of the one entry in each row that can be nonzero."""
         if self.categories:
             codes = self.codes(values)
             return np.maximum(codes, 0), codes >= 0
@@ -58,7 +58,7 @@ class _Column:
 class Encoder:
     """Fills missing values, standardises numbers and one-hot encodes categories.
 
-    Make one with `fit` or `from_json`. `notes` say what was encoded, filled and dropped;
+    Make an encoder with `fit` or `from_json`. `notes` say what was encoded, filled and dropped;
     `warnings` are about columns that the user may have meant otherwise.
     """
 
@@ -86,7 +86,10 @@ class Encoder:
         left_out: dict[str, list[str]] = defaultdict(list)
         fit = _fit_sparse if isinstance(frame, SparseFrame) else _fit_dense
         for name, fitted in zip(map(str, frame.columns), fit(frame, standardise), strict=True):
-            left_out[fitted].append(name) if isinstance(fitted, str) else columns.append(fitted)
+            if isinstance(fitted, str):
+                left_out[fitted].append(name)
+            else:
+                columns.append(fitted)
         dropped = {
             reason: f"Left out {count(len(names), 'column')} of {reason}: {listing(names)}."
             for reason, names in left_out.items()
@@ -124,7 +127,7 @@ class Encoder:
         return matrix
 
     def encode(self, frame: Frame) -> Matrix:
-        """As `transform`, but a sparse matrix where that spares much memory."""
+        """Encode the rows as `transform` does, but as a sparse matrix if that saves much memory."""
         if isinstance(frame, SparseFrame):
             return self._scale(frame)
         shape, filled = (len(frame), self.width), len(self._columns)
@@ -137,18 +140,18 @@ class Encoder:
         return csr_array((data.ravel(), indices.ravel(), np.arange(len(frame) + 1) * filled), shape)
 
     def gaps(self, frame: Frame) -> int:
-        """How many of the frame's cells are filled in."""
+        """Return the number of missing cells that encoding fills in."""
         if isinstance(frame, SparseFrame):
             return 0
         return int((len(frame) - frame.count().iloc[self._positions(frame)]).sum())
 
     def unseen(self, frame: Frame) -> list[str]:
-        """A warning for each column with categories that `fit` did not see."""
+        """Return a warning for each column with categories that `fit` did not see."""
         if isinstance(frame, SparseFrame):
             return []
         return [
             f"Column {quote(column.name)} has categories not seen in training in "
-            f"{count(len(new), 'row')}, which count as none: {listing(new.unique(), 5)}."
+            f"{count(len(new), 'row')}, which are encoded as zeros: {listing(new.unique(), 5)}."
             for column, values in self._pairs(frame)
             if column.categories and len(new := values[column.codes(values) < 0])
         ]
@@ -177,7 +180,7 @@ class Encoder:
         return matrix
 
     def to_json(self) -> dict[str, Any]:
-        """The encoder as plain JSON values."""
+        """Return the encoder as plain JSON values."""
         return {
             "format": _FORMAT,
             "columns": [asdict(column) for column in self._columns],
@@ -188,17 +191,19 @@ class Encoder:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        """The encoder that `to_json` described."""
+        """Rebuild an encoder from the output of `to_json`."""
         if saved.get("format") != _FORMAT:
             raise UserError("this model's preprocessing is from another version: train it again.")
         columns = [_Column(**column) for column in saved["columns"]]
         return cls(columns, saved["max_cells"], saved["notes"], saved["warnings"])
 
     def check_size(self, rows: int) -> None:
-        """Refuse to hold this many encoded rows with their zeros."""
+        """Raise an error if this many encoded rows are too large for a dense matrix."""
         widest = max(self._columns, key=lambda column: column.width)
-        fix = f"Set ignore={quote(widest.name)} to leave out its {widest.width:,} categories"
-        check_size("once encoded", rows, self.width, self.max_cells, fix * (widest.width > 1))
+        fix = ""
+        if widest.width > 1:
+            fix = f"Set ignore={quote(widest.name)} to leave out its {widest.width:,} categories"
+        check_size("once encoded", rows, self.width, self.max_cells, fix)
 
 
 def _composed(text: str) -> str:
@@ -222,7 +227,7 @@ def _numbers(name: str, values: pd.Series) -> np.ndarray:
 
 
 def _fit_dense(frame: Any, standardise: bool) -> Iterator[_Column | str]:
-    """Each column's encoding, or the reason to leave it out."""
+    """Yield each column's encoding, or the reason to leave the column out."""
     identifiers = set(identifiers_of(frame.copy(deep=False)))
     for (key, values), present in zip(frame.items(), frame.count(), strict=True):
         name = str(key)
@@ -250,7 +255,7 @@ def _fit_numbers(name: str, numbers: np.ndarray, standardise: bool) -> _Column |
 
 
 def _fit_sparse(frame: Any, standardise: bool) -> Iterator[_Column | str]:
-    """Centring would fill in the zeros, so a column is only divided by its largest magnitude."""
+    """Yield encodings that divide by the largest magnitude. Centring would fill in the zeros."""
     ends = (np.ravel(end(axis=0).toarray()) for end in (frame.matrix.min, frame.matrix.max))
     for name, low, high in zip(frame.columns, *ends, strict=True):
         scale = float(max(-low, high)) if standardise else 1.0

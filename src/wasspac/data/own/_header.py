@@ -11,12 +11,12 @@ from wasspac.errors import UserError
 from wasspac.wording import quote
 
 Row = tuple[int, list[str]]
-"""A record's first line, and its cells."""
+"""The number of a record's first line, and the record's cells."""
 
 
 @dataclass(frozen=True)
 class Start:
-    """The top of a table: its first line, its width, and that line's names if it has any."""
+    """The top of a table: its first line's number, its width, and its column names, if any."""
 
     line: int
     width: int
@@ -28,13 +28,13 @@ class Start:
 
 
 def is_comment(record: list[str]) -> bool:
-    """Whether a record starts as comments do: `# text`, or `#text` alone on its line."""
+    """Return whether a record looks like a comment: `# text`, or `#text` alone on its line."""
     start = record[0].strip()
     return start.startswith(("# ", "##")) or (start.startswith("#") and len(record) == 1)
 
 
 def usual_width(rows: list[Row]) -> int:
-    """The most common number of cells; on a tie, that of the later rows."""
+    """Return the most common number of cells in a row. A tie goes to the later rows."""
     records = [record for _, record in rows if not record[0].startswith("#")]
     widths = Counter(map(len, reversed(records or [record for _, record in rows])))
     return widths.most_common(1)[0][0]
@@ -43,8 +43,8 @@ def usual_width(rows: list[Row]) -> int:
 def find_start(path: str, sample: list[Row], source: Source, known: Sequence[str] | None) -> Start:
     """Look past titles and comments in a file's first records for its header or first row.
 
-    `known` is None for a training file, and for a later file the training file's header,
-    which is empty if it had none.
+    `known` is None for a training file. For a later file it is the training file's header, which is
+    empty if the training file had none.
     """
     rows = [(line, [cell.strip() for cell in record]) for line, record in sample]
     if source.header and source.header.isdecimal() and known is None:
@@ -83,7 +83,7 @@ def find_start(path: str, sample: list[Row], source: Source, known: Sequence[str
 
 
 def _recites(record: list[str], names: set[str]) -> bool:
-    """Whether a record is mostly the training file's names, or has most of them."""
+    """Return whether a record is mostly the training file's names, or has most of those names."""
     shared = len(names & {fold(cell) for cell in _uncomment(record) if is_word(cell)})
     return 2 * shared > min(len(record), len(names)) and (shared > 1 or len(names) <= 2)
 
@@ -102,14 +102,14 @@ def _could_be_data(record: list[str], width: int) -> bool:
 
 
 def _uncomment(record: list[str]) -> list[str]:
-    """The names in `# a,b,c`, as numpy.savetxt writes a header."""
+    """Strip the `# ` from a header such as `# a,b,c`, which numpy.savetxt writes."""
     if record[0].startswith("# "):
         return [record[0][2:], *record[1:]]
     return record
 
 
 def _heads(record: list[str], rows: list[Row]) -> bool:
-    """Whether a row that is one cell short, or commented out, names the columns below it."""
+    """Return whether a row that is one cell short, or commented out, names the columns below it."""
     width = len(rows[0][1])
     record = record[1:] if record[0] == "#" and len(record) > width else record
     return len(record) > 1 and len(record) in (width - 1, width) and all(map(is_word, record))
@@ -141,7 +141,7 @@ def _names_numbers(record: list[str], body: list[list[str]]) -> bool:
 
 
 def _is_header(first: list[str], body: list[list[str]], label: str | None) -> bool | None:
-    """Whether the first row is names; None if it could be either."""
+    """Return whether the first row holds column names, or None if it could be names or data."""
     votes = _evidence(first, body)
     words, numbers = votes["word over numbers"], votes["number"]
     strangers, categories = votes["stranger"], votes["category"]

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wasspac.config.lists import items
-from wasspac.data.own._columns import Converter
+from wasspac.data.own._columns import CellError, Converter
 from wasspac.data.own._raw_table import LABEL_NAMES, RawTable, fold
 from wasspac.data.own._sparse_frame import SparseColumn
 from wasspac.data.own._spelling import is_number, spelling
@@ -14,11 +14,11 @@ from wasspac.errors import UserError
 from wasspac.wording import case_twins, listing, quote, warning
 
 FREQUENT = 0.1
-"""A marker of gaps that labels a larger share of the rows may be a class."""
+"""A missing-value marker that labels more than this share of the rows may be a class."""
 
 
 def find_label(table: RawTable, label: str | None) -> int:
-    """The label's position: fixed by the format, given, named like a label, or last."""
+    """Return the label's position: fixed by the format, given, named like a label, or last."""
     if table.label is not None:
         return table.label
     if label is not None:
@@ -31,7 +31,9 @@ def find_label(table: RawTable, label: str | None) -> int:
             f"{table.path}: any of {listing(table.names[i] for i in likely)} could be the "
             "label. Set label=COLUMN."
         )
-    return likely[0] if likely else max({*range(len(table.names))} - {*table.index}, default=0)
+    if likely:
+        return likely[0]
+    return max((i for i in range(len(table.names)) if i not in table.index), default=0)
 
 
 def is_labelled(labels: np.ndarray) -> np.ndarray:
@@ -39,7 +41,10 @@ def is_labelled(labels: np.ndarray) -> np.ndarray:
 
 
 def read_labels(converter: Converter, position: int) -> np.ndarray:
-    """Each row's class as text, empty where it is missing. A regression has numbers, and NaN."""
+    """Return each row's class as text, or its number for a regression.
+
+    A missing class is an empty string, and a missing number is NaN.
+    """
     if converter.source.task == "regression":
         return _read_numbers(converter, position)
     table, text = converter.table, converter.text(position, is_label=True)
@@ -61,7 +66,7 @@ def read_labels(converter: Converter, position: int) -> np.ndarray:
 
 
 def _check_markers(converter: Converter, position: int) -> None:
-    """Refuse to guess whether a frequent label such as NA is a class or marks a gap."""
+    """Refuse to guess whether a frequent label such as NA is a class or a missing value."""
     table, column = converter.table, converter.table.columns[position]
     if not isinstance(column, pa.ChunkedArray):
         return
@@ -72,8 +77,8 @@ def _check_markers(converter: Converter, position: int) -> None:
         if counts[word] > FREQUENT * table.rows and not is_numeric:
             raise UserError(
                 f"{table.path}: {counts[word]:,} of the {table.rows:,} rows have the label "
-                f"{quote(word)}, which may be a class or mark a gap. Set keep={word} if it is a "
-                f"class, or unlabelled={word} to drop those rows."
+                f"{quote(word)}, which may be a class or a missing value. Set keep={word} if it "
+                f"is a class, or unlabelled={word} to drop those rows."
             )
 
 
@@ -88,15 +93,15 @@ def _read_numbers(converter: Converter, position: int) -> np.ndarray:
         )
     try:
         return converter.numbers(position).astype(float)
-    except UserError as error:  # its advice is for features
+    except CellError as error:  # the error's own advice is for features
         raise UserError(
-            f"{str(error).rpartition('. ')[0]}. A regression's label must be a number: correct the "
+            f"{error.cause}. A regression's label must be a number: correct the "
             "cell, list it in unlabelled, or set label to another column."
         ) from None
 
 
 def check_labels(table: RawTable, position: int, labels: np.ndarray, task: str | None) -> list[str]:
-    """Note what the training labels are. Returns the classes, of which a regression has none."""
+    """Check and note the training labels. Return the classes, or an empty list for a regression."""
     name = quote(table.names[position])
     if task != "regression":
         classes = _check_classes(table, position, labels, task)
@@ -116,7 +121,7 @@ def check_labels(table: RawTable, position: int, labels: np.ndarray, task: str |
 def _check_classes(
     table: RawTable, position: int, labels: np.ndarray, task: str | None
 ) -> list[str]:
-    """The training classes, unless there are too few or they are not classes at all."""
+    """Return the training classes. Raise an error if they are too few, or are not classes."""
     sizes = pd.Series(labels).value_counts()
     classes: list[str] = sorted(sizes.index)
     distinct, rows = len(classes), len(labels)
@@ -134,7 +139,7 @@ def _check_classes(
         or (distinct >= 10 and 2 * distinct > rows)
     ):
         kind = "is continuous" if numeric else "holds identifiers or free text"
-        insist = ", set task=regression to predict the number" * numeric
+        insist = ", set task=regression to predict the number" if numeric else ""
         insist += ", or set task=classification if these are classes"
         raise _refusal(table, position, f"{kind} ({sample}), but classes are needed", insist)
     # Single letters may well be classes in both cases.
@@ -171,7 +176,7 @@ def _refusal(table: RawTable, position: int, cause: str, other_fix: str = "") ->
             and not isinstance(column, SparseColumn)
             and 1 < len(pc.unique(column[:5_000])) <= min(30, table.rows / 2)
         ]
-        hint = f" (few values are in {listing(likely, 5)})" if likely else ""
+        hint = f" (columns with few values: {listing(likely, 5)})" if likely else ""
         fix = f"Set label to the name or number of a column of classes{hint}"
     return UserError(
         f"{table.path}: the label {quote(table.names[position])} {cause}. {fix}{other_fix}."

@@ -1,4 +1,4 @@
-"""Columns that tell a row's class without describing it: identifiers, and the label's echoes."""
+"""Find columns that leak a row's label: identifiers, and near copies of the label."""
 
 import re
 from collections.abc import Collection
@@ -16,10 +16,11 @@ _COMPARED_ROWS = 5_000
 
 
 def identifiers_of(frame: pd.DataFrame, index: Collection[str] = ()) -> list[str]:
-    """The columns of identifiers, row numbers or free text. `index` are known to label rows.
+    """Return the names of the columns that hold identifiers, row numbers or free text.
 
-    The answer is kept in `frame.attrs`, which pandas hands on to any choice of the frame's rows:
-    row numbers are plain in a whole file, and look like measurements in a sample of it.
+    `index` names the columns that are known to label rows. The result is cached in `frame.attrs`,
+    which pandas passes on to any selection of the frame's rows: row numbers are obvious in the full
+    file, but look like measurements in a sample of it.
     """
     if "identifiers" not in frame.attrs:
         frame.attrs["identifiers"] = [
@@ -50,10 +51,11 @@ def _identifies(name: str, values: pd.Series, is_index: bool, is_first: bool) ->
 
 
 def echoes_of(frame: pd.DataFrame | SparseFrame, labels: np.ndarray) -> list[str]:
-    """The columns that, alone, all but determine the label."""
+    """Return the names of the columns that each almost determine the label."""
     rows = np.random.default_rng(0).permutation(len(labels))[:_COMPARED_ROWS]
     y = pd.factorize(labels[rows])[0]
-    least = (len(y) - np.bincount(y).max()) / 2  # an echo is not zero outside the commonest class
+    # A column that copies the label is nonzero in most rows outside the commonest class.
+    least = (len(y) - np.bincount(y).max()) / 2
     if isinstance(frame, SparseFrame):
         matrix = frame.matrix[rows].tocsc()
         frequent = np.flatnonzero(np.diff(matrix.indptr) > least)[:2_000]
@@ -66,7 +68,11 @@ def echoes_of(frame: pd.DataFrame | SparseFrame, labels: np.ndarray) -> list[str
 
 
 def _determines(values: pd.Series, y: np.ndarray) -> bool:
-    """Whether neighbours in its order differ in class a twentieth as often as by chance."""
+    """Return whether the column almost determines y.
+
+    It does if rows that are adjacent in its sorted order differ in class at most a twentieth as
+    often as they would by chance.
+    """
     codes = pd.factorize(values, sort=True)[0]
     order, shares = np.argsort(codes, kind="stable"), np.bincount(y) / len(y)
     differ, ties = np.diff(y[order]) != 0, np.diff(codes[order]) == 0

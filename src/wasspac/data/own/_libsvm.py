@@ -1,7 +1,7 @@
 """Reading LIBSVM text: `label index:value ...`, where an absent index means zero.
 
 scikit-learn's reader names no line in an error, and refuses words as labels, rows with no label,
-gaps, and indices out of order.
+missing values, and indices out of order.
 """
 
 import re
@@ -27,7 +27,10 @@ _LINES_AT_ONCE = 5_000
 
 
 def is_libsvm(head: list[str], expected: bool) -> bool:
-    """Whether most of these lines are pairs or labels alone, and unless `expected`, some pairs."""
+    """Return whether most lines hold index:value pairs or only a label.
+
+    Unless LIBSVM is `expected`, at least one line must hold pairs.
+    """
     lines = [text for line in head if (text := line.partition("#")[0].strip())]
     paired = sum(bool(_START.match(line)) and not _DATE_AND_TIME.search(line) for line in lines)
     bare = sum(re.fullmatch(r"[-+.\w]+", line) is not None for line in lines)
@@ -35,7 +38,7 @@ def is_libsvm(head: list[str], expected: bool) -> bool:
 
 
 def read_libsvm(path: str, text: str, source: Source) -> RawTable:
-    """Read a file into `feature N` for each index N from its base, then `label`."""
+    """Read a file into the columns `feature N`, for each index N from its base, and `label`."""
     records, lines, labels, parts = _records(path, text), list[int](), list[str](), []
     while batch := list(islice(records, _LINES_AT_ONCE)):
         numbers, names, pairs = zip(*batch, strict=True)
@@ -86,7 +89,7 @@ def _set_features(table: RawTable, matrix: csc_array, base: int) -> None:
 
 
 def _records(path: str, text: str) -> Iterator[tuple[int, str, str]]:
-    """Each line's number, its label and its pairs."""
+    """Yield each line's number, its label and its pairs."""
     for number, line in enumerate(lines_of(text), 1):
         if line := line.partition("#")[0].strip():
             start = re.match(r"(?:([^\s:]+)(?:\s+|$))?(?:qid:\S*\s*)?", line)
@@ -99,7 +102,7 @@ def _records(path: str, text: str) -> Iterator[tuple[int, str, str]]:
 
 
 def _entries(path: str, lines: tuple[int, ...], pairs: tuple[str, ...]) -> tuple[np.ndarray, ...]:
-    """How many pairs each line has, and their indices and values."""
+    """Return the number of pairs on each line, and the pairs' indices and values."""
     split = pc.utf8_split_whitespace(pa.array([text or None for text in pairs], pa.string()))
     tokens, rows = split.flatten(), np.asarray(pc.list_parent_indices(split))
     index, value = pc.extract_regex(tokens, r"^(?P<index>[0-9]{1,18}):(?P<value>[^:]+)$").flatten()
@@ -114,7 +117,9 @@ def _entries(path: str, lines: tuple[int, ...], pairs: tuple[str, ...]) -> tuple
         )
     indices = np.asarray(index.cast(pa.int64()))
     order = np.lexsort((indices, rows))
-    for at in order[1:][(np.diff(rows[order]) == 0) & (np.diff(indices[order]) == 0)][:1]:
+    repeats = order[1:][(np.diff(rows[order]) == 0) & (np.diff(indices[order]) == 0)]
+    if len(repeats):
+        at = int(repeats[0])
         raise UserError(
             f"{path}, line {lines[rows[at]]}: index {indices[at]} appears twice. Keep one value."
         )

@@ -32,13 +32,13 @@ class Loaded:
     Attributes:
         frame: The feature columns: float with NaN for missing, or text. A large sparse file
             gives a `SparseFrame`, which an `Encoder` takes too.
-        labels: One class a row, as text; `1`, `1.0` and `+1` are all `1`. A regression has floats.
-        test_frame: The test file's rows, with the same columns; None without one.
+        labels: Each row's class, as text; `1`, `1.0` and `+1` are all `1`. A regression has floats.
+        test_frame: The test file's rows, with the same columns, or None if there is no test file.
         notes: What was inferred and dropped, in sentences.
         schema: The training file's layout as JSON values. Keep it with the model, for
             `load_features`.
         groups: The name of the column that the option `groups` gave.
-        ignored: That column and those of `ignore`, as text, for all the rows of `all_rows`.
+        ignored: The columns that `groups` and `ignore` name, as text, for every row of `all_rows`.
     """
 
     frame: Frame
@@ -51,7 +51,7 @@ class Loaded:
     ignored: pd.DataFrame | None = None
 
     def all_rows(self) -> tuple[Frame, np.ndarray]:
-        """The training file's rows and labels, then the test file's."""
+        """Return the features and the labels of the training file's rows, then the test file's."""
         first, second = self.frame, self.test_frame
         if second is None or self.test_labels is None:
             return first, self.labels
@@ -124,7 +124,7 @@ def load_features(
         encoder: The model's encoder.
         schema: `Loaded.schema` of the training file.
         label: The label column, if it is named or placed otherwise than in training.
-        options: Those of `Source` that say how a file is read, such as `header` or `encoding`.
+        options: The `Source` options that say how a file is read, such as `header` or `encoding`.
 
     Returns:
         The frame for `encoder.transform`, the labels, and notes on how the file was read. A row
@@ -141,7 +141,7 @@ def open_table(
     label: str | None = None,
     **options: Any,
 ) -> tuple[RawTable, Source]:
-    """The cells of a new file or data frame, and the options under which they are read."""
+    """Return the cells of a new file or data frame, and the options under which they are read."""
     layout, path = FileSchema(**schema), rows if isinstance(rows, str) else "the data frame"
     given = {key: value for key, value in options.items() if value is not None}
     source = Source(path, label, **{**layout.options, "max_cells": encoder.max_cells, **given})
@@ -152,7 +152,7 @@ def open_table(
 def features_of(
     table: RawTable, source: Source, encoder: Encoder, schema: dict[str, Any]
 ) -> tuple[Frame, np.ndarray | None, list[str]]:
-    """What `load_features` returns, from a table that `open_table` gave."""
+    """Return the same as `load_features`, for a table that `open_table` has already read."""
     layout = FileSchema(**schema)
     converter, frame, labels, _ = _conform(table, source, layout, encoder.columns, source.label)
     table.notes += map(warning, encoder.unseen(frame))
@@ -160,12 +160,17 @@ def features_of(
 
 
 def _training_table(source: Source) -> RawTable:
-    """Of two files that are too large, the larger is named, so that the advice holds for both."""
+    """Read the training file.
+
+    If the test file is too large as well, the error names the larger file, so that its advice holds
+    for both.
+    """
     try:
         return read_table(source.path, source)
     except TooLargeError as error:
         try:
-            source.test and read_table(source.test, replace(source, max_cells=error.needed))
+            if source.test:
+                read_table(source.test, replace(source, max_cells=error.needed))
         except UserError as other:
             raise (other if isinstance(other, TooLargeError) else error) from None
         raise
@@ -181,7 +186,7 @@ def _share_indices(table: RawTable, test: RawTable | None) -> None:
 
 
 def _left_out(converter: Converter, label: int) -> list[int]:
-    """The positions of the columns that `ignore` and `groups` name."""
+    """Return the positions of the columns that `ignore` and `groups` name."""
     table, source = converter.table, converter.source
     ignored = {table.find(name, "ignore") for name in items(source.ignore)} - {label}
     if ignored:
@@ -190,7 +195,7 @@ def _left_out(converter: Converter, label: int) -> list[int]:
 
 
 def _as_text(converter: Converter, places: Mapping[str, int], labels: np.ndarray) -> pd.DataFrame:
-    """The labelled rows of columns that are not features. Nothing is noted of their cells."""
+    """Return the labelled rows of columns that are not features, as text, without adding notes."""
     quiet = Converter(converter.table, converter.source) if places else converter
     columns = {name: quiet.text(position).to_pandas() for name, position in places.items()}
     frame = pd.DataFrame(columns, index=range(len(labels)))
@@ -212,10 +217,11 @@ def _infer_features(converter: Converter, label: int, left_out: Collection[int])
     if len(nonzeros) > WIDE and any(nonzeros.values()):
         used = [i for i in used if nonzeros.get(i, 1)]
     cells = table.rows * len(used)
-    worthwhile = is_mostly_zeros(cells, sum(nonzeros.values()))
-    if set(used) <= set(nonzeros) and {"yes": True, "no": False}.get(
-        source.sparse or "", worthwhile
-    ):
+    if source.sparse in ("yes", "no"):
+        keep_sparse = source.sparse == "yes"
+    else:
+        keep_sparse = is_mostly_zeros(cells, sum(nonzeros.values()))
+    if keep_sparse and set(used) <= set(nonzeros):
         return converter.sparse({table.names[i]: i for i in used})
     if nonzeros:
         check_size(table.path, table.rows, len(used), source.max_cells, held=cells)
@@ -240,7 +246,11 @@ def _conform(
     needed: Collection[str],
     label: str | None = None,
 ) -> tuple[Converter, Frame, np.ndarray | None, int | None]:
-    """A later file's features with the training file's names and types; its labels; their place."""
+    """Convert a later file's columns to the training file's names and types.
+
+    Return the converter, the features, the labels and the label's position. The last two are None
+    if no row has a label.
+    """
     positions, position = schema.align(table, needed, label)
     places = positions | ({} if position is None else {schema.names[schema.label]: position})
     converter = Converter(table, source, schema.decimal)
@@ -271,7 +281,7 @@ def _labelled(table: RawTable, frame: Frame, labels: np.ndarray) -> tuple[Frame,
 
 
 def _groups(converter: Converter, label: int, labels: np.ndarray) -> str:
-    """The name of the column of groups, which must have a value in every labelled row."""
+    """Return the name of the column of groups, which must have a value in every labelled row."""
     table = converter.table
     position = table.find(converter.source.groups or "", "groups")
     name = table.names[position]

@@ -1,4 +1,4 @@
-"""What every reader returns: columns of cells, before their types are decided."""
+"""The table that every reader returns: columns of cells, before their types are decided."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ class RawTable:
         index: The positions of columns that label the rows, as a data frame's index does.
         nominal: The positions of columns that the file declares to be categories.
         code_page: A text file's encoding, unless that is Unicode.
-        delimiter: What separated the cells of a text table.
+        delimiter: The character between the cells of a text table.
         base: The first feature's index in a LIBSVM file.
         arrays: Whether the columns come from an npz archive, and are named after its arrays.
         has_test: Whether that archive holds test arrays too.
@@ -57,15 +57,15 @@ class RawTable:
         return len(self.columns[0]) if self.columns else 0
 
     def where(self, row: int) -> str:
-        """Where a row is, for a message."""
+        """Describe a row's location, for a message."""
         return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
 
     def place(self, row: int, column: int) -> str:
-        """Where a cell is, for a message."""
+        """Describe a cell's location, for a message."""
         return f"{self.path}, {self.where(row)}, column {quote(self.names[column])}"
 
     def as_written(self, position: int) -> np.ndarray:
-        """A column's cells as text. It must not have been converted yet."""
+        """Return a column's cells as text. The column must not have been converted yet."""
         column = self.columns[position]
         if isinstance(column, pa.ChunkedArray):
             return np.asarray(column.fill_null(""))
@@ -73,7 +73,7 @@ class RawTable:
         return np.array(["" if np.isnan(x) else str(x).removesuffix(".0") for x in numbers])
 
     def find(self, column: str, option: str) -> int:
-        """The position of a column given by its name or, failing that, its number."""
+        """Return the position of a column given by its name or, failing that, its number."""
         position = find_name(self.names, column)
         if position is not None:
             return position
@@ -94,13 +94,13 @@ def is_blank(column: Cells) -> bool:
 
 
 def fold(name: str) -> str:
-    """A name as it is compared: letter case, spaces, hyphens and underscores aside."""
+    """Normalise a name for comparison, ignoring letter case, spaces, hyphens and underscores."""
     name = unicodedata.normalize("NFC", name)
     return "".join(name.casefold().replace("_", " ").replace("-", " ").split())
 
 
 def find_name(names: Sequence[str], name: str) -> int | None:
-    """The position of a name, spelt exactly or else loosely."""
+    """Return the position of a name, or None. An exact match comes before a match under `fold`."""
     if name in names:
         return names.index(name)
     if name.removeprefix("-").isdecimal():
@@ -115,7 +115,7 @@ def find_name(names: Sequence[str], name: str) -> int | None:
 
 
 def unique_names(names: Sequence[str]) -> list[str]:
-    """Names for every column: `column 3` for a blank, `age (2)` for a repeat."""
+    """Give every column a unique name: `column 3` for a blank, `age (2)` for a repeat."""
     unique: dict[str, None] = {}
     for number, given in enumerate(names, 1):
         name = stem = " ".join(unicodedata.normalize("NFC", given).split()) or f"column {number}"

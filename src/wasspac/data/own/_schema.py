@@ -14,7 +14,7 @@ from wasspac.wording import count, listing, warning
 
 @dataclass(frozen=True)
 class FileSchema:
-    """What must be known of the training file to read another like it. All plain JSON values.
+    """The training file's layout, which is needed to read later files. Fields are JSON values.
 
     Attributes:
         names: Every column, the label and ignored ones included.
@@ -23,7 +23,7 @@ class FileSchema:
         label: The label's position.
         base: The first index, if the file was LIBSVM.
         decimal: The decimal mark, if the file showed one.
-        missing, keep, unlabelled, sheet, task: Those options.
+        missing, keep, unlabelled, sheet, task: The `Source` options of the same names.
         code_page: The file's encoding, unless that is Unicode.
         exact: The columns in which `01` and `1` are two categories.
         sparse: Whether the features were kept sparse.
@@ -46,13 +46,13 @@ class FileSchema:
 
     @classmethod
     def of(cls, table: RawTable, source: Source) -> Self:
-        """As much as is known before the columns are converted."""
+        """Return the part of the schema that is known before the columns are converted."""
         options = source.missing, source.keep, source.unlabelled, source.sheet
         return cls(table.names, {}, table.named, -1, table.base, None, *options, table.code_page)
 
     @property
     def options(self) -> dict[str, Any]:
-        """Those of the training file that hold for a later one."""
+        """The training file's options that also apply to a later file."""
         return {name: getattr(self, name) for name in ("missing", "keep", "unlabelled", "task")}
 
     @property
@@ -63,7 +63,7 @@ class FileSchema:
     def align(
         self, table: RawTable, needed: Collection[str], label: str | None = None
     ) -> tuple[dict[str, int], int | None]:
-        """The table's position for each needed feature, and for the label if it has one."""
+        """Return the position in `table` of each needed feature, and of the label, if any."""
         if table.base is not None:
             self._fit_indices(table, needed)
         position = (
@@ -77,7 +77,7 @@ class FileSchema:
         return self._by_position(table, needed, position)
 
     def places_of(self, table: RawTable, names: Collection[str]) -> dict[str, int]:
-        """The positions in a later table of whichever of these columns it has."""
+        """Return the positions of these columns in a later table, omitting any that it lacks."""
         if self.named and table.named:
             found = {name: find_name(table.names, name) for name in names}
             return {name: position for name, position in found.items() if position is not None}
@@ -85,7 +85,7 @@ class FileSchema:
         return {name: self.names.index(name) for name in names} if same_width else {}
 
     def _fit_indices(self, table: RawTable, needed: Collection[str]) -> None:
-        """Give a LIBSVM table the training file's width, and say what the model cannot use."""
+        """Give a LIBSVM table the training file's width, and warn of values that are left out."""
         assert table.base is not None
         features = [name for position, name in enumerate(self.names) if position != self.label]
         reindex(table, table.base if self.base is None else self.base, len(features))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csc_array, csr_array
 
 WIDE = 1_000
-"""Past this many sparse columns, those that are zero throughout are not kept in a frame."""
+"""With more sparse columns than this, the all-zero columns are left out of the frame."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +21,7 @@ class SparseColumn:
 
     @property
     def span(self) -> slice:
-        """Where its entries are in the matrix's arrays."""
+        """The slice of the matrix's arrays that holds this column's entries."""
         return slice(*self.matrix.indptr[self.index : self.index + 2])
 
     @property
@@ -36,14 +36,14 @@ class SparseColumn:
 
 @dataclass(frozen=True)
 class SparseFrame:
-    """Stands for a data frame of numbers that is too large to hold its zeros. A gap is a zero."""
+    """A substitute for a numeric data frame too large to hold densely. Missing values are zeros."""
 
     matrix: csr_array
     columns: list[str]
 
     @classmethod
     def of(cls, columns: Mapping[str, SparseColumn]) -> Self:
-        """From columns of one matrix."""
+        """Build a frame from columns that all belong to one matrix."""
         whole = next(iter(columns.values())).matrix
         matrix = whole[:, [column.index for column in columns.values()]].tocsr()
         matrix.data[np.isnan(matrix.data)] = 0

@@ -1,4 +1,4 @@
-"""What a cell's text means: a missing value, a number in any common spelling, or a category."""
+"""Interpret a cell's text as a missing value, a number in any common spelling, or a category."""
 
 import re
 import unicodedata
@@ -12,7 +12,7 @@ MISSING = (
     *("", "?", "NA", "na", "N/A", "n/a", "N.A.", "n.a.", "NaN", "nan", "NAN", "-nan"),
     *("NULL", "Null", "null", "#N/A", "<NA>", "\\N"),
 )
-# Among numbers these are gaps too; among words they are categories.
+# These markers are missing values in a column of numbers, but categories in a column of words.
 MISSING_NUMBER = ("None", "none", "-", "--", "–", "—", ".", "#DIV/0!", "#VALUE!", "#NUM!")
 
 _SPACES = " \u00a0\u2009\u202f"
@@ -20,7 +20,7 @@ _CURRENCY = "[$€£¥₹]"
 
 
 def _spelling(decimal: str, thousands: str) -> str:
-    """A number's pattern, in the syntax that Python and Arrow share."""
+    """Return a regular expression for a number, in the syntax that Python and Arrow share."""
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}'’{_SPACES}][0-9]{{3}})+)"
     digits = rf"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+−]?[0-9]+)?"
     amount = rf"(?:{_CURRENCY}[{_SPACES}]?-?)?{digits}(?:[{_SPACES}]?(?:{_CURRENCY}|%))?"
@@ -33,28 +33,28 @@ _ANY_NUMBER = re.compile("|".join(NUMBER.values()))
 
 
 def is_number(cell: str) -> bool:
-    """Whether a trimmed cell is a number, with either decimal mark."""
+    """Return whether a trimmed cell is a number, with either decimal mark."""
     return _ANY_NUMBER.match(cell) is not None
 
 
 def is_word(cell: str) -> bool:
-    """Whether a trimmed cell is neither a number nor a gap."""
+    """Return whether a trimmed cell is neither a number nor a missing value."""
     return not (is_number(cell) or cell in MISSING or cell in MISSING_NUMBER)
 
 
 def blank_out(text: pa.ChunkedArray, markers: Sequence[str]) -> pa.ChunkedArray:
-    """The text with null in place of each marker."""
+    """Return the text with null in place of each marker."""
     gaps = pc.is_in(text, pa.array(markers, text.type))
     return pc.if_else(gaps, None, text) if pc.any(gaps).as_py() else text
 
 
 def matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
-    """Which cells match; a null does not."""
+    """Return a mask of the cells that match the pattern. A null cell does not match."""
     return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False))
 
 
 def parse_plain(text: pa.ChunkedArray) -> np.ndarray | None:
-    """The numbers, if every cell is written as a program would write it."""
+    """Return the numbers if every cell is written as a program would write it, or else None."""
     try:
         return np.asarray(pc.cast(text, pa.float64())).copy()
     except pa.ArrowInvalid:
@@ -62,7 +62,7 @@ def parse_plain(text: pa.ChunkedArray) -> np.ndarray | None:
 
 
 def parse(text: pa.ChunkedArray, decimal: str) -> np.ndarray:
-    """The numbers, with NaN for each cell that is not one under this decimal mark."""
+    """Return the numbers, with NaN for each cell that is not a number under this decimal mark."""
     text = pc.if_else(pc.match_substring_regex(text, NUMBER[decimal]), text, None)
     bare = pc.replace_substring(text, decimal, ".") if decimal == "," else text
     if (decimal == "." or not matches(text, r"\.").any()) and (
@@ -78,13 +78,14 @@ def parse(text: pa.ChunkedArray, decimal: str) -> np.ndarray:
 
 
 def spelling(cell: str) -> str:
-    """A category as it is spelt in every format.
+    """Return a category's canonical spelling, which is the same in every file format.
 
     >>> [spelling(cell) for cell in ("+1.0", "01", "1.10", "TRUE", "5.000e-01")]
     ['1', '01', '1.10', 'true', '0.5']
     """
     if whole := re.fullmatch(r"([-+−]?)([0-9]+)(\.0*|,00?)?", cell):
-        return "-" * (whole[1] in ("-", "−") and whole[2] != "0") + whole[2]
+        is_negative = whole[1] in ("-", "−") and whole[2] != "0"
+        return f"-{whole[2]}" if is_negative else whole[2]
     if re.fullmatch(r"[-+]?[0-9]\.[0-9]+[eE][-+][0-9]+", cell):  # as numpy.savetxt writes
         return repr(float(cell)).removesuffix(".0")
     if cell.lower() in ("true", "false"):
@@ -93,7 +94,7 @@ def spelling(cell: str) -> str:
 
 
 def shortest(category: str, fractions: bool) -> str:
-    """A category without its leading zeros and, with `fractions`, `0,50` and `.5` as `0.5`."""
+    """Strip a category's leading zeros. With `fractions`, also spell `0,50` and `.5` as `0.5`."""
     if re.fullmatch(r"-?[0-9]{1,30}", category):
         return str(int(category))
     if fractions and re.fullmatch(r"[-+]?[0-9]*[.,][0-9]+([eE][-+]?[0-9]+)?", category):

@@ -1,4 +1,4 @@
-"""From the records of a text file or a sheet to a table: what is data, and what is around it."""
+"""Build a table from the records of a text file or a sheet, without the text around the data."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -55,10 +55,11 @@ def table_of(
 
     columns, names = [pa.chunked_array(piece) for piece in pieces], [*(start.names or [""] * width)]
     # Delimiters at either end of every line make columns without name or content. But with no
-    # header, a later file's empty column may be a feature: alignment decides.
-    for end in (-1, 0) if table.named or not like else ():
-        while len(names) > 1 and not names[end] and is_blank(columns[end]):
-            del names[end], columns[end]
+    # header, a later file's empty column may be a feature, so `FileSchema.align` decides.
+    if table.named or not like:
+        for end in (-1, 0):
+            while len(names) > 1 and not names[end] and is_blank(columns[end]):
+                del names[end], columns[end]
     table.names, table.columns, table.lines = unique_names(names), [*columns], np.array(lines)
     table.index = [0] if table.named and not names[0] else []
     return table
@@ -67,7 +68,7 @@ def table_of(
 def _data_rows(
     table: RawTable, rows: Iterable[Row], start: Start, last_line: int, keep_empty: bool
 ) -> Iterator[Row]:
-    """The rows of data, all of one width, less comments, repeated headers and a footer."""
+    """Yield the data rows, all of one width, without comments, repeated headers or a footer."""
     name = start.names[-1] if start.names else None
     skipped: list[int] = []
     footer: list[Row] = []
@@ -102,7 +103,7 @@ def _data_rows(
 
 
 class _Above:
-    """What a footer is told from: the first rows, and the words that began any row."""
+    """The evidence for recognising a footer: the table's first rows, and each row's first cell."""
 
     def __init__(self, width: int) -> None:
         self.width, self.rows, self.firsts = width, list[list[str]](), set[str]()
@@ -115,7 +116,7 @@ class _Above:
         return row
 
     def ends_with(self, record: list[str]) -> bool:
-        """Whether a record is a remark or a row of totals, and no row of data."""
+        """Return whether a record is a remark or a row of totals, rather than a row of data."""
         first, others = record[0].strip(), record[1:]
         is_total = first.casefold().removesuffix(":") in _TOTALS
         if not (is_total or (self.width > 2 and not any(others) and _spelling.is_word(first))):
@@ -145,10 +146,11 @@ def _fit(table: RawTable, row: Row, width: int) -> Row:
     (line, record), delimiter = row, table.delimiter or ","
     if len(record) < width or any(map(str.strip, record[width:])):
         padded = delimiter == "\t" and sum(map(bool, record)) == width
+        setting = "delimiter=space to take runs of tabs as one" if padded else "delimiter"
         raise UserError(
             f"{table.path}, line {line}: {count(len(record), 'cell')} where other rows have "
             f"{width}, in {_shown(table, record)}. Correct the line, quote cells that contain "
-            f"{delimiter!r}, or set delimiter{'=space to take runs of tabs as one' * padded}."
+            f"{delimiter!r}, or set {setting}."
         )
     if "\n" in (text := delimiter.join(record)) and all(
         part.count(delimiter) == width - 1 for part in text.split("\n")

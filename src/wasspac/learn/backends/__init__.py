@@ -1,4 +1,4 @@
-"""Choose a backend. Each is slow to import, so only the chosen one is."""
+"""Choose a backend. Backends are slow to import, so only the chosen one is imported."""
 
 from collections.abc import Callable
 from dataclasses import replace

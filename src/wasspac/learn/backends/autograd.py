@@ -23,12 +23,12 @@ Binary = Callable[[Tensor, Tensor], Tensor]
 
 
 def euclidean(w: Tensor, anchor: Tensor) -> Tensor:
-    """‖w − anchor‖₂, not squared. Its gradient at 0 is 0."""
+    """Return ‖w − anchor‖₂, not squared. The gradient at a distance of 0 is 0."""
     return torch.linalg.vector_norm(w - anchor)
 
 
 def barrier(a: Tensor, t: float) -> Tensor:
-    """The extended log barrier B(a), which stands for the constraint a ≤ 0."""
+    """Return the extended log barrier B(a), which stands for the constraint a ≤ 0."""
     knee = -1 / t**2
     inside = -torch.log(-a.clamp(max=knee)) / t  # the clamp keeps NaN out of the unused branch
     outside = t * a - math.log(1 / t**2) / t + 1 / t
@@ -36,7 +36,7 @@ def barrier(a: Tensor, t: float) -> Tensor:
 
 
 def _for_regression(loss: Binary, eta: float) -> Binary:
-    """The scores are η·f. Here η is a factor on the loss, which sees f itself."""
+    """Wrap a regression's loss so that it sees f, not the scores η·f, and is multiplied by η."""
     return lambda scores, y: eta * loss(scores[:, 0] / eta, y)
 
 
@@ -137,7 +137,7 @@ class TorchBackend:
 
 
 class TorchLearner:
-    """No step reads a value back from the device, so a GPU never waits for the host."""
+    """A learner whose steps read nothing back from the device, so that a GPU never waits."""
 
     def __init__(
         self, backend: TorchBackend, objective: Objective, proximal: Proximal | None

@@ -1,4 +1,4 @@
-"""Many models of one shape, forward and backward at once. Row i of `w` is member i's weights."""
+"""Forward and backward passes of many models of one shape. Row i of `w` belongs to member i."""
 
 from itertools import pairwise
 
@@ -10,13 +10,16 @@ from wasspac.learn.models import Network
 
 
 def _parts(w: Tensor, shapes: list[tuple[int, ...]]) -> list[Tensor]:
-    """Views, each shaped (members, *shape)."""
+    """Split w into views, each shaped (members, *shape)."""
     parts = w.split([torch.Size(shape).numel() for shape in shapes], dim=1)
     return [part.view(len(w), *shape) for part, shape in zip(parts, shapes, strict=True)]
 
 
 class NetworkStack:
-    """Backward is written out, so that each product lands in `g`, where autograd would copy it."""
+    """A stack of built-in networks.
+
+    The backward pass is explicit, so that each product lands in `g`, where autograd would copy it.
+    """
 
     def __init__(self, network: Network, w: Tensor, g: Tensor) -> None:
         shapes: list[tuple[int, ...]] = []
@@ -30,7 +33,7 @@ class NetworkStack:
         self.inputs: list[Tensor] = []
 
     def outputs(self, x: Tensor) -> Tensor:
-        """Shaped (members, rows, classes). Inside, each row of x is a column."""
+        """Return outputs shaped (members, rows, classes). Internally, each row of x is a column."""
         h, self.inputs = x.T.expand(len(self.w[0]), -1, -1), []
         for matrix, bias in zip(self.w[::2], self.w[1::2], strict=True):
             self.inputs.append(nn.functional.leaky_relu_(h, self.slope) if self.inputs else h)
@@ -38,7 +41,7 @@ class NetworkStack:
         return h.mT.contiguous()
 
     def backward(self, slopes: Tensor) -> None:
-        """From a gradient for the last outputs, write that for w into g."""
+        """Write the gradient for w into g, given the gradient for the latest outputs."""
         delta = slopes.mT
         for depth, h in reversed(list(enumerate(self.inputs))):
             torch.bmm(delta, h.mT, out=self.g[2 * depth])
@@ -49,7 +52,7 @@ class NetworkStack:
 
 
 class ModuleStack:
-    """The same, for a user's module."""
+    """A stack of copies of a user's module, with the interface of `NetworkStack`."""
 
     def __init__(self, module: nn.Module, w: Tensor, g: Tensor) -> None:
         shapes = {name: p.shape for name, p in module.named_parameters() if p.requires_grad}

@@ -1,4 +1,4 @@
-"""Take a GPU's launches out of a step. On any other device, the same functions run as they are."""
+"""Reduce the GPU kernel launches in a step. On any other device, functions run unchanged."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ _RECORDING = threading.Lock()
 
 @cache
 def fused(function: Callable[..., None], device: str) -> Callable[..., None]:
-    """The function's elementwise operations as one kernel, which reads each array once."""
+    """Compile the function's elementwise operations into one kernel that reads each array once."""
     compiled: Any = torch.compile(function) if device.startswith("cuda") else function
     return compiled
 
@@ -22,8 +22,8 @@ def fused(function: Callable[..., None], device: str) -> Callable[..., None]:
 class Replay(Generic[Result]):
     """A function whose operations are recorded once, as a CUDA graph, and then launched together.
 
-    It must read its inputs from tensors that stay in place, and change none but those in `state`.
-    Each call's result overwrites the last one's.
+    The function must read its inputs from tensors that stay in place, and may change only the
+    tensors in `state`. Each call's result overwrites the previous result.
     """
 
     def __init__(self, function: Callable[[], Result], state: Sequence[Tensor]) -> None:
@@ -39,7 +39,10 @@ class Replay(Generic[Result]):
         return self.result
 
     def _record(self) -> torch.cuda.CUDAGraph:
-        """On the caller's stream, whose workspace it keeps, unless that is the default one."""
+        """Record the graph on the caller's stream, or on a new one if that is the default stream.
+
+        The graph keeps the workspace of the stream on which it is recorded.
+        """
         saved, own = [tensor.clone() for tensor in self.state], torch.cuda.current_stream()
         stream = torch.cuda.Stream() if own == torch.cuda.default_stream() else own
         stream.wait_stream(own)
@@ -52,5 +55,5 @@ class Replay(Generic[Result]):
         own.wait_stream(stream)
         for tensor, value in zip(self.state, saved, strict=True):
             tensor.copy_(value)
-        del self.function  # it refers to this object's owner, which would outlive its last use
+        del self.function  # the function refers to this object's owner, and would keep it alive
         return graph

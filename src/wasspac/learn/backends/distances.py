@@ -8,14 +8,15 @@ from torch.func import vmap
 
 
 class Anchors:
-    """For the distance ‖w − wᵢ‖₂, by products with the matrix of anchors.
+    """Anchors under the distance ‖w − wᵢ‖₂, which is computed by matrix products.
 
-    ‖w − wᵢ‖² = ‖w‖² − 2 w·wᵢ + ‖wᵢ‖² cancels where the distance is small beside the norms. So all
-    is measured from the anchors' mean, and the nearest anchor is taken by subtraction.
+    ‖w − wᵢ‖² = ‖w‖² − 2 w·wᵢ + ‖wᵢ‖² loses digits where the distance is small beside the norms. So
+    all points are measured from the anchors' mean, and the distance to the nearest anchor is
+    computed by direct subtraction.
     """
 
     def __init__(self, points: Tensor, coefficients: Tensor) -> None:
-        """Shaped (K, size) and (members, K). `points` is overwritten."""
+        """`points` has shape (K, size) and is overwritten. `coefficients` is (members, K)."""
         self.coefficients, self.centre = coefficients, points.mean(dim=0)
         self.points = points.sub_(self.centre)
         self.squares = torch.stack([point.square().sum() for point in points])
@@ -34,7 +35,7 @@ class Anchors:
 
 
 class MeasuredAnchors:
-    """For a user's distance."""
+    """Anchors under a user's distance, which autograd differentiates."""
 
     def __init__(
         self, points: Tensor, coefficients: Tensor, distance: Callable[..., Tensor]
@@ -43,7 +44,7 @@ class MeasuredAnchors:
         self.distances: Callable[[Tensor, Tensor], Tensor] = vmap(distance, in_dims=(None, 0))
         try:
             self.distances(points[0], points[:1])
-        except RuntimeError:  # it branches on its values, say
+        except RuntimeError:  # for example, the distance branches on its values
             self.distances = lambda w, points: torch.stack([distance(w, p) for p in points])
 
     def gradient(self, w: Tensor) -> Tensor:

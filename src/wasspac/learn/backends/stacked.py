@@ -26,7 +26,7 @@ class StackedBackend(TorchBackend):
     stack_size = STACK_SIZE
 
     def learner(self, *stack: Objective) -> "StackedLearner":
-        """Members with anchors share the first one's."""
+        """Return a learner for the stack. All members share the first member's anchors, if any."""
         return StackedLearner(self, stack)
 
     def online_learner(self, proximal: Proximal | None) -> TorchLearner:
@@ -35,19 +35,25 @@ class StackedBackend(TorchBackend):
     def replay(
         self, function: Callable[[], Result], state: Sequence[Tensor]
     ) -> Callable[[], Result]:
-        """A user's code may wait for values, which a recording cannot."""
+        """Wrap the function in a `Replay`, unless the model, loss or distance is the user's.
+
+        A user's code may wait for values from the GPU, which a CUDA graph cannot do.
+        """
         is_ours = not self.has_own_loss and self.distance is euclidean
         return Replay(function, state) if is_ours and isinstance(self.model, Network) else function
 
 
 def _slopes(loss: Callable[..., Tensor], scores: Tensor, y: Tensor) -> Tensor:
-    """The loss's gradient for the scores."""
+    """Return the loss's gradient with respect to the scores."""
     scores = scores.detach().requires_grad_()
     return torch.autograd.grad(loss(scores, y), scores)[0]
 
 
 def is_mean_over_rows(loss: Callable[..., Tensor], classes: int, device: str) -> bool:
-    """A sum is not, nor is a loss that weighs classes by their shares of the batch."""
+    """Test whether the loss is a mean over rows.
+
+    A sum is not such a mean, nor is a loss that weighs classes by their shares of the batch.
+    """
     n = 2 * classes + 1
     scores = torch.randn(n, classes, generator=torch.Generator().manual_seed(0)).to(device)
     y = torch.arange(n, device=device) % classes if classes > 1 else scores[:, 0].flip(0) + 1
@@ -58,15 +64,16 @@ def is_mean_over_rows(loss: Callable[..., Tensor], classes: int, device: str) ->
 
 
 def _update(w: Tensor, g: Tensor, alpha: float, coin: dict[str, Tensor]) -> None:
-    """Compiled apart from the online learners' `bet`, whose shapes vary in every dimension."""
+    """Call `cocob.bet`. This compiles apart from the online learners' call, whose shapes vary."""
     cocob.bet(w, g, alpha, **coin)
 
 
 class StackedLearner:
-    """Row i of `W` is member i's w, its s, and zeros up to a whole number of lines.
+    """A batch learner that trains all the members of a stack at once.
 
-    `G` holds the negative gradient. COCOB sees both as lines of one length, so that a single
-    compiled kernel, with aligned loads, serves stacks of every shape.
+    Row i of `W` is member i's w, its s, and zeros up to a multiple of `LINE`. `G` holds the
+    negative gradient. COCOB sees both as lines of that length, so that a single compiled kernel,
+    with aligned loads, serves stacks of every shape.
     """
 
     def __init__(self, backend: StackedBackend, stack: Sequence[Objective]) -> None:
@@ -98,7 +105,7 @@ class StackedLearner:
         self._step_on: tuple[Rows, Tensor, Callable[[], object]] | None = None
 
     def slopes(self, scores: Tensor, y: Tensor, kept: Tensor) -> Tensor:
-        """Each member's gradient for its scores, from the loss on the rows that it keeps."""
+        """Return the gradient at each member's scores of its loss on the rows that it keeps."""
         loss = self.backend.loss
         if self.is_mean:  # so one call serves every member
             slopes = _slopes(loss, scores.flatten(0, 1), y.repeat(len(scores))).view_as(scores)
@@ -111,7 +118,7 @@ class StackedLearner:
         return slopes
 
     def step(self, rows: Rows, batch: Tensor) -> None:
-        """A member that keeps no row has no gradient, and COCOB then leaves it where it is."""
+        """Take one step. A member that keeps no row of the batch has no gradient, and stays put."""
         kept = (batch >= 0) & ((batch < self.first) | (batch >= self.end))
         scale = self.hyperparameters.eta * torch.exp(self.W[:, self.size, None, None])
         outputs = self.f.outputs(rows[0][batch])

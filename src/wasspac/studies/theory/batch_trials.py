@@ -1,4 +1,4 @@
-"""Algorithm 1 solved to a tolerance, with Theorems 1 and 2 and their rivals, on many samples."""
+"""Solve Algorithm 1 on many samples, and compare Theorems 1 and 2 with other bounds."""
 
 import math
 from typing import Any
@@ -14,7 +14,7 @@ from wasspac.studies.theory.heavy_tails import TRUTH, D, Noise
 TOLERANCE = 1e-5
 """A fit ends when no weight moves by more. The sample's own error is about m^(−1/2)."""
 HUBER = 1.345 * 0.5
-"""Huber's usual threshold, for noise whose middle is as wide as a Gaussian's of deviation 0.5."""
+"""Huber's usual threshold, for noise whose centre is as wide as a Gaussian of deviation 0.5."""
 
 
 def least_deviations(
@@ -25,9 +25,10 @@ def least_deviations(
     anchors: np.ndarray | None = None,
     pull: float = 0.0,
 ) -> np.ndarray:
-    """For each line of the mask `kept`, minimise Σ |y − w·x| + pull · Σ ‖w − anchor‖ over its rows.
+    """Minimise Σ |y − w·x| + pull · Σ ‖w − anchor‖, once for each row of the mask `kept`.
 
-    It is iteratively reweighted least squares. Within `kink` of 0 the loss is Huber's parabola.
+    Each row of `kept` selects the examples in the first sum. The method is iteratively reweighted
+    least squares. Within `kink` of 0 the loss is Huber's parabola.
     """
     squares, products = (x[:, :, None] * x[:, None]).reshape(len(x), -1), x * y[:, None]
     w, shares, stiffness, target = np.zeros((len(kept), D)), kept * 1.0, 1e-9, np.zeros(D)
@@ -44,7 +45,7 @@ def least_deviations(
 
 
 def algorithm_1(x: np.ndarray, y: np.ndarray, K: int) -> tuple[np.ndarray, np.ndarray, list[range]]:
-    """The posterior at ε = 1/√m, the priors and their blocks."""
+    """Return the posterior at ε = 1/√m, the priors and their blocks."""
     m = len(y)
     blocks = blocks_of(m, K)
     kept = np.repeat(~np.eye(K, dtype=bool), [*map(len, blocks)], axis=1)
@@ -54,7 +55,10 @@ def algorithm_1(x: np.ndarray, y: np.ndarray, K: int) -> tuple[np.ndarray, np.nd
 
 
 def holdout_bounds(losses: np.ndarray, second_moment: float, delta: float) -> dict[str, float]:
-    """From one model's losses on rows that it has not seen. The normal interval is no bound."""
+    """Bound a model's risk from its losses on rows that it has not seen.
+
+    The normal interval is included for comparison, but it is not a valid bound.
+    """
     n, log = len(losses), math.log(1 / delta)
     found = {"Cantelli": losses.mean() + math.sqrt(second_moment / n * (1 / delta - 1))}
     if n > 2 * log:  # Catoni (2012), Proposition 2.4
@@ -72,7 +76,7 @@ def holdout_bounds(losses: np.ndarray, second_moment: float, delta: float) -> di
 
 
 def trials(noise: str, tail: float, m: int, K: int, trials: int, delta: float) -> dict[str, Any]:
-    """For each bound its values and its model's true risks, and each learner's excess risks."""
+    """Return each bound's values with the true risks, and each learner's excess risks."""
     problem, random = Noise(noise, tail), np.random.default_rng([m, K, round(10 * tail)])
     bounds: dict[str, list[tuple[float, float]]] = {}
     excess: dict[str, list[float]] = {}
@@ -99,7 +103,7 @@ def trials(noise: str, tail: float, m: int, K: int, trials: int, delta: float) -
 
 
 def narrowing(m: int, delta: float, K: int = 4, spread: float = 0.05) -> dict[str, Any]:
-    """Bounds for a posterior N(w, s²I) as s falls from the priors' `spread` towards 0.
+    """Return bounds for a posterior N(w, s²I) as s falls from the priors' `spread` towards 0.
 
     The KL bound is Haddouche and Guedj's (2023) for a loss that is not negative, on each block:
     the gap is at most (KL + ln(K/δ))/(λn) + λv/2, where λ is set for the KL that s alone causes.

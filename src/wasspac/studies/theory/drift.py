@@ -1,4 +1,7 @@
-"""Theorems 3 and 4 where w* turns once, and a large shock makes the next one larger."""
+"""Test Theorems 3 and 4 on streams whose rows drift and depend on each other.
+
+The true weights w* make one full turn, and a large shock makes the next shock larger.
+"""
 
 import math
 from collections.abc import Callable
@@ -18,13 +21,15 @@ LEARNERS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "Algorithm 2, r = 0.05": lambda residual: residual.clip(-0.05, 0.05),
     "subgradient descent": lambda residual: 0.05 * np.sign(residual),
 }
-"""How far each steps along x. Algorithm 2's is the exact minimiser of the loss plus ε times the
-distance, within the radius r, for any ε < 1. The paper's Equation 4 has ε = 2, and never moves.
+"""Each learner's step along x, as a function of the residual.
+
+Algorithm 2's step is the exact minimiser of the loss plus ε times the distance, within the radius
+r, for any ε < 1. The paper's Equation 4 has ε = 2, and never moves.
 """
 
 
 def trials(rows: int, streams: int, delta: float) -> dict[str, Any]:
-    """All the learners on all the streams, side by side."""
+    """Run all the learners on all the streams at once, and return their bounds and true risks."""
     noise, random = Noise(), np.random.default_rng(0)
     root, grid = math.sqrt(noise.second_moment) + B, np.linspace(0, 4 * B, 4001)
     risks, w = noise.risk_at(grid), np.zeros((len(LEARNERS), streams, D))

@@ -1,4 +1,7 @@
-"""y = w*·x + noise, with x uniform on the sphere in five dimensions, and ‖w*‖ = 3."""
+"""A regression problem with heavy-tailed noise, whose true risks can be computed.
+
+y = w*·x + noise, with x uniform on the sphere in five dimensions, and ‖w*‖ = 3.
+"""
 
 import math
 from dataclasses import dataclass
@@ -19,7 +22,10 @@ def on_sphere(random: np.random.Generator, rows: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Noise:
-    """Student's, or Lomax's less its median. Its variance is 1, and its moments end at `tail`."""
+    """Student noise, or Lomax noise minus its median.
+
+    The variance is 1, and only the moments of an order below `tail` are finite.
+    """
 
     kind: str = "student"
     tail: float = 2.5
@@ -35,7 +41,7 @@ class Noise:
 
     @property
     def second_moment(self) -> float:
-        """Of y."""
+        """The second moment of y."""
         mean = 0 if self.kind == "student" else self.scale * (1 / (self.tail - 1) - self._median)
         return float(TRUTH @ TRUTH) / D + 1 + mean**2
 
@@ -45,7 +51,7 @@ class Noise:
         return self.scale * (random.pareto(self.tail, size) - self._median)
 
     def distance(self, offset: np.ndarray) -> np.ndarray:
-        """E |noise − offset|."""
+        """Return E |noise − offset|."""
         a, c = self.tail, offset / self.scale
         if self.kind == "student":
             density = (1 + c**2 / a) ** (-(a + 1) / 2) / math.sqrt(a) / special.beta(0.5, a / 2)
@@ -56,7 +62,7 @@ class Noise:
         return self.scale * (2 * above - 1 / (a - 1) + c)
 
     def risk_at(self, apart: np.ndarray | float, bias: float = 0.0) -> np.ndarray:
-        """E |y − w·x − bias|, by quadrature, where ‖w − w*‖ is `apart`."""
+        """Return E |y − w·x − bias|, by quadrature, where ‖w − w*‖ is `apart`."""
         return self.distance(np.multiply.outer(apart, _NODES) + bias) @ _WEIGHTS
 
     def risk(self, w: np.ndarray) -> float:

@@ -1,4 +1,4 @@
-"""Forward and backward through dense layers.
+"""The forward and backward passes through dense layers.
 
 A library's SGEMM would copy each weight matrix twice a step and write its gradient to memory.
 Here a strip's gradient is used while it is in cache, and COCOB's state arrives during the products.
@@ -48,7 +48,7 @@ def _send_down(rows: int, width: int) -> Any:
 
     @inline
     def send_down(work: Work, layer: int, w: np.ndarray, first: int, row: int) -> None:
-        """delta · Wᵀ at a strip of inputs, for `rows` rows: from `across[0]` to `across[1]`."""
+        """Compute delta · Wᵀ for a strip of inputs and `rows` rows, from `across[0]` into `[1]`."""
         shape = work.layers[layer]
         source, target = work.across[0, row // BAND], work.across[1, row // BAND]
         for i in range(first, first + STRIP, tall):
@@ -66,7 +66,7 @@ def _send_down(rows: int, width: int) -> Any:
 
 
 def _layer_kernels(width: int) -> tuple[Any, Any]:
-    """The forward and backward kernels of a layer whose panels are `width` outputs wide."""
+    """Return the forward and backward kernels of a layer whose panels are `width` outputs wide."""
     tall, lanes = tile_shape(width)
     send_down_16, send_down_32 = _send_down(LANES, width), _send_down(2 * LANES, width)
 

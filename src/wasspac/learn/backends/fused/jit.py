@@ -1,4 +1,4 @@
-"""How kernels are compiled, and where their machine code is kept."""
+"""Compile the kernels, and cache their machine code."""
 
 import hashlib
 import os
@@ -17,12 +17,12 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wra
 _njit: Any = numba.njit
 
 inner = _njit(no_cpython_wrapper=True, **_OPTIONS)
-"""Compiles a function that only other kernels call."""
+"""The decorator for a function that only other kernels call."""
 inline = _njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
 
 
 def _cache_folder() -> Path:
-    """A folder for this version of the sources: numba itself watches only a function's own file."""
+    """Return a folder for this version of the sources: numba watches only a function's own file."""
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("wasspac")
     return Path(root) / f"kernels-{hashlib.sha256(sources).hexdigest()[:16]}"
@@ -30,8 +30,10 @@ def _cache_folder() -> Path:
 
 class _Cache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        """Numba would first import all that it can compile, scipy's BLAS included. That takes half
-        of a short job's time, and finished kernels need none of it.
+        """Load a cached kernel without numba's usual imports.
+
+        Numba would first import all that it can compile, scipy's BLAS included. That takes half of
+        a short job's time, and compiled kernels need none of it.
         """
         with self._guard_against_spurious_io_errors():
             return self._load_overload(sig, target_context)
@@ -42,7 +44,7 @@ def entry(function: Callable[..., Any]) -> Any:
     config: Any = numba.config
     usual, config.CACHE_DIR = config.CACHE_DIR, str(_cache_folder())
     kernel = _njit(nogil=True, **_OPTIONS)(function)
-    with suppress(RuntimeError):  # nowhere to write
+    with suppress(RuntimeError):  # no cache folder is writable
         kernel._cache = _Cache(function)
     config.CACHE_DIR = usual
     return kernel

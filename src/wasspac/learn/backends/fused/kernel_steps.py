@@ -1,4 +1,4 @@
-"""One step, and the two loops made of it: over batches, and over a stream of rows."""
+"""One training step, and the two loops that repeat it: over batches, and over a stream of rows."""
 
 import math
 
@@ -40,8 +40,8 @@ def _keeps(stack: Stack, member: int, row: int) -> bool:
 def _hinge(work: Work, rows: Rows, n: int, stack: Stack) -> int:
     """Differentiate the loss: fill `work.active` and `work.delta` for the rows with a gradient.
 
-    Returns how many those are. A member's vector runs over the next one's outputs, which `rivals`
-    masks, and over its delta, which is written afterwards.
+    Return the number of such rows. A member's vector overlaps the next member's outputs, which
+    `rivals` masks, and the next member's delta, which is written afterwards.
     """
     f, (classes, padded), stride = work.outputs[-1], work.rivals.shape, work.delta.shape[1]
     active = 0
@@ -76,7 +76,7 @@ def _hinge(work: Work, rows: Rows, n: int, stack: Stack) -> int:
 
 @inner
 def _absolute(work: Work, rows: Rows, n: int, stack: Stack) -> int:
-    """As `_hinge`, for the loss |f − y| of models with one output."""
+    """Differentiate the loss |f − y| of models with one output, as `_hinge` does its own loss."""
     f, stride = work.outputs[-1], work.delta.shape[1]
     for place in range(n):
         row = item(work.batch, place)
@@ -93,7 +93,7 @@ def _absolute(work: Work, rows: Rows, n: int, stack: Stack) -> int:
 def _step(
     work: Work, rows: Rows, n: int, state: State, reg: Regulariser, stack: Stack, c: Constants
 ) -> bool:
-    """Take a step from the outputs in `work`, unless it has no gradient and would move nothing."""
+    """Take a step from the outputs in `work`. If the gradient is zero, just return False."""
     for member in range(len(stack.scale)):
         kept = 0
         for place in range(n):
@@ -171,7 +171,7 @@ def stream(
     steps: int,
     trace: OnlineTrace,
 ) -> None:
-    """A proximal learner has one anchor, which is its weights before the row."""
+    """Learn the rows in order. A proximal learner's one anchor is its weights before the row."""
     proximal, f = len(reg.factors) > 0, work.outputs[-1]
     for i in range(len(order)):
         if proximal:

@@ -1,4 +1,4 @@
-"""Where the kernels keep their numbers.
+"""The layout in memory of the kernels' weights, inputs and intermediate values.
 
 A layer is stored as its transposed matrix with the bias as one more row, which meets a constant 1
 among the inputs. Its columns are cut into panels of 16 or 32 outputs, stored one after another,
@@ -23,7 +23,7 @@ STRIP = 10
 CHUNK = 2 * LANES
 """Anchors are interleaved in runs of this many weights. It divides every strip of a panel."""
 WORD = 32
-"""The bits that are used in an entry of `Work.touched`."""
+"""The number of bits that are used in an entry of `Work.touched`."""
 BAND = 2 * LANES
 """Transposed gradients are kept in bands of this many rows."""
 START, L_, G_, THETA, R_ = (i * LANES for i in range(5))
@@ -35,27 +35,27 @@ HUGE_PAGE = 2**21 // 4
 SPARSE_BELOW = 0.3
 """The share of nonzero inputs below which a linear model gains by skipping zeros."""
 WIDE_SPARSE_BELOW = 0.05
-"""Likewise, with more outputs than one vector holds."""
+"""The threshold that replaces `SPARSE_BELOW` if the outputs fill more than one vector."""
 
 
 class Rows(NamedTuple):
-    """Inputs that end in a constant 1: whole rows, or only their nonzeros if `starts` has any."""
+    """Input rows that end in a constant 1. They are dense if `starts` is empty, or else sparse."""
 
     values: np.ndarray
     columns: np.ndarray
     starts: np.ndarray
-    """Where each row's nonzeros begin, and where the last one's end."""
+    """The offset of each row's first nonzero, followed by the end of the last row."""
     y: np.ndarray
     """Classes, or the numbers that a model with one output predicts."""
 
 
 class State(NamedTuple):
-    """All that changes as a learner runs."""
+    """The weights and the optimiser's state, which change as a learner runs."""
 
     w: np.ndarray
     coin: np.ndarray
     s: np.ndarray
-    """Each member's log scale, a lane each."""
+    """Each member's log scale, with one lane per member."""
     s_coin: np.ndarray
     squares: np.ndarray
     """‖w − anchor‖² for each anchor."""
@@ -63,27 +63,27 @@ class State(NamedTuple):
 
 class Regulariser(NamedTuple):
     anchors: np.ndarray
-    """Shaped (chunks, K, CHUNK), so that a step reads them once, front to back."""
+    """The anchors, shaped (chunks, K, CHUNK) so that a step reads them once, front to back."""
     weights: np.ndarray
     distances: np.ndarray
-    """As this step began; infinite in place of zero, where the gradient is zero."""
+    """‖w − anchor‖ at the start of this step. A zero is stored as infinity, to give no gradient."""
     factors: np.ndarray
     """weights / distances. The regulariser's gradient is Σᵢ factors[i] · (w − anchor i)."""
     partial: np.ndarray
-    """Shaped (K, LANES): squares that are not yet in `State.squares`."""
+    """Partial sums of squares that are not yet in `State.squares`, shaped (K, LANES)."""
 
 
 class Stack(NamedTuple):
-    """One entry for each member."""
+    """The values that differ between the members of a stack. Each field has an entry per member."""
 
     leave_out: np.ndarray
-    """Its block, as (first row, row after the last)."""
+    """The block that the member leaves out, as (first row, row after the last)."""
     scale: np.ndarray
     """This step's η · exp(s)."""
     unit: np.ndarray
     """This step's gradient of the loss for one active hinge."""
     gaps: np.ndarray
-    """Shaped (member, LANES): sums of f_c − f_y over active hinges."""
+    """The sums of f_c − f_y over active hinges, shaped (member, LANES)."""
     s_gradient: np.ndarray
 
 
@@ -108,13 +108,13 @@ class Work(NamedTuple):
     active: np.ndarray
     """The places in the batch of the rows with an active hinge."""
     starts: np.ndarray
-    """Where each input row of the current layer starts."""
+    """The offset of each input row of the current layer."""
     outputs: np.ndarray
-    """Shaped (layer, row, unit)."""
+    """The outputs of every layer, shaped (layer, row, unit)."""
     delta: np.ndarray
-    """Shaped (active row, unit): the loss's gradient at the current layer's outputs."""
+    """The loss's gradient at the current layer's outputs, shaped (active row, unit)."""
     across: np.ndarray
-    """Shaped (2, band, unit, row in the band): that gradient and the next one down, transposed."""
+    """Transposed `delta` of this layer and the one below: (2, band, unit, row in the band)."""
     gradient: np.ndarray
     touched: np.ndarray
     """A bit for each chunk of a linear model's weights that meets a nonzero input in this step."""
@@ -125,7 +125,7 @@ def round_up(n: int, multiple: int) -> int:
 
 
 def aligned(*shape: int) -> np.ndarray:
-    """Zeros that start on a cache line or, if they are many, on a huge page.
+    """Return an array of zeros that starts on a cache line or, if it is large, on a huge page.
 
     numpy asks for huge pages from 4 MB up. They spare the processor's address cache, and spread an
     array evenly over its data cache.
@@ -165,10 +165,10 @@ class Layout:
             bias[:] = top + panel * fan_in
         parts = [part.reshape(members, -1) for layer in network.layers(place) for part in layer]
         self.places = np.hstack(parts)
-        """Where each entry of each member's flat w is kept."""
+        """The position in the packed array of each entry of each member's flat w."""
 
     def pack(self, w: np.ndarray) -> np.ndarray:
-        """Every member at w."""
+        """Return the packed weights of a stack in which every member has the weights w."""
         packed = aligned(self.size)
         packed[self.places] = w
         return packed
@@ -195,13 +195,13 @@ class Layout:
         )
 
     def skips_zeros(self, density: float) -> bool:
-        """Skipping zeros changes no sum, so either answer gives the same bits."""
+        """Return whether to use the sparse kernels. Either choice gives the same bits."""
         narrow = self.network.sizes[-1] <= LANES
         return self.linear and density < (SPARSE_BELOW if narrow else WIDE_SPARSE_BELOW)
 
 
 class Inputs:
-    """Rows, put into either form when it is first asked for."""
+    """Rows that are converted to the dense or the sparse form when that form is first needed."""
 
     def __init__(self, x: Matrix, y: np.ndarray) -> None:
         self.x, self.y = x, np.array(y, np.float32)

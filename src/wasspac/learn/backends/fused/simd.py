@@ -22,7 +22,7 @@ _FLOAT, _INT32 = ir.FloatType(), ir.IntType(32)
 
 
 def tile_shape(width: int) -> tuple[int, int]:
-    """The height and lanes of a tile that fits in registers. They divide 10 and `width`."""
+    """Return the height and lanes of a tile that fits in registers. They divide 10 and `width`."""
     avx512 = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
     return (10, width) if avx512 else (5, LANES)
 
@@ -61,7 +61,7 @@ class _Emitter:
         return self.ir.shuffle_vector(first, first, ir.VectorType(_INT32, kind.count)(None))
 
     def vector(self, n: int, kind: Any) -> Any:
-        """Argument n, spread over the lanes if it is a scalar."""
+        """Return argument n as a vector. A scalar is repeated in every lane."""
         is_vector = isinstance(self.kinds[n], VectorType)
         return self.values[n] if is_vector else self.splat(self.float(n), kind)
 
@@ -125,7 +125,7 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
 
 @_instruction
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """a · b + c, where b may be a scalar."""
+    """Return a · b + c, where b may be a scalar."""
     return _emit(
         a(a, b, c), lambda e: e.call("fmuladd", e.values[0], e.vector(1, a.llvm), e.values[2])
     )
@@ -166,7 +166,7 @@ def magnitude(_: Any, vector: Any) -> Any:
 
 @_instruction
 def fold_squares(_: Any, vector: Any) -> Any:
-    """The squares of a wide vector, summed into LANES lanes."""
+    """Return the squares of a wide vector, summed into LANES lanes."""
 
     def body(e: _Emitter) -> Any:
         first, *rest = (e.part(e.values[0], at, LANES) for at in range(0, vector.width, LANES))
@@ -180,7 +180,7 @@ def fold_squares(_: Any, vector: Any) -> Any:
 
 @_instruction
 def total(_: Any, vector: Any) -> Any:
-    """The sum of the lanes, taken pairwise."""
+    """Return the sum of the lanes, added pairwise."""
 
     def body(e: _Emitter) -> Any:
         value = e.values[0]
@@ -231,7 +231,7 @@ def store_tile(_: Any, array: Any, at: Any, stride: Any, tile: Any) -> Any:
 
 @_instruction
 def add_outer(_: Any, tile: Any, array: Any, at: Any, offsets: Any, vector: Any) -> Any:
-    """tile[i] + array[at + offsets[i]] · vector: one term of a matrix product."""
+    """Return tile[i] + array[at + offsets[i]] · vector, which adds one term of a matrix product."""
 
     def body(e: _Emitter) -> Any:
         sums, lines = (cgutils.unpack_tuple(e.ir, e.values[n]) for n in (0, 3))
@@ -245,7 +245,7 @@ def add_outer(_: Any, tile: Any, array: Any, at: Any, offsets: Any, vector: Any)
 
 @_instruction
 def spaced(_: Any, stride: Any, height: Any) -> Any:
-    """The offsets (0, stride, 2 · stride, …)."""
+    """Return the offsets (0, stride, 2 · stride, …)."""
     out = types.UniTuple(types.intp, height.literal_value)
 
     def body(e: _Emitter) -> Any:
@@ -257,7 +257,7 @@ def spaced(_: Any, stride: Any, height: Any) -> Any:
 
 @_instruction
 def listed(_: Any, array: Any, at: Any, height: Any) -> Any:
-    """The offsets (array[at], array[at + 1], …), from an array of intp."""
+    """Return the offsets (array[at], array[at + 1], …), from an array of intp."""
     out = types.UniTuple(types.intp, height.literal_value)
 
     def body(e: _Emitter) -> Any:
@@ -275,7 +275,7 @@ def _spaced(e: _Emitter, first: Any, stride: Any, count: int) -> list[Any]:
 
 @_instruction
 def item(_: Any, array: Any, at: Any) -> Any:
-    """array.flat[at], without numba's test for a negative index."""
+    """Return array.flat[at], without numba's test for a negative index."""
 
     def body(e: _Emitter) -> Any:
         return e.ir.load(e.address(0, e.index(1), e.context.get_data_type(array.dtype)))
@@ -285,7 +285,7 @@ def item(_: Any, array: Any, at: Any) -> Any:
 
 @_instruction
 def put(_: Any, array: Any, at: Any, value: Any) -> Any:
-    """array.flat[at] = value, likewise."""
+    """Set array.flat[at] = value, without numba's test for a negative index."""
 
     def body(e: _Emitter) -> None:
         converted = e.context.cast(e.ir, e.values[2], e.kinds[2], array.dtype)

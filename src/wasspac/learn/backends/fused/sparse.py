@@ -1,8 +1,8 @@
-"""Forward and backward for a linear model, on the nonzero inputs alone.
+"""The forward and backward passes of a linear model, on the nonzero inputs alone.
 
 A weight whose input is zero has no gradient, and COCOB leaves it where it is. So a step visits only
-the weights that its rows meet, unless a regulariser pulls on all of them. Algorithm 2's does not:
-it pulls only on the weights that the same row has moved.
+the weights of its rows' nonzero inputs, unless a regulariser pulls on all the weights. Algorithm
+2's regulariser pulls only on the weights that the same row has moved.
 """
 
 import numpy as np
@@ -36,7 +36,7 @@ from wasspac.learn.backends.fused.update import collect_squares, update
 
 @inline
 def _top(work: Work, unit: int) -> int:
-    """Where the first input's weights begin, for the vector of outputs from `unit`."""
+    """Return the offset of the first input's weights, for the vector of outputs from `unit`."""
     panel = item(work.layers, PANEL)
     return unit // panel * panel * item(work.layers, HEIGHT) + unit % panel
 
@@ -55,7 +55,7 @@ def _finish(rows: Rows, at: int, row: int, w: np.ndarray, top: int, panel: int, 
 
 @inner
 def forward(work: Work, rows: Rows, n: int, w: np.ndarray) -> None:
-    """Fill `work.outputs`. Four rows go together, since each one's sum waits on itself."""
+    """Fill `work.outputs`, four rows at a time, since the additions within one row are serial."""
     batch, starts, panel = work.batch, rows.starts, item(work.layers, PANEL)
     stride = work.outputs.shape[2]
     for place in range(n, n + 8):
@@ -96,7 +96,7 @@ def _mark(work: Work, rows: Rows, row: int) -> None:
 
 @inline
 def _next_marked(work: Work, chunk: int, end: int) -> int:
-    """The first marked chunk from this one on, which is then unmarked; or else `end`."""
+    """Unmark and return the first marked chunk from `chunk` on, or return `end` if none is."""
     while chunk < end:
         word = item(work.touched, chunk // WORD)
         if word >> chunk % WORD & 1:
@@ -146,7 +146,7 @@ def backward(
 
 @inner
 def anchor(work: Work, rows: Rows, row: int, state: State, reg: Regulariser) -> None:
-    """Bring a proximal learner's anchor up to its weights, after `row` has moved them."""
+    """Copy a proximal learner's weights into its anchor, wherever `row` has moved them."""
     _mark(work, rows, row)
     end = len(state.w) // CHUNK
     chunk = _next_marked(work, 0, end)

@@ -30,12 +30,12 @@ from wasspac.learn.backends.fused.simd import (
 )
 
 AHEAD = 1024
-"""How many floats ahead of their use the anchors are asked for."""
+"""The distance, in floats, at which the anchors are prefetched."""
 
 
 @inline
 def bet(weights: np.ndarray, coin: np.ndarray, at: int, gradient: Vec, alpha: np.float32) -> None:
-    """COCOB's step on LANES weights: compare `wasspac.learn.cocob`."""
+    """Take COCOB's step on LANES weights, as `wasspac.learn.cocob` does."""
     here = COIN * at
     g = zeros(LANES) - gradient
     w, w1 = load(weights, at, LANES), load(coin, here + START, LANES)
@@ -74,7 +74,7 @@ def update(
         here = (first + at) * K
         later = here + K * CHUNK + AHEAD
         w, g = load(state.w, first + at, CHUNK), load(gradient, source + at, CHUNK)
-        if K == 1:  # rounded as autograd does it: Algorithm 2 amplifies a last bit a thousandfold
+        if K == 1:  # round as autograd does: Algorithm 2 amplifies a last bit a thousandfold
             direction = (w - load(anchors, here, CHUNK)) / item(reg.distances, 0)
             g = g + direction * item(reg.weights, 0)
         else:

@@ -15,7 +15,7 @@ from wasspac.errors import UserError
 
 _TRAINING_FILES = [f"data_batch_{i}.bin" for i in range(1, 6)]
 _RECORD = 1 + 3 * 32 * 32
-"""A label, then the red, green and blue planes."""
+"""The bytes in one record: a label, then the red, green and blue planes."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Pool:
 
     labels: np.ndarray
     pixels: Callable[[np.ndarray], np.ndarray]
-    """Row numbers ↦ images of shape (rows, channels, side, side), on any scale."""
+    """A function from row numbers to images of shape (rows, channels, side, side), at any scale."""
 
 
 def _damaged(path: Path, cause: object) -> UserError:
@@ -32,7 +32,7 @@ def _damaged(path: Path, cause: object) -> UserError:
 
 
 def read_archive(path: Path) -> tuple[Pool, Pool]:
-    """The training and test images of `cifar-10-binary.tar.gz`. Nothing is extracted to disk."""
+    """Read the training and test images of `cifar-10-binary.tar.gz`, without extracting to disk."""
 
     def pool(names: list[str]) -> Pool:
         records = np.frombuffer(b"".join(files[name] for name in names), np.uint8)
@@ -54,7 +54,7 @@ def read_archive(path: Path) -> tuple[Pool, Pool]:
 
 
 def read_lossy(path: Path) -> tuple[Pool, Pool]:
-    """The training and test images of the JPEG copy. Stored by class, they are shuffled here."""
+    """Read the JPEG copy's training and test images. They are stored by class, so shuffle them."""
 
     def pool(split: str) -> Pool:
         labels, jpeg, offsets = (arrays[f"{split}_{k}"] for k in ("labels", "jpeg", "offsets"))

@@ -1,7 +1,7 @@
 """Switching between trained models on a stream of test images.
 
-Whatever is chosen (rates, the start g*, α and λ) is chosen on validation rows, which are made into
-a stream in the same way.
+The rates, the start g*, α and λ are all chosen on validation rows, which are made into a stream in
+the same way as the test rows.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +20,7 @@ from wasspac.studies.power.experiments.training import Fit, Record
 LINEAR = {"linear4": "Linear 4×4", "linear8": "Linear 8×8", "linear32": "Linear 32×32"}
 LINEAR_RATES = (0.03, 0.1, 0.3, 1.0)
 STEPS = list(product((0.001, 0.003, 0.01, 0.03), (0.3, 1.0, 2.0, 3.0, 10.0)))
-"""The (α, λ) from which the tuned transport policies choose."""
+"""The pairs (α, λ) from which the tuned transport policies choose."""
 FRONTIER_ETAS = (0.0, 0.3, 10.0, 1000.0)
 FRONTIER_ALPHAS = np.geomspace(1e-4, 10, 16).tolist()
 
@@ -38,7 +38,7 @@ TUNABLE: dict[str, Callable[..., Plan]] = {
 
 
 def class_runs(labels: np.ndarray, length: int, rng: np.random.Generator) -> np.ndarray:
-    """A constructed drift: every row once, in shuffled runs of one class."""
+    """Return an order of the rows that simulates drift: shuffled runs, each of a single class."""
     classes = [np.flatnonzero(labels == c) for c in np.unique(labels)]
     runs = [
         run for rows in classes for run in np.array_split(rows, max(1, round(len(rows) / length)))
@@ -47,7 +47,7 @@ def class_runs(labels: np.ndarray, length: int, rng: np.random.Generator) -> np.
 
 
 def batch_errors(wrong: np.ndarray, batch: int) -> np.ndarray:
-    """Each model's error on each whole batch, from mistakes of shape (images, models)."""
+    """Return each model's error on each full batch, from mistakes of shape (images, models)."""
     return wrong[: len(wrong) // batch * batch].reshape(-1, batch, wrong.shape[1]).mean(axis=1)
 
 
@@ -64,7 +64,7 @@ def tune(policy: Callable[..., Plan], system: System, tasks: np.ndarray, delay: 
 def plans(
     system: System, tasks: np.ndarray, rehearsal: np.ndarray, delay: bool
 ) -> Iterator[tuple[str, Record, Plan]]:
-    """Every policy's name, tuned steps and plan for `tasks`. Only `rehearsal` is tuned on."""
+    """Yield each policy's name, tuned steps and plan for `tasks`. Tuning sees only `rehearsal`."""
     seen = switching.delayed(tasks) if delay else tasks
     for name, fixed in (ONLINE if delay else HINDSIGHT | ONLINE).items():
         yield name, {}, fixed(system, seen)
@@ -80,7 +80,7 @@ def _outcome(occupancy: np.ndarray, errors: np.ndarray, env: np.ndarray) -> Reco
 
 
 def frontier(errors: np.ndarray, validation_errors: np.ndarray, env: np.ndarray) -> list[Record]:
-    """Error against Env for the two online learners, started at g*(η)."""
+    """Return the error and Env of the two online learners, started at g*(η)."""
     rows = []
     for eta, alpha in product(FRONTIER_ETAS, FRONTIER_ALPHAS):
         cost, prior = transport.frugal_problem(validation_errors, env, eta)

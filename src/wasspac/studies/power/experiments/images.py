@@ -25,7 +25,7 @@ def _cut(images: np.ndarray, labels: np.ndarray, tests: int) -> tuple[Pool, Pool
 
 
 def read(name: str, folder: Path | None) -> tuple[Pool, Pool]:
-    """A dataset's training and test images. Only `digits` needs no folder."""
+    """Return a dataset's training and test images. Only `digits` needs no folder."""
     if name == "digits":
         from sklearn.datasets import load_digits
 
@@ -41,8 +41,9 @@ def read(name: str, folder: Path | None) -> tuple[Pool, Pool]:
 
 
 class Images:
-    """The seed picks the training and validation rows; the test rows are the publisher's, in order.
+    """A dataset's training, validation and test images.
 
+    The seed picks the training and validation rows. The test rows are the publisher's, in order.
     Each channel is standardised by the training rows alone.
     """
 
@@ -61,7 +62,7 @@ class Images:
 
     @cached_property
     def validation(self) -> Examples:
-        """As many rows as the test set has, if so many are left."""
+        """The validation set. It is as large as the test set, if enough rows are left."""
         return self._standardised(_padded(self._pool, self._spare[: len(self._test_pool.labels)]))
 
     @cached_property

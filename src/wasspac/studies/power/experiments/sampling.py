@@ -17,7 +17,7 @@ from wasspac.studies.power.experiments.training import Record
 
 PRUNED = (0.8, 0.9, 0.95)
 POINTS = 50
-"""Of a curve."""
+"""The number of points that are recorded on each curve."""
 
 
 def _small(split: Examples, rows: int | None = None) -> tuple[Tensor, Tensor]:
@@ -32,7 +32,7 @@ def _weights(model: nn.Module) -> np.ndarray:
 def forecasting(
     images: Images, binary: bool, tau: float, lam: float, rounds: int, moves: int, seed: int
 ) -> Record:
-    """One run on the training images, and its bound at two comparators fitted in hindsight."""
+    """Run the forecaster on the training images, and bound it at two models fitted in hindsight."""
     (x, y), rng = _small(images.train, rounds), np.random.default_rng([seed, 4])
     model, dense, shrunk = (networks.small(images.channels, 10, rng, binary) for _ in range(3))
     run = sequential.forecast(model, x, y, lam=lam, tau=tau, moves=moves, seed=rng)
@@ -65,12 +65,14 @@ def forecasting(
 def sizes(
     images: Images, rows: Sequence[int], lams: Sequence[float], tau: float, moves: int, seed: int
 ) -> Record:
-    """Chains from the smallest and the largest size. The second half of each has fixed steps."""
+    """Run chains from the smallest and the largest size. Steps are fixed in the second half."""
     rng, test, found = np.random.default_rng([seed, 5]), _small(images.test), []
     for n, lam, start in product(rows, lams, ("smallest", "largest")):
         model = architectures.resizable(images.channels)
-        (size,), x, y = architectures.sizes_in(model), *_small(images.train, n)
-        size.place += torch.tensor(size.prior.shape).sub(1) * (start == "largest")
+        (size,) = architectures.sizes_in(model)
+        x, y = _small(images.train, n)
+        if start == "largest":
+            size.place += torch.tensor(size.prior.shape).sub(1)
         assign(list(model.parameters()), Prior(tau).sample(rng, len(_weights(model))))
         tuning = mcmc.Tuning(lam=lam, tau=tau, scale=tau / 4, start="model")
         chain, visits = mcmc.Chain(model, ["langevin"], tuning, cross_entropy, rng), []

@@ -12,7 +12,7 @@ from wasspac.power.prior import Prior
 
 
 def regrets(dimensions: Sequence[int], horizons: Sequence[int], seed: int) -> list[dict[str, Any]]:
-    """Both geometries on the simplex, against fair ±1 linear losses, at their default steps."""
+    """Run both geometries on the simplex, at their default steps, on fair ±1 linear losses."""
     rng, rows = np.random.default_rng(seed), []
     for n, rounds in product(dimensions, horizons):
         gradients = rng.choice([-1.0, 1.0], (rounds, n))
@@ -33,7 +33,7 @@ def regrets(dimensions: Sequence[int], horizons: Sequence[int], seed: int) -> li
 def forecasts(
     truths: dict[str, list[float]], rounds: int, runs: int, tau: float, seed: int
 ) -> list[dict[str, Any]]:
-    """The forecaster over two-weight logistic models on a 41×41 grid, with the sparsity prior."""
+    """Run the forecaster over a 41×41 grid of two-weight logistic models, with a sparsity prior."""
     grid = np.array(list(product(np.linspace(-4, 4, 41), repeat=2)))
     prior = softmax(Prior(tau).log_pi(grid).sum(axis=1))
     rng, rows = np.random.default_rng(seed), []
@@ -50,7 +50,10 @@ def forecasts(
 
 
 def counterexample(horizons: Sequence[int]) -> list[dict[str, Any]]:
-    """Two models: the learners start on the first, and the second wins three rounds in four."""
+    """Run both transport learners on two models.
+
+    The learners start on the first model, and the second wins three rounds in four.
+    """
     cost, start, rows = 1 - np.eye(2), [1, 0], []
     for rounds in horizons:
         losses = np.resize([[1, 0], [1, 0], [1, 0], [0, 1]], (rounds, 2))

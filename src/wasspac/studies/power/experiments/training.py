@@ -1,4 +1,4 @@
-"""Training one network, and recording what it costs and how well it bears pruning."""
+"""Train one network, and record its costs and its accuracy under pruning."""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -29,7 +29,7 @@ LEARNERS: dict[str, Callable[..., Trace]] = {
 FRACTIONS = [*(k / 10 for k in range(10)), 0.95, 0.99]
 INFERENCE_BATCH = 256
 PROXY_WINDOW = 0.1
-"""Seconds. CPU time, unlike an energy counter, needs no long window."""
+"""The timing window in seconds. CPU time, unlike an energy counter, needs no long window."""
 
 Record = dict[str, Any]
 
@@ -50,12 +50,12 @@ def fit(model: nn.Module, images: Images, learner: str, settings: Record, seed: 
 
 
 def start(network: str, images: Images, seed: int) -> nn.Sequential:
-    """The same start for every method that shares a network and a seed."""
+    """Return the initial model, which is the same for every method with this network and seed."""
     return NETWORKS[network](images.channels, seed=np.random.default_rng([seed, 1]))
 
 
 def describe(label: str, trained: Fit, images: Images, window: float | None) -> Record:
-    """A model's test accuracy, size and costs. Inference is timed only if `window` is given."""
+    """Return a model's test accuracy, size and costs. Inference is timed only with a `window`."""
     model, deployed = trained.model, packed.pack_model(trained.model)
     batch = torch.from_numpy(images.test.x[:INFERENCE_BATCH])
     inference = asdict(_operations.inference(model, batch[0]))
@@ -104,7 +104,7 @@ def pruning(
 def binary(
     images: Images, descent: Record, flips: Record, seed: int, window: float | None
 ) -> Record:
-    """XNOR LeNet after straight-through SGD, then after MCMC. Both are scored bit-packed."""
+    """Train XNOR LeNet by straight-through SGD, then by MCMC. Score each stage bit-packed."""
     model = start("xnor", images, seed)
     stages = [("XNOR LeNet, SGD", "sgd", descent), ("XNOR LeNet, then MCMC", "mcmc", flips)]
     return {

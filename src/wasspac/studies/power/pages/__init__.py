@@ -1,1 +1,1 @@
-"""Tables and figures of the power experiments. Reads records and never trains."""
+"""Tables and figures of the power experiments. These modules read records and never train."""

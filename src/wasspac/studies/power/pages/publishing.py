@@ -1,4 +1,4 @@
-"""Writes every file of the power experiments, and returns what the HTML report shows."""
+"""Write every file of the power experiments, and return what the HTML report shows."""
 
 from pathlib import Path
 
@@ -68,7 +68,10 @@ def _dataset(results: Results, folder: Path) -> list[Table | Plot]:
 
 
 def publish(done: list[tuple[Record, Record]], folder: Path) -> Shown:
-    """`done` holds each finished task's options and record, in the order they were planned."""
+    """Write the tables and figures into `folder`, and return the items for the report.
+
+    `done` holds each finished task's options and record, in the order in which they were planned.
+    """
     shown: list[Table | Plot] = []
     for data in dict.fromkeys(options["data"] for options, _ in done if "data" in options):
         shown += _dataset(Results(data, [d for d in done if d[0].get("data") == data]), folder)

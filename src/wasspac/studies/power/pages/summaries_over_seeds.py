@@ -1,4 +1,4 @@
-"""What every page needs: a dataset's records, and summaries over seeds."""
+"""A dataset's records and their summaries over seeds, which every page uses."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -30,7 +30,7 @@ class Results:
         return TITLES[self.data]
 
     def of(self, *experiments: str) -> list[Record]:
-        """The records of these experiments, each with the arguments that made it."""
+        """Return the records of these experiments, each with the arguments that made it."""
         return [
             options["arguments"] | record
             for options, record in self.done
@@ -38,21 +38,26 @@ class Results:
         ]
 
     def rows(self, field: str, *experiments: str) -> pd.DataFrame:
-        """The lists under `field`, as one long table."""
+        """Return the lists under `field` in these experiments' records, as one long table."""
         rows = [{"seed": r["seed"]} | row for r in self.of(*experiments) for row in r[field]]
         return pd.json_normalize(rows, sep="_")
 
     def note(self, text: str, all_rows: bool = True) -> str:
-        """`text`, after the sample that it rests on. A table of fewer rows gives their number."""
+        """Return a table's note: the number of seeds and of training images, and then `text`.
+
+        A table that uses fewer images passes `all_rows=False`, and gives their number itself.
+        """
         seeds = len({options["arguments"]["seed"] for options, _ in self.done})
         over = f"Means over {seeds} seeds (± standard deviation)" if seeds > 1 else "One seed"
-        lossy = " The images are a lossy copy: do not compare with published results."
+        lossy = ""
+        if self.data.endswith("-lossy"):
+            lossy = " The images are a lossy copy: do not compare with published results."
         rows = f", {self.done[0][0]['training_rows']:,} training images" if all_rows else ""
-        return f"{over}{rows}.{lossy * self.data.endswith('-lossy')} {text}"
+        return f"{over}{rows}.{lossy} {text}"
 
 
 def mean(values: pd.Series, form: str, scale: float = 1) -> str:
-    """A dash if nothing was recorded."""
+    """Format the mean of the values, or return a dash if none was recorded."""
     known = values.dropna()
     return format(scale * known.mean(), form) if len(known) else DASH
 

@@ -14,7 +14,7 @@ NETWORKS = {"lenet": "LeNet", "shallow": "Shallow network"}
 
 
 def models(results: Results) -> pd.DataFrame:
-    """One row for each model and seed. The switching experiment's LeNet repeats another row."""
+    """Return one row for each model and seed, without the switching experiment's repeated LeNet."""
     rows = results.rows("models", "pruning", "binary", "switch")
     timed = ["inference_cpu_seconds", "inference_joules", "inference_idle_watts"]
     rows = rows.reindex(columns=list(dict.fromkeys([*rows.columns, *timed])))
