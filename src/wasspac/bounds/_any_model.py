@@ -26,7 +26,7 @@ FEWEST_STEPS = 1000
 
 
 def is_module(thing: Any) -> bool:
-    """Without importing torch."""
+    """Return whether `thing` is a torch module, without importing torch."""
     return any(kind.__module__ == "torch.nn.modules.module" for kind in type(thing).__mro__)
 
 
@@ -37,11 +37,14 @@ def is_frozen(extractor: Any) -> bool:
 
 
 def unfitted(estimator: Any, encoder: Fittable | None, method: str, seed: int) -> Any:
-    """A fresh copy, after the encoder. `sklearn.frozen.FrozenEstimator` keeps one as it is."""
+    """Return an unfitted copy of the estimator, in a pipeline after the encoder if there is one.
+
+    An estimator that is wrapped in `sklearn.frozen.FrozenEstimator` stays fitted.
+    """
     if not (hasattr(estimator, "fit") and hasattr(estimator, method)):
         raise UserError(
             f"{type(estimator).__name__} has no fit and {method}: give a scikit-learn estimator "
-            "that has, or a torch module"
+            "with both methods, or a torch module"
         )
     fresh = clone(estimator if encoder is None else make_pipeline(encoder, estimator), safe=False)
     given = fresh.get_params() if hasattr(fresh, "get_params") else {}
@@ -50,7 +53,7 @@ def unfitted(estimator: Any, encoder: Fittable | None, method: str, seed: int) -
 
 
 def names_column(estimator: Any, column: str) -> bool:
-    """Whether an estimator was trained with this column, or a part of it asks for it by name."""
+    """Return whether the estimator was fitted with this column, or names it in a parameter."""
     if column in getattr(estimator, "feature_names_in_", ()):
         return True
     parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
@@ -83,11 +86,17 @@ def of_module(module: Any, sample: Sample, shape: tuple[int, ...], seed: int) ->
 
 
 def of_trained_module(module: Any, x: Any, y: np.ndarray, subject: str | None) -> TrainedModel:
-    """A torch module as it is. It scores the labels 0, 1, … or else the sorted labels."""
+    """Wrap a trained torch module, without training it further.
+
+    Score i is for label i if every label is the index of a score. Otherwise the scores are for the
+    labels in sorted order.
+    """
     from wasspac.bounds import _network_training
 
-    trained, first = copy.deepcopy(module).cpu().float().eval(), as_numbers(take(x, slice(2)), None)
-    step, classes = partial(_network_training.outputs, trained, tuple(x.shape[1:])), classes_of(y)
+    trained = copy.deepcopy(module).cpu().float().eval()
+    first = as_numbers(take(x, slice(2)), None)
+    step = partial(_network_training.outputs, trained, tuple(x.shape[1:]))
+    classes = classes_of(y)
     width = step(first).shape[1]
     if set(classes.tolist()) <= set(range(width)) and width > 1:
         classes = np.arange(width)
@@ -103,7 +112,7 @@ def of_trained_module(module: Any, x: Any, y: np.ndarray, subject: str | None) -
 def certified(
     model: TrainedModel, x: Any, y: np.ndarray, draws: Draws, classes: np.ndarray, delta: float
 ) -> TrainedModel:
-    """The model with its hold-out certificate, from rows that it was not trained on."""
+    """Return the model with a hold-out certificate, from rows that it was not trained on."""
     try:
         predicted = model.predict(x)
     except NotFittedError:
@@ -122,11 +131,16 @@ def extracted(module: Any, sample: Sample, shape: tuple[int, ...], seed: int) ->
 def _trained(
     module: Any, sample: Sample, shape: tuple[int, ...], seed: int, with_head: bool
 ) -> tuple[Any, list[Step]]:
-    """A table's columns are standardised for a module that trains, and nothing else is changed."""
+    """Train a copy of the module, unless it is frozen. Return the copy and the steps that run it.
+
+    The columns of a table are standardised if the module is trained. Any other input is unchanged.
+    """
     from wasspac.bounds import _network_training
 
     x, y = sample.aside.x, sample.aside.y
-    steps = [standardising(x)] * (len(shape) == 1 and not is_frozen(module))
+    steps: list[Step] = []
+    if len(shape) == 1 and not is_frozen(module):
+        steps.append(standardising(x))
     epochs = max(
         EPOCHS, FEWEST_STEPS * _network_training.BATCH // max(len(y), _network_training.BATCH)
     )

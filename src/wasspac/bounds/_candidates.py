@@ -1,4 +1,4 @@
-"""One choice of features, K and λ: its priors, a posterior, and their three certificates."""
+"""One choice of features, K and λ, with the priors, posterior and certificates that it gives."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,13 +20,15 @@ NEAR = (0.01, 0.03, 0.1, 0.3)
 
 @dataclass(frozen=True)
 class Candidate:
-    """Every certificate rests on one row of each draw.
+    """The K priors and the posterior for one choice of features, K and λ.
 
-    That counts a common pattern as little as a rare one. So where wasspac inferred the draws, a
-    certificate is the larger of that bound and the bound on all the rows.
+    Every certificate uses one row of each draw, which counts a common pattern as little as a rare
+    one. So where wasspac inferred the draws, a certificate is the larger of that bound and the
+    bound on all the rows.
 
     Attributes:
-        views: Those one or two choices of rows, each as the features of its K blocks.
+        views: The rows that the bounds are computed on, as the features of K blocks. The first view
+            has one row of each draw. If the draws were inferred, a second view has all the rows.
     """
 
     features: FeatureMap
@@ -51,12 +53,12 @@ class Candidate:
 
     @cached_property
     def margins(self) -> list[list[np.ndarray]]:
-        """The posterior's, for each view and block."""
+        """The posterior's margins, for each view and block."""
         return [[linear_margins(self.posterior, b.x, b.y) for b in view] for view in self.views]
 
     @cached_property
     def prior_margins(self) -> list[list[np.ndarray]]:
-        """Those of prior i on block i, for each view."""
+        """The margins of prior i on block i, for each view."""
         return [
             [linear_margins(w, b.x, b.y) for w, b in zip(self.priors, view, strict=True)]
             for view in self.views
@@ -82,7 +84,7 @@ class Candidate:
         )
 
     def holdout(self, budget: Budget) -> Certificate:
-        """Of the prior whose larger bound is least."""
+        """Return the hold-out certificate of the best prior, judged on its worse view."""
         budget, found = budget.split("priors", self.k), []
         for i in range(self.k):
             both = self._largest([certificates.holdout([m[i]], budget) for m in self.prior_margins])
@@ -90,9 +92,9 @@ class Candidate:
         return min(found, key=lambda certificate: certificate.value)
 
     def recalls(self, budget: Budget, prior: int | None = None) -> np.ndarray:
-        """Lower bounds on each class's recall, for the posterior or for one prior.
+        """Return lower bounds on each class's recall, for the posterior or for one prior.
 
-        They are the transfer or the hold-out bound, on the rows of that class alone.
+        Each comes from the transfer or the hold-out bound, on the rows of that class alone.
         """
         budget, classes = budget.split("priors", self.k), self.sample.classes.tolist()
         if prior is None:
@@ -110,19 +112,18 @@ class Candidate:
         return np.max(bounds, axis=1).min(axis=0)
 
     def trained_on_bound(self, budget: Budget) -> "Candidate":
-        """With the posterior trained on the paper's bound, if that lowers it."""
+        """Train the posterior on the paper's bound, and keep the result if the bound is lower."""
         gamma = self.paper(budget).chosen["γ"]
         x, y, _ = map(np.concatenate, zip(*self.views[0], strict=True))
         w = train_on_bound(self.posterior, self.priors, self.sizes, x, y, gamma)
         return min(self, replace(self, posterior=w), key=lambda c: c.paper(budget).value)
 
     def _corollary_7(self, distances: np.ndarray, budget: Budget, lipschitz: float) -> Certificate:
-        return self._largest(
-            [
-                certificates.paper(np.concatenate(m), [*map(len, m)], distances, budget, lipschitz)
-                for m in self.margins
-            ]
-        )
+        by_view = []
+        for blocks in self.margins:
+            margins, sizes = np.concatenate(blocks), [len(block) for block in blocks]
+            by_view.append(certificates.paper(margins, sizes, distances, budget, lipschitz))
+        return self._largest(by_view)
 
     def _largest(self, by_view: list[Certificate]) -> Certificate:
         by_view[0] = replace(by_view[0], grouped=self.sample.others is not None)

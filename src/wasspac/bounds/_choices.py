@@ -1,4 +1,4 @@
-"""The recipe's options, apart from the recipe so that checking them imports nothing heavy."""
+"""The recipe's options. They have their own module so that checking them imports nothing heavy."""
 
 from collections.abc import Sequence
 
@@ -10,21 +10,21 @@ NO_CERTIFICATE = "none"
 """The kind of a row that only says why its dataset has no certificate."""
 FEATURES = ("plain", "whitened", "nonlinear", "discriminant", "learned")
 LABEL_FREE = FEATURES[:3]
-"""What `auto` tries. These maps read no label, so the blocks teach the model all it knows."""
+"""The maps that `auto` tries. They read no label, so the model learns from the blocks alone."""
 REGRESSION_KINDS = {"paper": "Theorem 2", "cross-validated": "cross-validated"}
 """The models that a regression's certificates are for, and the bound that each is stored with."""
 IMAGES = {"mnist": (28, 28), "fashionmnist": (28, 28)}
 USUAL_TEST_ROWS = 10_000
-"""Of those images. They are the last."""
+"""The size of the usual test set of the datasets in `IMAGES`. Its rows come last."""
 POSTERIORS = ("mean", "bound")
 
 
 def feature_names(features: str | Sequence[str]) -> tuple[str, ...]:
-    """The maps asked for by a name, a list of names or `a,b`, each once and in a fixed order."""
+    """Return the feature maps that a name, a list or `a,b` asks for, once each and in order."""
     names = items(features) if isinstance(features, str) else features
     asked = {name.strip() for name in names} or {""}
-    for name in sorted(asked - {"auto", *FEATURES}):
-        raise unknown("certify_features value", name, ("auto", *FEATURES))
+    if wrong := sorted(asked - {"auto", *FEATURES}):
+        raise unknown("certify_features value", wrong[0], ("auto", *FEATURES))
     return tuple(n for n in FEATURES if n in asked or ("auto" in asked and n in LABEL_FREE))
 
 

@@ -83,20 +83,26 @@ def centring(x: np.ndarray) -> Step:
 
 
 def _scales(x: np.ndarray) -> np.ndarray:
-    """Standard deviations, none below half the median one: a rare value must not swamp its row."""
+    """Return each column's standard deviation, raised to at least half the median deviation.
+
+    Without that floor, a rare value would swamp its row.
+    """
     scales = x.std(axis=0, dtype=float)
     varied = scales[np.ptp(x, axis=0) > 0]
     return np.maximum(scales, np.median(varied) / 2 if len(varied) else 1)
 
 
 def _whitening_axes(x: np.ndarray) -> np.ndarray:
-    """Principal axes, each divided by the root of its spread: full whitening inflates noise."""
+    """Return the principal axes, each divided by the square root of its spread.
+
+    Dividing by the spread itself, as full whitening does, would inflate the noise.
+    """
     _, spread, axes = randomized_svd(x.astype(float), min(AXES, *x.shape), random_state=0)
     return axes.T / np.maximum(spread**2 + np.mean(spread**2) / 100, 1e-30) ** 0.25
 
 
 def _discriminant_axes(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Fisher's axes, under Ledoit and Wolf's estimate of the covariance within classes."""
+    """Return Fisher's axes, under Ledoit and Wolf's estimate of the covariance within classes."""
     means = np.array([x[y == c].mean(axis=0, dtype=float) for c in range(y.max() + 1)])
     centres = means[y]
     residuals = x - centres

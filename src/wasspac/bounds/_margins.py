@@ -8,7 +8,7 @@ from wasspac.model.steps import linear
 
 
 def margins(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Each row's score for its true class, less its best other score."""
+    """Return each row's score for its true class, minus its best score for another class."""
     return np.where(y == UNSEEN, -np.inf, models.margins(np.asarray(scores, dtype=float), y))
 
 
@@ -17,10 +17,13 @@ def linear_margins(model: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarra
 
 
 def ramp_loss(margin: np.ndarray, gamma: float | np.ndarray) -> np.ndarray:
-    """clip(1 − margin/γ, 0, 1): above the error, within [0, 1], and 1/γ-Lipschitz in the margin."""
+    """Return clip(1 − margin/γ, 0, 1).
+
+    This loss is at least the 0–1 error, lies in [0, 1], and is 1/γ-Lipschitz in the margin.
+    """
     return np.clip(1 - margin / gamma, 0, 1)
 
 
 def error_rate(margin: np.ndarray) -> float:
-    """The share of rows that are not strictly right: a tie is an error, however it is broken."""
+    """Return the share of rows whose margin is not positive. A tie always counts as an error."""
     return float(np.mean(~(margin > 0)))

@@ -1,4 +1,4 @@
-"""Networks that learn from the rows set aside: ours, for tables and images, or a user's."""
+"""Train a network on the rows set aside: the built-in feature extractor, or a user's module."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,7 +12,7 @@ from wasspac.model.extractor import extractor
 
 BATCH = 128
 EPOCHS = {1: 200, 2: 20}
-"""For our networks, by the number of a row's axes."""
+"""The built-in extractor's epochs, by the number of axes of a row: 1 for tables, 2 for images."""
 MOST_STEPS = 12_000
 Augment = Callable[[Tensor], Tensor]
 
@@ -20,7 +20,7 @@ Augment = Callable[[Tensor], Tensor]
 def learn_features(
     x: np.ndarray, y: np.ndarray, image_shape: tuple[int, int] | None, seed: int
 ) -> list[np.ndarray]:
-    """Train our network. Returns its state, for `features`."""
+    """Train the built-in extractor, and return its state for `model.extractor.features`."""
     shape = image_shape or x.shape[1:]
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
@@ -31,14 +31,15 @@ def learn_features(
 
 
 def outputs(module: nn.Module, shape: tuple[int, ...], x: np.ndarray) -> np.ndarray:
-    """A user's module, on flat rows."""
+    """Return a module's outputs for flat rows, which are first reshaped to `shape`."""
     rows = torch.tensor(x).float().reshape(-1, *shape)
     try:
         with torch.no_grad():
             return torch.cat([module(part).flatten(1) for part in rows.split(512)]).numpy()
     except RuntimeError as error:
         raise UserError(
-            f"the module failed on rows of shape {shape}: {error}. Give x in its shape"
+            f"the module failed on rows of shape {shape}: {error}. "
+            "Give x in the shape that the module takes"
         ) from None
 
 
@@ -51,9 +52,9 @@ def train(
     with_head: bool,
     augment: Augment | None = None,
 ) -> None:
-    """AdamW on the smoothed logistic loss, with one cycle of the learning rate.
+    """Train the module by AdamW on the smoothed logistic loss, with a one-cycle learning rate.
 
-    `with_head` puts a linear classifier on the module meanwhile. It ends in evaluation mode.
+    `with_head` adds a linear classifier during training. The module is left in evaluation mode.
     """
     width, classes = outputs(module.eval(), x.shape[1:], x[:2]).shape[1], int(y.max()) + 1
     if not with_head and width < classes:
@@ -64,14 +65,14 @@ def train(
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         head = nn.Linear(width, classes) if with_head else nn.Identity()
-        whole = nn.Sequential(module, nn.Flatten(), head).train()
-        optimiser = torch.optim.AdamW(whole.parameters(), weight_decay=0.05, fused=True)
+        network = nn.Sequential(module, nn.Flatten(), head).train()
+        optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
         cycle = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, total_steps=steps + 1)
         for step in range(steps):
             if step % per_epoch == 0:
                 batches = iter(torch.randperm(len(y)).split(size))
             batch = next(batches)
-            scores = whole(augment(rows[batch]) if augment else rows[batch])
+            scores = network(augment(rows[batch]) if augment else rows[batch])
             optimiser.zero_grad()
             nn.functional.cross_entropy(scores, labels[batch], label_smoothing=0.1).backward()
             optimiser.step()

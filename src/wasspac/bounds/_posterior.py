@@ -24,9 +24,9 @@ def train_on_bound(
 ) -> np.ndarray:
     """Descend from `start` on  mean ramp loss + (2/γ) Σᵢ (|Sᵢ|/m) d(w, wᵢ),  d the margin metric.
 
-    The bound holds for all posteriors at once, so this costs no δ. The descent rounds the kinks
-    of d, which only steers it: evaluate the result exactly. A result that has come more than
-    halfway to a prior is given up for `start`, since a copy of prior i has not learned block i.
+    The bound holds for all posteriors at once, so this costs no δ. The descent uses a smoothed d,
+    so evaluate the bound exactly on the result. If the result has come more than halfway to a
+    prior, `start` is returned instead, since a copy of prior i has not learned from block i.
     """
     distances = [margin_distance(start, prior) for prior in priors]
     if min(distances) == 0:
@@ -51,7 +51,7 @@ def train_on_bound(
 def ramp_risk(
     w: np.ndarray, x: np.ndarray, y: np.ndarray, gamma: float
 ) -> tuple[float, np.ndarray]:
-    """The mean ramp loss of a linear model, and its gradient."""
+    """Return the mean ramp loss of a linear model, and its gradient."""
     rows = np.arange(len(y))
     scores = x @ w[:, :-1].T.astype(x.dtype) + w[:, -1]
     true = np.where(y == UNSEEN, -np.inf, scores[rows, y])
@@ -65,7 +65,7 @@ def ramp_risk(
 
 
 def soft_margin_distances(changes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A smooth margin metric for each of a stack of differences of models, and its gradient."""
+    """Return a smoothed margin metric and its gradient, for each difference of two models."""
     weights, biases = changes[:, :, :-1], changes[:, :, -1]
     gram = weights @ weights.transpose(0, 2, 1)
     squares = np.einsum("kcc->kc", gram)

@@ -1,4 +1,4 @@
-"""K logistic regressions at once, each blind to one block.
+"""Train K logistic regressions at once, each without one block of the rows.
 
 Prior i minimises the mean multinomial logistic loss on the blocks other than i, plus (λ/2)‖w‖²,
 bias included. The K problems advance together by L-BFGS, so that one matrix product serves them
@@ -19,14 +19,14 @@ Block = tuple[np.ndarray, np.ndarray]
 """Features in the unit ball, and the codes of their labels."""
 
 TOLERANCE = 5e-3
-"""A prior stops once it is provably this near its optimum, as a share of its own norm."""
+"""A prior's training stops once it is provably this near its optimum, as a share of its norm."""
 MAX_STEPS = 100
 CENTRE_PENALTY = 1e-4
 HISTORY = 10
 AXES = 128
 """How many principal axes the preconditioner keeps."""
 CHUNK = 2**18
-"""Scores held at a time, so that they stay in the processor's cache."""
+"""The number of scores held at a time, chosen so that they stay in the processor's cache."""
 
 
 def fit_priors(
@@ -38,10 +38,10 @@ def fit_priors(
 ) -> Iterator[np.ndarray]:
     """For each λ in `penalties`, yield the K priors as an array (K, classes, features + 1).
 
-    Each prior starts from its own solution for the previous λ, so give the largest λ first.
-    `aside` holds the features of rows that are in no block; they precondition the steps. Given
-    their labels, every prior learns from them too, and the penalty is on its distance from the
-    model that those rows alone give.
+    Each prior starts from its own solution for the previous λ, so give the largest λ first. `aside`
+    holds the features of rows that are in no block; they precondition the steps. If their labels
+    `aside_y` are given, every prior is trained on these rows too, and is penalised for its distance
+    from the model that is trained on these rows alone.
     """
     shared = [] if aside_y is None else [(aside, aside_y)]
     loss = _LeaveOutLoss(blocks, classes, shared)
@@ -101,14 +101,14 @@ def _minimise(
     axes: np.ndarray,
     curvatures: np.ndarray,
 ) -> np.ndarray:
-    """L-BFGS on each model of the stack `w`. A step that fails is shortened for the next round."""
+    """Run L-BFGS on each model of the stack `w`. A step that fails is halved for the next round."""
 
     def objective(w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         value, gradient = loss(w)
         return value[:, None, None] + penalty / 2 * _dot(w, w), gradient + penalty * w
 
     def precondition(v: np.ndarray) -> np.ndarray:
-        """Divide by the curvature along each axis, and by the least one in other directions."""
+        """Divide by the curvature along each axis, and by the least curvature elsewhere."""
         along = v.reshape(-1, v.shape[2]) @ axes.T * (1 / curvatures - 1 / curvatures[-1])
         return v / curvatures[-1] + (along @ axes).reshape(v.shape)
 
@@ -149,7 +149,7 @@ def _minimise(
 
 
 def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """One inner product for each model of a stack."""
+    """Return one inner product for each model of a stack."""
     return np.einsum("kcd,kcd->k", a, b)[:, None, None]
 
 

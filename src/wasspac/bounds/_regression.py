@@ -23,16 +23,16 @@ from wasspac.learn.models import Weights
 from wasspac.model.certificate import Bound, check_delta
 
 CONVERGING: dict[str, Any] = {"steps": 2000, "batch_size": 10**9}
-"""Steps on all the rows. With small batches, the last step's noise outweighs the sample's."""
+"""Full-batch training. With small batches, the last step's noise outweighs the sampling error."""
 
 
 def algorithm_1_after(
     aside: int, S: TrainingSet, sizes: np.ndarray, K: int, epsilon: float
 ) -> tuple[Weights, list[Weights]]:
-    """Algorithm 1, with the first rows in no block. The others form draws of these `sizes`.
+    """Run Algorithm 1 with the first `aside` rows in no block.
 
-    The first rows have fitted the preprocessing. Every prior may learn from them, and they certify
-    nothing.
+    Those rows fitted the preprocessing: every prior may be trained on them, and no certificate uses
+    them. The remaining rows form draws of the given `sizes`.
     """
     blocks = [range(aside + b.start, aside + b.stop) for b in blocks_of_draws(sizes, K)]
     priors = learn_priors(S, blocks)
@@ -40,7 +40,7 @@ def algorithm_1_after(
 
 
 def in_units(weights: Weights, units: Units) -> np.ndarray:
-    """(w, b), to predict the label itself."""
+    """Return the model as (w, b), rescaled so that it predicts in the label's own units."""
     model = units.scale * weights.w.astype(float)
     model[-1] += units.centre
     return model
@@ -51,7 +51,7 @@ def losses(model: np.ndarray, x: Matrix, y: np.ndarray) -> np.ndarray:
 
 
 def norm(model: np.ndarray) -> float:
-    """The largest prediction on the unit ball."""
+    """Return ‖w‖₂ + |b|, which is the model's largest absolute prediction on the unit ball."""
     return float(np.linalg.norm(model[:-1]) + abs(model[-1]))
 
 
@@ -64,18 +64,22 @@ def certificate(
     second_moment: float | None,
     delta: float,
 ) -> RiskBounds:
-    """Bounds on the mean absolute error, given models as (w, b), and prior i blind to block i.
+    """Return bounds on the mean absolute error. Every model is given as (w, b).
 
-    The theorems certify the posterior. The cross-validated bound certifies the priors' mean, by
-    convexity, and the trivial one the model that predicts 0.
+    Prior i must not depend on block i. The theorems certify the posterior. The cross-validated
+    bound certifies the priors' mean, by convexity, and the trivial bound certifies the model that
+    predicts 0.
     """
     check_delta(delta)
     parts = [(x[block.start : block.stop], y[block.start : block.stop]) for block in blocks]
-    labels, sizes = np.concatenate([part[1] for part in parts]), np.array([*map(len, blocks)])
+    labels = np.concatenate([part[1] for part in parts])
+    sizes = np.array([len(block) for block in blocks])
     sigma, reason = math.sqrt(second_moment or np.square(labels).mean()), _risk_bounds.ESTIMATED
+    contradicted = False
     if second_moment:
         capped = _risk_bounds.capped_squares(labels, second_moment)
         reason = _risk_bounds.contradiction(capped, len(labels), second_moment)
+        contradicted = bool(reason)
 
     empirical = sum(losses(posterior, *part).sum() for part in parts) / len(labels)
     held_out = [losses(prior, *part) for prior, part in zip(priors, parts, strict=True)]
@@ -104,7 +108,7 @@ def certificate(
         validated.added_to(np.concatenate(held_out).mean()),
         trivial=sigma,
     )
-    return RiskBounds(bounds, len(labels), delta, reason)
+    return RiskBounds(bounds, len(labels), delta, reason, contradicted=contradicted)
 
 
 def certificate_of_draws(
@@ -117,19 +121,27 @@ def certificate_of_draws(
     second_moment: float | None,
     delta: float,
 ) -> RiskBounds:
-    """`certificate` for the models of `algorithm_1_after`, given the rows that are in its blocks.
+    """Return `certificate` for the models of `algorithm_1_after`, given the rows in the blocks.
 
-    It rests on the first row of each draw, which must be a random one. Where wasspac inferred the
-    draws, each bound is the larger of that and the bound on all the rows.
+    The bounds use the first row of each draw, which must be a random row of that draw. Where
+    wasspac inferred the draws, each bound is the larger of that bound and the bound on all rows.
     """
     K, first = len(priors), np.cumsum(sizes) - sizes
-    promise = (second_moment, delta)
-    found = certificate(posterior, priors, blocks_of(len(sizes), K), x[first], y[first], *promise)
+    found = certificate(
+        posterior, priors, blocks_of(len(sizes), K), x[first], y[first], second_moment, delta
+    )
     if draws.inferred:
-        on_all = certificate(posterior, priors, blocks_of_draws(sizes, K), x, y, *promise)
+        on_all = certificate(
+            posterior, priors, blocks_of_draws(sizes, K), x, y, second_moment, delta
+        )
         bounds = {
             name: max(bound, on_all.bounds[name], key=lambda either: either.value)
             for name, bound in found.bounds.items()
         }
-        found = replace(found, bounds=bounds, reason=found.reason or on_all.reason)
+        found = replace(
+            found,
+            bounds=bounds,
+            reason=found.reason or on_all.reason,
+            contradicted=found.contradicted or on_all.contradicted,
+        )
     return replace(found, covers=draws.covers) if draws.joins_rows else found

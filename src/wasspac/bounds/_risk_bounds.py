@@ -8,9 +8,9 @@ from scipy.special import rel_entr
 
 from wasspac.model.certificate import Bound
 
-ESTIMATED = "no second_moment was given, and no sample can vouch for an estimate of it"
+ESTIMATED = "no second_moment was given, and an estimate of it from the sample gives no guarantee"
 CAP = 10
-"""The test of a second moment caps each y² at this many times it."""
+"""The test of a second moment caps each y² at this multiple of that moment."""
 
 
 @dataclass(frozen=True)
@@ -18,12 +18,14 @@ class RiskBounds:
     """Each bound holds with probability at least 1 − δ, unless `reason` says why it may not."""
 
     bounds: dict[str, Bound]
-    """By name. The last is the one that needs no data."""
+    """The bounds by name. The last is the trivial bound, which needs no data."""
     m: int
     delta: float
     reason: str = ""
     covers: str = ""
     """What the risk is about, where rows were joined into draws."""
+    contradicted: bool = False
+    """Whether `reason` reports that the labels contradict the second moment that was given."""
 
     @property
     def valid(self) -> bool:
@@ -31,9 +33,11 @@ class RiskBounds:
 
     @property
     def value(self) -> float:
-        """The paper's Theorem 2 or 4 or, for a model that they do not cover, the first bound."""
-        papers = (self.bounds[name] for name in ("Theorem 2", "Theorem 4") if name in self.bounds)
-        return next(papers, next(iter(self.bounds.values()))).value
+        """The value of Theorem 2 or 4 or, if neither covers the model, of the first bound."""
+        for name in ("Theorem 2", "Theorem 4"):
+            if name in self.bounds:
+                return self.bounds[name].value
+        return next(iter(self.bounds.values())).value
 
     def __str__(self) -> str:
         kind = f"A diagnostic, not a certificate: {self.reason}" if self.reason else "Certified"
@@ -47,7 +51,8 @@ def side_by_side(*bounds: Bound, trivial: float) -> dict[str, Bound]:
 
 
 def rounded_up(bound: float, digits: int = 4) -> str:
-    """
+    """Format an upper bound, rounded up to this many significant digits.
+
     >>> rounded_up(0.123401), rounded_up(123401)
     ('0.1235', '123500')
     """
@@ -55,14 +60,16 @@ def rounded_up(bound: float, digits: int = 4) -> str:
 
 
 def capped_squares(y: np.ndarray, second_moment: float) -> float:
-    """Their sum, each scaled into [0, 1]."""
+    """Return the sum of the y², each divided by CAP · `second_moment` and capped at 1."""
     return float(np.minimum(np.square(y) / (CAP * second_moment), 1).sum())
 
 
 def contradiction(capped: float, m: int, second_moment: float) -> str:
-    """Empty, unless a true `second_moment` gives such labels less than once in 1,000 samples.
+    """Return a message if the labels contradict `second_moment`, and otherwise an empty string.
 
-    Each capped square then has a mean of at most 1/CAP, and Chernoff's bound applies.
+    They contradict it if a true `second_moment` would give such labels less than once in 1,000
+    samples. If it is true, each capped square has a mean of at most 1/CAP, and Chernoff's bound
+    applies.
     """
     mean = capped / max(m, 1)
     divergence = rel_entr(mean, 1 / CAP) + rel_entr(1 - mean, 1 - 1 / CAP)

@@ -22,7 +22,7 @@ class Fittable(Protocol):
 
 
 class Coded(NamedTuple):
-    """Some of the rows, encoded."""
+    """A subset of the rows, with their features and labels encoded."""
 
     x: np.ndarray
     y: np.ndarray
@@ -77,8 +77,8 @@ def sample_of(
 ) -> Sample:
     """Divide the draws, and fit the encoder and the class list on the rows set aside.
 
-    Given a share `aside`, the priors learn from them too. A `supervised` encoder sees their labels.
-    Without `draws`, every row is one.
+    If the share `aside` is given, the priors are trained on the rows set aside too. A `supervised`
+    encoder sees the labels of those rows. Without `draws`, every row is its own draw.
     """
     x, labels = checked(x, y)
     draws = draws or Draws.separate(len(labels))
@@ -91,14 +91,18 @@ def sample_of(
             "rather than measurements, or more rows of each class"
         )
     if isinstance(x, pd.DataFrame):
-        identifiers_of(x := x.copy(deep=False))
+        x = x.copy(deep=False)
+        identifiers_of(x)
     if encoder is None and isinstance(x, pd.DataFrame | SparseFrame):
         encoder = own.Encoder
     fitted = None
-    if encoder is not None:  # a copy, or a later call with it would alter a certified model
-        fitted = deepcopy(encoder).fit(take(x, first), *([known] if supervised else []))
-    for note in fitted.warnings if isinstance(fitted, own.Encoder) else ():
-        warn(note)
+    if encoder is not None:
+        # Fit a copy, or a later call with the same encoder would alter a certified model.
+        fresh: Any = deepcopy(encoder)
+        fitted = fresh.fit(take(x, first), known) if supervised else fresh.fit(take(x, first))
+    if isinstance(fitted, own.Encoder):
+        for note in fitted.warnings:
+            warn(note)
     aside_x = as_numbers(take(x, first), fitted)
     subject = draws.column_absent_from(x)
     encoding = Encoding(fitted, aside_x.shape[1], classes, subject=subject)
@@ -107,7 +111,10 @@ def sample_of(
         return Coded(as_numbers(take(x, rows), fitted), encoding.codes(labels[rows]), labels[rows])
 
     return Sample(
-        *(encoding, draws, parts, classes_of(labels)),
+        encoding=encoding,
+        draws=draws,
+        division=parts,
+        classes=classes_of(labels),
         aside=Coded(aside_x, encoding.codes(known), known),
         S=coded(parts.rows),
         others=coded(parts.others) if len(parts.others) else None,

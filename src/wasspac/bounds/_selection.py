@@ -1,4 +1,4 @@
-"""The choice among trained candidates, which divides δ, and the models that it gives."""
+"""Divide δ among the trained candidates, and turn the best candidates into certified models."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -31,7 +31,7 @@ class CertifiedModel(TrainedModel):
     k: int
     penalty: float
     nearest_prior: float
-    """The margin distance from the nearest prior: 0 for the hold-out model, which is one."""
+    """The margin distance from the nearest prior: 0 for the hold-out model, itself a prior."""
     m: int
     """The number of draws in the blocks."""
     aside: int
@@ -58,7 +58,10 @@ class Search:
     candidates: tuple[Candidate, ...]
 
     def only(self, features: Sequence[str], blocks: Sequence[int] | None = None) -> "Search":
-        """What a narrower search would have trained. Narrowing it by its results voids δ."""
+        """Return the candidates that a narrower search would have trained.
+
+        Choose `features` and `blocks` before looking at any bound, or the guarantee at δ is lost.
+        """
         kept = [
             c
             for c in self.candidates
@@ -67,7 +70,7 @@ class Search:
         return replace(self, candidates=tuple(kept))
 
     def budget(self, candidate: Candidate, delta: float) -> Budget:
-        """The candidate's share of δ. The shares of all candidates sum to δ."""
+        """Return the candidate's share of δ. The shares of all candidates sum to δ."""
         same_features = [c for c in self.candidates if c.features is candidate.features]
         return (
             Budget(delta)
@@ -82,7 +85,7 @@ class Search:
         def least(kind: str) -> tuple[Candidate, Budget]:
             return min(pool, key=lambda pair: getattr(pair[0], kind)(pair[1]).value)
 
-        # Trained on the transfer bound, a posterior would become a prior: it stays the mean.
+        # Training on the transfer bound would turn the posterior into a prior, so keep the mean.
         models = {kind: _model(kind, *least(kind)) for kind in ("transfer", "holdout", "euclidean")}
         candidate, budget = least("paper")
         if posterior_name(posterior) == "bound":
@@ -122,7 +125,7 @@ def _model(kind: str, candidate: Candidate, budget: Budget) -> CertifiedModel:
 
 
 def _sharpness(candidate: Candidate) -> float:
-    """Calibrate on each prior's scores on its own block."""
+    """Return the factor on the scores that best calibrates each prior on its held-out block."""
     rows, blocks = CALIBRATION_ROWS // candidate.k + 1, candidate.views[0]
     pairs = zip(candidate.priors, blocks, strict=True)
     scores = np.concatenate([linear(prior, block.x[:rows]) for prior, block in pairs])

@@ -1,9 +1,9 @@
 """Theorems 3 and 4, and the prequential bound, from sums that grow along a stream.
 
 The rows need not be independent. Each bound is on a mean over the rows of a risk given the past.
-The theorems' is that of the model that has just learned the row, on a fresh draw of it. The
-prequential bound's is that of the model that predicted the row. The number of rows must not be
-chosen by looking at the bounds.
+The theorems bound the risk of the model that has just learned the row, on a fresh draw of that row.
+The prequential bound is on the risk of the model that predicted the row. The number of rows must
+not be chosen by looking at the bounds.
 """
 
 import math
@@ -23,7 +23,7 @@ from wasspac.files import Arrays
 WIDTHS = np.array([*(GRID[0] / 4 ** np.arange(4, 0, -1)), *GRID[::3]])
 """The ramp's widths γ, among which δ is divided."""
 ROOTS = 1.5 ** np.arange(1, 13)
-"""Bounds on the root of the loss's second moment, as multiples of σ. δ is divided among these."""
+"""Bounds on the root of the loss's second moment, as multiples of σ, among which δ is divided."""
 
 
 def theorems(
@@ -35,10 +35,11 @@ def theorems(
     second_moment: float,
     delta: float,
 ) -> tuple[Bound, Bound]:
-    """Theorems 3 and 4 on the mean risk, for a 1-Lipschitz loss.
+    """Return Theorems 3 and 4 as bounds on the mean risk, for a 1-Lipschitz loss.
 
     `after`, `path` and `deviations` are sums over the rows: of the loss after the update, of the
-    step's length, and of V̂. `variance` and `second_moment` bound each row's, before it.
+    step's length, and of V̂. `variance` and `second_moment` bound the variance and the second
+    moment of each row's loss before the update.
     """
     check_delta(delta)
     summed = theorem_3(
@@ -55,13 +56,16 @@ def theorems(
 
 
 def deviations(before: np.ndarray, most: np.ndarray | float) -> np.ndarray:
-    """The largest that V̂ can be, for a conditional mean from 0 to `most`, summed over rows."""
+    """Return the largest possible V̂, summed over rows, for a conditional mean in [0, `most`]."""
     return np.maximum(before**2, (before - most) ** 2).sum(axis=0)
 
 
 @dataclass
 class ErrorSums:
-    """For classes. The theorems take the ramp loss, and a linear model whose steps are known."""
+    """The running sums that bound a classifier's error rate.
+
+    The theorems use the ramp loss, and need a linear model whose step lengths are known.
+    """
 
     with_theorems: bool
     m: int = 0
@@ -71,7 +75,7 @@ class ErrorSums:
     deviations: np.ndarray = field(default_factory=lambda: np.zeros(len(WIDTHS)))
 
     def add(self, curves: Arrays, y: np.ndarray) -> None:
-        """The curves of a `Stream`."""
+        """Add the rows whose curves a `Stream` has recorded."""
         self.m += len(y)
         self.errors += curves["before"].sum()
         self.path += curves["step"].sum(dtype=float)
@@ -86,16 +90,19 @@ class ErrorSums:
         ]
         least = [min(kind, key=lambda bound: bound.value) for kind in zip(*found, strict=True)]
         hoeffding = Bound("prequential", {"confidence": math.sqrt(-math.log(delta) / 2 / self.m)})
-        bounds = [*least * self.with_theorems, hoeffding.added_to(self.errors / self.m)]
+        bounds = least if self.with_theorems else []
+        bounds.append(hoeffding.added_to(self.errors / self.m))
         return RiskBounds(_risk_bounds.side_by_side(*bounds, trivial=1), self.m, delta, reason)
 
 
 @dataclass
 class LossSums:
-    """For a linear regression, whose rows with their constant 1 have a norm of at most √2.
+    """The running sums that bound a linear regression's mean absolute error.
 
-    The loss's second moment depends on how large the weights become. Of the bounds on it in
-    `ROOTS`, the least that held throughout is taken, so that the learner needs no projection.
+    A row, with its constant 1, has a norm of at most √2.
+
+    The loss's second moment depends on how large the weights become. The certificate takes the
+    least bound in `ROOTS` that held throughout, so that the learner needs no projection.
     """
 
     with_theorems: bool
@@ -112,7 +119,7 @@ class LossSums:
     deviations: np.ndarray = field(default_factory=lambda: np.zeros(len(ROOTS)))
 
     def add(self, curves: Arrays, y: np.ndarray) -> None:
-        """The curves of a `Stream`, and its labels in their own units."""
+        """Add the rows whose curves a `Stream` has recorded. `y` is in the label's own units."""
         before = self.units.scale * curves["before"].astype(float)
         self.m += len(y)
         self.before += before.sum()
@@ -128,23 +135,31 @@ class LossSums:
         reach = abs(self.units.centre) + self.units.scale * math.sqrt(2) * self.norm
         place = int(np.searchsorted(sigma * ROOTS, sigma + reach))
         if place == len(ROOTS):
-            names = [*["Theorem 3", "Theorem 4"] * self.with_theorems, "prequential"]
+            names = ["Theorem 3", "Theorem 4"] if self.with_theorems else []
+            names.append("prequential")
             bounds = [Bound(name, {"confidence": math.inf}) for name in names]
         else:
             v, level = (sigma * ROOTS[place]) ** 2, delta / len(ROOTS)
             both = theorems(m, self.after, self.path, self.deviations[place], v, v, level)
             prequential = Bound("prequential", {"confidence": both[1].terms["confidence"]})
-            bounds = [*both * self.with_theorems, prequential.added_to(self.before / m)]
-        doubt = _risk_bounds.contradiction(self.capped, m, self.second_moment)
-        reason = "; ".join(
-            filter(None, [reason, _risk_bounds.ESTIMATED if self.is_estimate else doubt])
-        )
-        return RiskBounds(_risk_bounds.side_by_side(*bounds, trivial=sigma), m, delta, reason)
+            bounds = list(both) if self.with_theorems else []
+            bounds.append(prequential.added_to(self.before / m))
+        if self.is_estimate:
+            doubt, contradicted = _risk_bounds.ESTIMATED, False
+        else:
+            doubt = _risk_bounds.contradiction(self.capped, m, self.second_moment)
+            contradicted = bool(doubt)
+        reason = "; ".join(filter(None, [reason, doubt]))
+        by_name = _risk_bounds.side_by_side(*bounds, trivial=sigma)
+        return RiskBounds(by_name, m, delta, reason, contradicted=contradicted)
 
     @classmethod
     def after_first(
         cls, y: np.ndarray, second_moment: float | None, norm: float, with_theorems: bool = True
     ) -> "LossSums":
-        """For the rows that follow these, which have fitted the preprocessing."""
+        """Return empty sums for the rest of a stream, given the labels `y` of its first rows.
+
+        The first rows are the rows that fitted the preprocessing.
+        """
         estimate = float(np.square(y).mean()) or 1.0
         return cls(with_theorems, Units.of(y), second_moment or estimate, not second_moment, norm)

@@ -1,8 +1,8 @@
 """Certificates on the error rate, from margins and distances alone.
 
-What the caller must guarantee: the rows are i.i.d., every row is in one block, nothing fitted on
-block i has reached prior i, and the grid was fixed beforehand. Each function takes the `Budget`
-left by the caller's own choices, and divides it further among those that it makes.
+The caller must guarantee that the rows are i.i.d., that every row is in one block, that nothing
+fitted on block i has reached prior i, and that the grid was fixed beforehand. Each function takes
+the `Budget` left by the caller's choices, and divides it further among its own choices.
 """
 
 import math
@@ -28,11 +28,11 @@ def paper(
     lipschitz: float = 1.0,
     grid: Sequence[float] = GRID,
 ) -> Certificate:
-    """Corollary 7 on the ramp loss, at the best γ of the grid.
+    """Return Corollary 7 on the ramp loss, at the best γ of the grid.
 
-    `margins` are the posterior's on the rows of all blocks, and `distances` its distances from
-    the priors. `lipschitz` is the constant of a margin: 1 for the margin metric, and Lemma 8 or 9
-    for the Euclidean one.
+    `margins` holds the posterior's margins on the rows of all blocks, and `distances` the
+    posterior's distances from the priors. `lipschitz` is the Lipschitz constant of a margin: 1 for
+    the margin metric, and Lemma 8 or 9 for the Euclidean metric.
     """
     _check_margins(margins)
     if len(margins) != sum(sizes):
@@ -55,10 +55,10 @@ def online(
     lipschitz: float,
     grid: Sequence[float] = GRID,
 ) -> Certificate:
-    """Theorem 4 on the ramp loss, at the best γ of the grid.
+    """Return Theorem 4 on the ramp loss, at the best γ of the grid.
 
-    `margins[i]` is that of row i under the model that has just learned it. What is bounded is the
-    mean over i of that model's error on a fresh draw of row i, given the rows before.
+    `margins[i]` is the margin of row i under the model that has just learned that row. The bound is
+    on the mean over i of that model's error on a fresh draw of row i, given the rows before.
     """
     _check_margins(margins)
     budget = budget.split("γ", len(grid))
@@ -76,7 +76,9 @@ def transfer(
     budget: Budget,
     grid: Sequence[float] = GRID,
 ) -> Certificate:
-    """A model within margin-distance t of prior i errs only where that prior's margin is ≤ t.
+    """Return the transfer bound, which certifies the posterior through the priors' margins.
+
+    A model within margin-distance t of prior i errs only where that prior's margin is ≤ t.
 
     `prior_margins[i]` holds the margins of prior i on block i, and `distances[i]` the posterior's
     distance from it in the margin metric. Block i bounds P(margin of prior i ≤ t) for every t of
@@ -90,13 +92,14 @@ def transfer(
 
 
 def thresholds_for(distances: ArrayLike, grid: Sequence[float]) -> np.ndarray:
-    """For each distance, the first threshold of the grid that is at least as large."""
-    thresholds = np.append(np.sort(_checked(grid)), np.inf)  # every row is below the last: bound 1
+    """Return, for each distance, the first threshold of the grid that is at least as large."""
+    # A distance beyond the grid gets an infinite threshold, which gives the bound 1.
+    thresholds = np.append(np.sort(_checked(grid)), np.inf)
     return thresholds[np.searchsorted(thresholds, np.asarray(distances))]
 
 
 def holdout(prior_margins: Sequence[np.ndarray], budget: Budget) -> Certificate:
-    """The Clopper–Pearson bound of the best prior on its own block. It certifies that prior."""
+    """Return the Clopper–Pearson bound that certifies the best prior, on its held-out block."""
     return _best_block("holdout", prior_margins, np.zeros(len(prior_margins)), budget)
 
 

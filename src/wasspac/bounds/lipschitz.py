@@ -2,7 +2,7 @@
 
 A margin is the least of z_y − z_c over the classes c ≠ y, and the multi-margin loss is a mean of
 1-Lipschitz functions of η(z_y − z_c). So neither moves by more than the differences z_a − z_b of
-two scores do (times η, for the loss), and everything here bounds those.
+two scores do (times η, for the loss), and this module bounds those differences.
 
 A layer is the matrix [W b], and a linear model is one layer. A network is a list of layers, or of
 pairs (W, b), with an activation σ between them that is 1-Lipschitz and has σ(0) = 0, as ReLU and
@@ -20,7 +20,7 @@ Network = Sequence[np.ndarray | tuple[np.ndarray, np.ndarray]]
 
 
 def lemma_8(radius: float = 1.0, eta: float = 1.0) -> float:
-    """A linear model's Lipschitz constant for the Euclidean metric: 2 on the unit ball.
+    """Return a linear model's Lipschitz constant for the Euclidean metric: 2 on the unit ball.
 
     z_a − z_b has the gradient (x, 1) in row a and −(x, 1) in row b, of norm √(2(‖x‖² + 1)).
     Margins attain this, so √2, which leaves out the bias, is too small for them.
@@ -34,12 +34,12 @@ def lemma_9(
     radius: float = 1.0,
     eta: float = 1.0,
 ) -> float:
-    """A Lipschitz constant, for the Euclidean metric, of the networks with bounded layers.
+    """Return a Lipschitz constant, for the Euclidean metric, of networks with bounded layers.
 
-    The set is that of ‖W_l‖₂ ≤ `weight_norms[l]` (spectral) and ‖b_l‖ ≤ `bias_norms[l]`. It is
-    convex, so a bound on the gradient is enough. Layer l has an input of norm at most a_l, where
-    a₁ = `radius` and a_{l+1} = ‖W_l‖ a_l + ‖b_l‖, and what comes back to it from z_a − z_b has
-    norm at most √2 Π_{k>l} ‖W_k‖. Hence
+    The networks have ‖W_l‖₂ ≤ `weight_norms[l]` (spectral) and ‖b_l‖ ≤ `bias_norms[l]`. That set is
+    convex, so a bound on the gradient is enough. Layer l has an input of norm at most a_l, where a₁
+    = `radius` and a_{l+1} = ‖W_l‖ a_l + ‖b_l‖. The gradient of z_a − z_b with respect to the
+    layer's output has norm at most √2 Π_{k>l} ‖W_k‖. Hence
 
         L² = 2 Σ_l (a_l² + 1) Π_{k>l} ‖W_k‖²,
 
@@ -53,7 +53,7 @@ def lemma_9(
 
 
 def layer_norms(network: Network) -> tuple[np.ndarray, np.ndarray]:
-    """Each layer's ‖W‖₂ and ‖b‖: the arguments of `lemma_9`."""
+    """Return each layer's ‖W‖₂ and ‖b‖, which are the arguments of `lemma_9`."""
     layers = _matrices(network)
     return (
         np.array([_spectral_norm(layer[:, :-1]) for layer in layers]),
@@ -62,7 +62,7 @@ def layer_norms(network: Network) -> tuple[np.ndarray, np.ndarray]:
 
 
 def margin_distance(model: np.ndarray, other: np.ndarray, radius: float = 1.0) -> float:
-    """The margin metric between linear models: no margin differs by more.
+    """Return the margin metric between two linear models. No margin differs by more than this.
 
     It is the largest, over pairs of classes (a, b), of `radius` ‖ΔW_a − ΔW_b‖ + |Δb_a − Δb_b|,
     where Δ is the difference of the two models. It never exceeds Lemma 8 times ‖Δ‖.
@@ -71,7 +71,7 @@ def margin_distance(model: np.ndarray, other: np.ndarray, radius: float = 1.0) -
 
 
 def network_margin_distance(network: Network, other: Network, radius: float = 1.0) -> float:
-    """An upper bound on the margin metric between two networks, from their own layer norms.
+    """Return an upper bound on the margin metric between two networks, from their layer norms.
 
     With a bounding the norm of one network's activations, and e their distance from the other's,
     a layer gives e ← ‖W′‖ e + ‖ΔW‖ a + ‖Δb‖. The last layer is treated by pairs of classes, as in
@@ -93,13 +93,13 @@ def network_margin_distance(network: Network, other: Network, radius: float = 1.
 
 
 def _matrices(network: Network) -> list[np.ndarray]:
-    """Each layer as [W b], whether it is given so or as the pair (W, b)."""
+    """Return each layer as the matrix [W b], whether it is given so or as the pair (W, b)."""
     joined = (np.column_stack(layer) if isinstance(layer, tuple) else layer for layer in network)
     return [np.asarray(layer, dtype=float) for layer in joined]
 
 
 def _pair_reach(layer: np.ndarray, radius: float) -> np.ndarray:
-    """For each pair of outputs, the most that they differ on the ball."""
+    """Return, for each pair of the layer's outputs, their largest difference on the ball."""
     return radius * pdist(layer[:, :-1]) + pdist(layer[:, -1:])
 
 

@@ -1,7 +1,7 @@
 """Train linear models that stay near their priors, and certify them.
 
-`certify` is the whole recipe. It has two halves: `search` trains K priors for every choice of
-features, K and λ, and `Search.certify` divides δ among those choices and keeps the least bounds.
+`certify` runs the recipe in two steps: `search` trains K priors for every choice of features, K and
+λ, and `Search.certify` divides δ among those choices and keeps the least bounds.
 """
 
 import math
@@ -33,7 +33,7 @@ PENALTIES = (1e-1, 1e-2, 1e-3, 1e-4)
 BLOCKS = (4, 16)
 MORE_BLOCKS = 32
 NARROW = 256
-"""Up to this many features, where it is cheap, `MORE_BLOCKS` is tried too."""
+"""`MORE_BLOCKS` is also tried as K with at most this many features, where it is cheap."""
 LEARNED_BLOCKS, LEARNED_PENALTIES = (2,), (3e-2,)
 """Learned features leave the head little to choose, and every choice would cost δ."""
 ASIDE = 0.6
@@ -42,7 +42,7 @@ ASIDE = 0.6
 
 @dataclass(frozen=True)
 class HeldOut:
-    """What `certify` gives for a model of your own, which has no priors to be near."""
+    """The result of `certify` for your own model. It has no priors, so only `holdout` is set."""
 
     holdout: TrainedModel
     paper = transfer = euclidean = None
@@ -74,7 +74,7 @@ def certify(
     so divide `delta` by their number.
 
     delta        the probability, over the sample, that a certificate is wrong
-    seed         of the shuffle, the random features and the training
+    seed         the seed of the shuffle, the random features and the training
     features     `auto`, or maps to choose among: plain, whitened, nonlinear, discriminant, learned
     posterior    for the paper's bound: `mean` of the priors, or trained on the `bound` (`auto`)
     blocks       the values of K to choose among; by default 4, 16 and, where it is cheap, 32
@@ -87,7 +87,7 @@ def certify(
     extractor    a scikit-learn transformer or a torch module, in place of `features`. A copy learns
                  from the rows set aside, unless it is frozen, and a linear head is certified on it
     aside        the share of the rows set aside, from which the priors then learn too. By default
-                 it is 0.6 for whatever learns there, and otherwise 0.05 for preprocessing alone.
+                 it is 0.6 if a model is trained on them, and 0.05 if they only fit preprocessing.
                  With 0, or a frozen `model`, that model is certified as it is, on all the rows
     groups       a group for each row, or the name of a column of them, in place of the subject
                  column and the runs that are otherwise looked for
@@ -98,7 +98,9 @@ def certify(
     if model is not None and extractor is not None:
         raise UserError("give model or extractor, not both: a pipeline can join them as one model")
     if independent and groups is not None:
-        raise UserError("groups joins rows, and independent=True keeps them apart: give one")
+        raise UserError(
+            "groups joins rows, and independent=True keeps them apart: give one of the two"
+        )
     draws = Draws.separate(len(y)) if independent else find_draws(x, y, groups)
     if draws.is_recording:
         raise TooFewDrawsError(
@@ -137,7 +139,7 @@ def _hold_out(
             raise UserError("aside=0 leaves no row to fit the encoder: make it part of the model")
         if _any_model.is_module(model):
             trained = _any_model.of_trained_module(model, x, y, subject)
-        else:  # a copy, or training it further would leave a certificate on another model
+        else:  # Keep a copy, so that training the user's model further cannot alter this one.
             trained = _any_model.of_estimator(deepcopy(model), y, subject)
     elif _any_model.is_module(model):
         sample = sample_of(x, y, seed, encoder, share, draws)
@@ -148,8 +150,9 @@ def _hold_out(
         parts = divide(draws.codes, seed, share, y)
         fitted = estimator.fit(take(x, parts.aside), y[parts.aside])
         trained, rows = _any_model.of_estimator(fitted, y, subject), parts.held_out
-    held_out = take(x, rows), y[rows], draws.of_rows(rows)
-    return _any_model.certified(trained, *held_out, classes_of(y), delta)
+    return _any_model.certified(
+        trained, take(x, rows), y[rows], draws.of_rows(rows), classes_of(y), delta
+    )
 
 
 def _extract(
@@ -166,7 +169,7 @@ def _extract(
 
 
 def _shape(x: Any, sample: Sample) -> tuple[int, ...]:
-    """Of one row, as a module takes it."""
+    """Return the shape of one row, as a torch module takes it."""
     return (sample.encoding.width,) if sample.encoding.encoder else tuple(x.shape[1:])
 
 
@@ -182,12 +185,11 @@ def search_all(
     aside: float | None = None,
     draws: Draws | None = None,
 ) -> Search:
-    """`search`, from raw rows. By default, learned features set more rows aside than others do."""
+    """Run `search` on raw rows. By default, more rows are set aside for learned features."""
     by_share: dict[float | None, list[str]] = {}
     for name in feature_names(features):
-        by_share.setdefault(ASIDE if aside is None and name == "learned" else aside, []).append(
-            name
-        )
+        share = ASIDE if aside is None and name == "learned" else aside
+        by_share.setdefault(share, []).append(name)
     found = [
         search(
             sample_of(x, y, seed, encoder, share, draws),
@@ -240,8 +242,12 @@ def _train(
     rows, aside = sample.S._replace(x=features(sample.S.x)), features(sample.aside.x)
     m, learned = len(rows.y), features.name == "learned"
     if blocks is None:
-        affordable = rows.x.shape[1] <= NARROW
-        blocks = LEARNED_BLOCKS if learned else (*BLOCKS, MORE_BLOCKS) if affordable else BLOCKS
+        if learned:
+            blocks = LEARNED_BLOCKS
+        elif rows.x.shape[1] <= NARROW:
+            blocks = (*BLOCKS, MORE_BLOCKS)
+        else:
+            blocks = BLOCKS
         blocks = [k for k in blocks if k <= m]
     if penalties is None:
         penalties = LEARNED_PENALTIES if learned else PENALTIES

@@ -32,7 +32,9 @@ def theorem_1(
     variances: ArrayLike,
     delta: float,
 ) -> Bound:
-    """Batch, any loss with a variance:  T + (1/m) Σᵢ [ ln(K/δ)/λᵢ + (λᵢ/2) E_πᵢ(V̂ᵢ + Vᵢ) ].
+    """Bound the batch gap, for any loss with a variance, by
+
+        T + (1/m) Σᵢ [ ln(K/δ)/λᵢ + (λᵢ/2) E_πᵢ(V̂ᵢ + Vᵢ) ].
 
     Every array has an entry for each block: `sizes` |Sᵢ|, `distances` W(ρ, πᵢ), `lambdas` λᵢ > 0
     (fixed before seeing S), `empirical_variances` E_πᵢ V̂ᵢ with V̂ᵢ = Σ_{z∈Sᵢ} (ℓ − R)², and
@@ -42,9 +44,8 @@ def theorem_1(
     n, transport = _blocks(lipschitz, sizes, distances)
     k, m = len(n), n.sum()
     lam = _numbers("lambdas", lambdas, k, positive=True)
-    v = _numbers("empirical_variances", empirical_variances, k) + _numbers(
-        "variances", variances, k
-    )
+    v_hat = _numbers("empirical_variances", empirical_variances, k)
+    v = v_hat + _numbers("variances", variances, k)
     terms = {
         "transport": transport,
         "confidence": float(np.sum(_log(k, delta) / lam) / m),
@@ -61,7 +62,9 @@ def theorem_2(
     delta: float,
     second_moment: ArrayLike = 1.0,
 ) -> Bound:
-    """Batch, ℓ ≥ 0 with E_πᵢ E ℓ² ≤ vᵢ, possibly unbounded:  T + Σᵢ √(2 |Sᵢ| vᵢ ln(K/δ)) / m.
+    """Bound the batch gap, for a possibly unbounded loss ℓ ≥ 0 with E_πᵢ E ℓ² ≤ vᵢ, by
+
+        T + Σᵢ √(2 |Sᵢ| vᵢ ln(K/δ)) / m.
 
     `sizes` holds |Sᵢ| and `distances` W(ρ, πᵢ). `second_moment` is one v for all the priors, or
     one for each; it may depend on its prior. The paper has v = 1.
@@ -86,18 +89,19 @@ def theorem_3(
     variances: ArrayLike,
     delta: float,
 ) -> Bound:
-    """Online, on the SUM of gaps:  2L Σᵢ W(ρᵢ, πᵢ) + (λ/2) Σᵢ E_πᵢ(V̂ᵢ + Vᵢ) + ln(1/δ)/λ.
+    """Bound the SUM of the online gaps by
+
+        2L Σᵢ W(ρᵢ, πᵢ) + (λ/2) Σᵢ E_πᵢ(V̂ᵢ + Vᵢ) + ln(1/δ)/λ.
 
     `lambda_` is λ > 0, fixed before seeing the stream. Every array has an entry for each row:
     `distances` W(ρᵢ, πᵢ), `empirical_variances` the mean under πᵢ of the loss's squared deviation
-    from its conditional mean, and `variances` that of its conditional variance.
+    from its conditional mean, and `variances` the mean under πᵢ of its conditional variance.
     """
     w = _numbers("distances", distances)
     m = len(w)
     lam = _number("lambda_", lambda_, positive=True)
-    v = _numbers("empirical_variances", empirical_variances, m) + _numbers(
-        "variances", variances, m
-    )
+    v_hat = _numbers("empirical_variances", empirical_variances, m)
+    v = v_hat + _numbers("variances", variances, m)
     terms = {
         "transport": 2 * _number("lipschitz", lipschitz) * float(w.sum()),
         "confidence": _log(1, delta) / lam,
@@ -109,7 +113,9 @@ def theorem_3(
 def theorem_4(
     *, lipschitz: float, path_length: float, m: int, delta: float, second_moment: float = 1.0
 ) -> Bound:
-    """Online, on the MEAN of gaps:  (2L/m) Σᵢ W(ρᵢ, πᵢ) + √(2 v ln(1/δ)/m).
+    """Bound the MEAN of the online gaps by
+
+        (2L/m) Σᵢ W(ρᵢ, πᵢ) + √(2 v ln(1/δ)/m).
 
     It needs ℓ ≥ 0 with a conditional E ℓ² ≤ v under πᵢ: that is `second_moment`, fixed beforehand,
     and 1 in the paper. `path_length` is Σᵢ W(ρᵢ, πᵢ): for Dirac masses with πᵢ = ρᵢ₋₁, the length
@@ -129,7 +135,9 @@ def theorem_4(
 def corollary_5(
     *, lipschitz: float, distance: float, hypotheses: int, m: int, delta: float
 ) -> Bound:
-    """Batch, finite H, ℓ in [0, 1]:  L √(2 ln(4|H|²/δ)/m) W(ρ, π) + 2 √(ln(2/δ)/m).
+    """Bound the batch gap, for a finite class H and a loss in [0, 1], by
+
+        L √(2 ln(4|H|²/δ)/m) W(ρ, π) + 2 √(ln(2/δ)/m).
 
     `hypotheses` is |H|, and `distance` is W(ρ, π) for one prior π that depends on no row.
     """
@@ -145,7 +153,9 @@ def corollary_5(
 
 
 def theorem_6(*, lipschitz: float, sizes: ArrayLike, distances: ArrayLike, delta: float) -> Bound:
-    """Batch, ℓ in [0, 1]:  T + Σᵢ √(|Sᵢ| ln(K/δ) / 2) / m.
+    """Bound the batch gap, for a loss in [0, 1], by
+
+        T + Σᵢ √(|Sᵢ| ln(K/δ) / 2) / m.
 
     `sizes` holds |Sᵢ| and `distances` W(ρ, πᵢ).
     """
@@ -155,19 +165,19 @@ def theorem_6(*, lipschitz: float, sizes: ArrayLike, distances: ArrayLike, delta
 
 
 def corollary_7(*, lipschitz: float, sizes: ArrayLike, distances: ArrayLike, delta: float) -> Bound:
-    """Theorem 6 for one model w and prior models wᵢ: `distances` holds d(w, wᵢ)."""
+    """Apply Theorem 6 to one model w and prior models wᵢ. `distances` holds d(w, wᵢ)."""
     bound = theorem_6(lipschitz=lipschitz, sizes=sizes, distances=distances, delta=delta)
     return Bound("Corollary 7", bound.terms)
 
 
 def _log(count: int, delta: float) -> float:
-    """ln(count/δ), for counts of any size."""
+    """Return ln(count/δ), without overflow for a count of any size."""
     check_delta(delta)
     return math.log(count) - math.log(delta)
 
 
 def _blocks(lipschitz: float, sizes: ArrayLike, distances: ArrayLike) -> tuple[np.ndarray, float]:
-    """The blocks' sizes, and the transport term T."""
+    """Return the blocks' sizes and the transport term T."""
     n = _numbers("sizes", sizes, positive=True)
     w = _numbers("distances", distances, len(n))
     return n, 2 * _number("lipschitz", lipschitz) * float(n @ w / n.sum())

@@ -17,7 +17,7 @@ def wasserstein(
     prior_masses: ArrayLike | None = None,
     metric: Metric | None = None,
 ) -> float:
-    """W(ρ, π), the least of E d(h, h′) over the couplings of ρ and π, solved exactly by POT.
+    """Return W(ρ, π), the least E d(h, h′) over the couplings of ρ and π, solved exactly by POT.
 
     The first axis of `posterior` and of `prior` runs over their models. Masses are uniform unless
     given. `metric` is d, such as `lipschitz.margin_distance`; the default is Euclidean.

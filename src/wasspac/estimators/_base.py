@@ -1,4 +1,4 @@
-"""What every estimator has: preprocessing, a model, a backend, and the weights that it learned."""
+"""The estimators' base class: preprocessing, the model, the backend and the learned weights."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -35,7 +35,7 @@ class Estimator(BaseEstimator):
     random_state: Any
     weights_: Weights
     _projects = True
-    """Whether a row outside the unit ball goes to the sphere."""
+    """Whether a row outside the unit ball is projected onto the unit sphere."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(with_later_attributes(self, state))
@@ -47,7 +47,7 @@ class Estimator(BaseEstimator):
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
-        """A fit that fails leaves the estimator as it was."""
+        """Restore the estimator's attributes if the enclosed fit fails."""
         before = dict(vars(self))
         try:
             yield
@@ -89,7 +89,12 @@ class Estimator(BaseEstimator):
         name = check("backend", self.backend, Literal["auto", "fused", "torch", "stacked"])
         if name == "auto":
             plain = isinstance(self.model, str) and not self.loss and not self.distance
-            name = "stacked" if self.device != "cpu" else "fused" if plain else "torch"
+            if self.device != "cpu":
+                name = "stacked"
+            elif plain:
+                name = "fused"
+            else:
+                name = "torch"
         backend = open_backend(
             name, self.model_, hyperparameters, self.device, self.loss, self.distance
         )
@@ -97,12 +102,14 @@ class Estimator(BaseEstimator):
 
     def _keep(self, weights: Weights) -> None:
         if weights.diverged:
-            fix = "set output_scale=False, or " * bool(getattr(self, "output_scale", False))
-            raise UserError(f"training diverged: {fix}raise cocob_alpha")
+            fix = "raise cocob_alpha"
+            if getattr(self, "output_scale", False):
+                fix = f"set output_scale=False, or {fix}"
+            raise UserError(f"training diverged: {fix}")
         self.weights_ = weights
 
     def preprocess(self, X: Any) -> Matrix:
-        """The rows as the model sees them: standardised, and scaled into the unit ball."""
+        """Return the rows as the model sees them: standardised, and scaled into the unit ball."""
         check_is_fitted(self, "weights_")
         X = validate_data(self, X, reset=False, dtype=np.float64, accept_sparse="csr")
         return self._rows(X)
@@ -116,7 +123,7 @@ class Estimator(BaseEstimator):
         return isinstance(self.model_, Network) and len(self.model_.sizes) == 2
 
     def _affine(self) -> tuple[np.ndarray, np.ndarray]:
-        """The linear model's matrix and bias, for rows as they are given."""
+        """Return the linear model's matrix and bias, rescaled to apply to raw rows."""
         check_is_fitted(self, "weights_")
         if not (isinstance(self.model_, Network) and self._is_linear):
             raise AttributeError("only the linear model has coef_ and intercept_")

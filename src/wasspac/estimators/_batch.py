@@ -1,4 +1,4 @@
-"""Algorithm 1, for classes and for numbers."""
+"""Algorithm 1, as a classifier and as a regressor."""
 
 from dataclasses import replace
 from typing import Any, Self
@@ -28,7 +28,7 @@ def _K_and_epsilon(estimator: Any, m: int) -> tuple[int, float]:
 
 
 class WassersteinClassifier(Classifier):
-    """Algorithm 1: learn K priors, each blind to a block Sᵢ of the rows, and then minimise
+    """Algorithm 1: train K priors, each without a block Sᵢ of the rows, and then minimise
 
         loss(w) + ε Σᵢ (|Sᵢ|/m) ‖w − wᵢ‖₂.
 
@@ -36,7 +36,7 @@ class WassersteinClassifier(Classifier):
 
     Parameters
     ----------
-    model : "linear", "nn", or a `torch.nn.Module` from rows to one score a class
+    model : "linear", "nn", or a `torch.nn.Module` from rows to one score per class
     alpha : K = max(1, ⌊alpha · √m⌋), unless `K` is given
     epsilon : "1/m", "1/sqrt(m)" or a number
     steps, batch_size : the length of each of the K + 1 runs
@@ -53,8 +53,9 @@ class WassersteinClassifier(Classifier):
     Attributes
     ----------
     weights_, priors_ : the posterior and the priors, each a flat `w` with its log scale `s`
-    coef_, intercept_ : the linear model's, for raw rows. A row further out than any in training is
-        drawn in to the unit ball first, so there they do not give `decision_function`
+    coef_, intercept_ : the linear model's coefficients, for raw rows. A row further out than any in
+        training is first projected into the unit ball, so for it they do not give
+        `decision_function`
     module_ : the trained torch module, for rows from `preprocess`
 
     Examples
@@ -110,7 +111,10 @@ class WassersteinClassifier(Classifier):
         return self
 
     def _calibrate(self, S: TrainingSet) -> None:
-        """On each prior's scores on its own block. A lone prior is untrained: then on our own."""
+        """Calibrate the probabilities on each prior's scores on its held-out block.
+
+        With K = 1 the only prior is untrained, so the posterior's scores are used instead.
+        """
         models = self.priors_ if len(self.priors_) > 1 else [self.weights_]
         blocks = blocks_of(S.m, len(models))
         rows = [np.array(block[: -(-CALIBRATION_ROWS // len(blocks))]) for block in blocks]
@@ -119,7 +123,7 @@ class WassersteinClassifier(Classifier):
 
 
 class WassersteinRegressor(Regressor):
-    """Algorithm 1 with the absolute loss, which heavy tails do not upset.
+    """Algorithm 1 with the absolute loss, which is robust to heavy tails.
 
     Parameters
     ----------
@@ -128,7 +132,7 @@ class WassersteinRegressor(Regressor):
         `certificate_` is a guarantee
     delta : the probability, over the sample, that a bound is wrong
     independent : whether to take every row as its own draw. By default a certificate keeps
-        subjects, copies and runs of similar rows whole, as `certify` does. `fit` takes `groups`
+        subjects, copies and runs of similar rows intact, as `certify` does. `fit` takes `groups`
     steps, batch_size : by default 2,000 steps on all the rows for the linear model, which then
         converges, and 5,000 steps on 100 rows for any other
     loss : a torch function `loss(predictions, labels)`, of labels that are centred and scaled
@@ -191,9 +195,10 @@ class WassersteinRegressor(Regressor):
                 aside, sizes = len(parts.aside), parts.sizes
             X, y = X[order], y[order]
             linear = isinstance(self.model, str) and self.model == "linear"
-            length = _regression.CONVERGING if linear else {"steps": 5000, "batch_size": 100}
+            usual = _regression.CONVERGING if linear else {"steps": 5000, "batch_size": 100}
             length = {
-                k: v if getattr(self, k) is None else getattr(self, k) for k, v in length.items()
+                "steps": usual["steps"] if self.steps is None else self.steps,
+                "batch_size": usual["batch_size"] if self.batch_size is None else self.batch_size,
             }
             hyperparameters = self._hyperparameters(
                 **length, shuffle_batches=True, full_blocks=True
@@ -207,20 +212,24 @@ class WassersteinRegressor(Regressor):
             self._keep(weights)
             self.__dict__.pop("certificate_", None)
             if linear:
-                ours, *priors = (
-                    _regression.in_units(w, self.units_) for w in (weights, *self.priors_)
-                )
+                ours = _regression.in_units(weights, self.units_)
+                priors = [_regression.in_units(prior, self.units_) for prior in self.priors_]
                 found = _regression.certificate_of_draws(
                     ours, priors, draws, sizes, S.x[aside:], y[aside:], second_moment, self.delta
                 )
-                self.certificate_ = replace(found, reason=doubt or found.reason)
+                if doubt:
+                    found = replace(found, reason=doubt, contradicted=False)
+                self.certificate_ = found
                 self._warn_of(self.certificate_)
         return self
 
     def _divide(
         self, table: Any, y: np.ndarray, groups: Any, order: np.ndarray, seed: int
     ) -> tuple[Draws, Division, str]:
-        """The draws of the shuffled rows, their division, and why they cannot certify, if so."""
+        """Find the draws among the shuffled rows, and divide them.
+
+        Return the draws, their division, and the reason why they give no certificate, if any.
+        """
         separate, doubt = Draws.separate(len(y)), ""
         if not self.independent:
             draws = find_draws(table, y, groups, is_regression=True).of_rows(order)

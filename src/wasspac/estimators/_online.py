@@ -1,4 +1,4 @@
-"""Algorithm 2, for classes and for numbers."""
+"""Algorithm 2, as a classifier and as a regressor."""
 
 from typing import Any, Self
 
@@ -24,7 +24,7 @@ class _Online(Estimator):
     delta: float
     sums_: ErrorSums | LossSums
     _doubt = "no row has come since those that fitted the preprocessing"
-    """Why `sums_` certify nothing."""
+    """The reason why `sums_` gives no certificate, or an empty string if it gives one."""
 
     def _restart(self, X: Matrix, outputs: int, seed: int) -> None:
         self._begin(X, outputs, self._hyperparameters(), seed)
@@ -32,7 +32,7 @@ class _Online(Estimator):
         self.path_length_, self._doubt = 0.0, _Online._doubt
 
     def _stream(self, X: Matrix, y: np.ndarray) -> Arrays:
-        """Learn these rows, and give their curves."""
+        """Train on these rows, and return the curves that the stream recorded."""
         stream = Stream(self._sample(X, y, self._hyperparameters()), np.arange(len(y)), self.state_)
         learner = algorithm_2(stream)
         self._keep(learner.weights())
@@ -46,10 +46,10 @@ class _Online(Estimator):
 
     @property
     def certificate_(self) -> RiskBounds:
-        """Bounds on the mean risk over the rows since those that fitted the preprocessing."""
+        """Bounds on the mean risk, over the rows that came after the preprocessing was fitted."""
         check_is_fitted(self, "weights_")
         if not self.sums_.m:
-            raise AttributeError("of the regressors, only the linear one has certificate_")
+            raise AttributeError("a regressor has certificate_ only if its model is linear")
         return self.sums_.certificate(self.delta, self._doubt)
 
 
@@ -63,7 +63,7 @@ class OnlineWassersteinClassifier(Classifier, _Online):
 
     Parameters
     ----------
-    inner_steps, barrier_t, radius : the steps on each row, the barrier's t, and where it stands
+    inner_steps, barrier_t, radius : the steps on each row, and the barrier's t and position
     online_distance : whether the objective has the term D, as in the paper's Equation 7, or the
         barrier alone, as in its pseudo-code
     eta : the factor on the margins in the loss. D has slope 1, which at the paper's η = 1 is about
@@ -75,13 +75,13 @@ class OnlineWassersteinClassifier(Classifier, _Online):
     Attributes
     ----------
     weights_ : the latest model
-    path_length_ : the sum of D over all rows, which Theorem 4 bounds the gap by
+    path_length_ : the sum of D over all rows, which is the path length in Theorem 4
     certificate_ : the prequential bound on the error rate and, for the linear model, Theorems 3
         and 4. They count the rows of every `partial_fit` but the first, in constant memory
     """
 
     _carried = 0.5
-    """What is left over from rounding the weights."""
+    """The remainder from rounding the weights, which is carried to the next `partial_fit`."""
 
     def __init__(
         self,
@@ -127,9 +127,9 @@ class OnlineWassersteinClassifier(Classifier, _Online):
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Learn these rows, in order. The first call must list every class in `classes`.
+        """Train on these rows, in order. The first call must list every class in `classes`.
 
-        A weight is the number of times that its row is learned, so keep their mean near 1.
+        A row is repeated as many times as its weight, so keep the weights' mean near 1.
         """
         with self._all_or_nothing():
             first = not hasattr(self, "weights_")
@@ -239,7 +239,7 @@ class OnlineWassersteinRegressor(Regressor, _Online):
         return self
 
     def partial_fit(self, X: Any, y: Any) -> Self:
-        """Learn these rows, in order."""
+        """Train on these rows, in order."""
         with self._all_or_nothing():
             first = not hasattr(self, "weights_")
             X, y = self._measured(X, y, reset=first)

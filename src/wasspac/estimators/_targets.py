@@ -32,7 +32,10 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _codes(self, y: np.ndarray) -> np.ndarray:
         if unseen := set(y.tolist()) - set(self.classes_.tolist()):
-            raise UserError(f"y has labels outside classes_: {sorted(unseen)}; list all at first")
+            raise UserError(
+                f"y has labels outside classes_: {sorted(unseen)}; "
+                "list every class on the first call to partial_fit"
+            )
         return np.searchsorted(self.classes_, y)
 
     def _scores(self, X: Any) -> np.ndarray:
@@ -40,7 +43,7 @@ class Classifier(ClassifierMixin, Estimator):
         return self._outputs(self.weights_, rows)
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """The scores exp(s) · f_w(x); for two classes, the second's less the first's."""
+        """Return the scores exp(s) · f_w(x); for two classes, the second score minus the first."""
         scores = self._scores(X)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
@@ -49,7 +52,7 @@ class Classifier(ClassifierMixin, Estimator):
         return self.classes_[best]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The softmax of the scores, calibrated on rows that their model had not learned."""
+        """Return the softmax of the scores, calibrated on held-out rows."""
         scores = self._scores(X).astype(float)
         return softmax(self.sharpness_ * scores, axis=1)
 
@@ -74,7 +77,10 @@ class Regressor(RegressorMixin, Estimator):
         return X, y.astype(float)
 
     def _promised(self) -> float | None:
-        """The second moment. A bound needs every row in the unit ball."""
+        """Check `delta` and `second_moment`, and return the second moment if one was given.
+
+        A bound needs every row in the unit ball, so a second moment also turns on the projection.
+        """
         check("delta", self.delta, float, gt=0, le=0.5)
         if self.second_moment is None:
             self._projects = False
@@ -85,7 +91,7 @@ class Regressor(RegressorMixin, Estimator):
         return float(check("second_moment", self.second_moment, float, gt=0))
 
     def _warn_of(self, certificate: RiskBounds) -> None:
-        if self.second_moment and "contradict" in certificate.reason:
+        if self.second_moment and certificate.contradicted:
             warnings.warn(certificate.reason, stacklevel=3)
 
     def predict(self, X: Any) -> np.ndarray:

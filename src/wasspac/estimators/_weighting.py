@@ -1,4 +1,4 @@
-"""A row's weight is the number of times that it is learned, on any backend and under any loss."""
+"""Apply sample weights by repeating rows, which works on any backend and under any loss."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ def weights_of(y: np.ndarray, sample_weight: Any, class_weight: Any) -> np.ndarr
     if sample_weight is not None:
         weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="weights")
     if weights.shape != y.shape or (weights < 0).any():
-        raise UserError(f"sample_weight must be {len(y)} numbers, one a row, and none negative")
+        raise UserError(f"sample_weight must be {len(y)} numbers, one per row, and none negative")
     if class_weight is not None:
         classes, codes = np.unique(y, return_inverse=True)
         if isinstance(class_weight, dict):  # a batch may lack some of its classes
@@ -29,7 +29,10 @@ def weights_of(y: np.ndarray, sample_weight: Any, class_weight: Any) -> np.ndarr
 
 
 def repeats(weights: np.ndarray, carried: float = 0.5) -> np.ndarray:
-    """Row numbers, in order. What one row's count is rounded by is carried to the next."""
+    """Return the row numbers in order, each repeated by its weight.
+
+    The rounding error of one row's count is carried to the next row.
+    """
     counts = np.diff(np.floor(np.cumsum([carried, *weights]))).astype(int)
     return np.repeat(np.arange(len(weights)), counts)
 
@@ -46,7 +49,11 @@ def weighted(X: Matrix, y: np.ndarray, weights: np.ndarray) -> tuple[Matrix, np.
 
 
 def shuffled(X: Matrix, y: np.ndarray, random: np.random.RandomState) -> tuple[Matrix, np.ndarray]:
-    """Where many rows are copies, the order given has no say: a weight of 2 is then two copies."""
+    """Shuffle the rows.
+
+    If many rows are copies, they are sorted first, so that the result does not depend on the order
+    given. A weight of 2 then gives the same model as two copies of the row.
+    """
     digests, order = row_digests(X, np.unique(y, return_inverse=True)[1]), np.arange(len(y))
     if 3 * len(np.unique(digests)) < 2 * len(y):
         order = np.argsort(digests)

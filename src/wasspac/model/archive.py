@@ -19,7 +19,7 @@ from wasspac.model.steps import STORED
 from wasspac.model.trained import TrainedModel
 
 MODEL_VERSION = 2
-"""A release that raises it must still read the earlier ones: see `wasspac.migrations`."""
+"""The version of the file format. Earlier versions must stay readable: see `wasspac.migrations`."""
 
 
 def load_model(path: str | os.PathLike[str]) -> TrainedModel:
@@ -35,7 +35,7 @@ def load_model(path: str | os.PathLike[str]) -> TrainedModel:
         arrays = read_arrays(path)
     except DamagedError:
         raise UserError(
-            f"{path} is damaged, or is not a wasspac model: copy it, or run the workflow, again"
+            f"{path} is damaged, or is not a wasspac model: copy it again, or rerun the workflow"
         ) from None
     if "record" in arrays:
         record = json.loads(arrays.pop("record").tobytes())
@@ -49,7 +49,7 @@ def load_model(path: str | os.PathLike[str]) -> TrainedModel:
 
 
 def as_arrays(model: TrainedModel) -> Arrays:
-    """The content of the model's file."""
+    """Return the arrays that the model's file holds."""
     encoding, names = model.encoding, {function: name for name, function in STORED.items()}
     steps: Any = model.steps
     record = {

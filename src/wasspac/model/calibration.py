@@ -1,4 +1,4 @@
-"""Probabilities are a softmax of a model's scores. This chooses the factor on those scores."""
+"""Calibrate probabilities, by choosing the factor on a model's scores before the softmax."""
 
 import numpy as np
 from scipy.special import log_softmax
@@ -9,9 +9,10 @@ CALIBRATION_ROWS = 5000
 
 
 def log_losses(scores: np.ndarray, y: np.ndarray, seen: int = 0) -> np.ndarray:
-    """The summed log loss at each `SHARPNESS`, of rows that follow `seen` others.
+    """Return the summed log loss at each `SHARPNESS`, for rows that follow `seen` earlier rows.
 
-    As in Platt's scaling, the labels are softened by one row's worth, lest it end in certainty.
+    As in Platt's scaling, the labels are softened by one row's worth, so that the best factor does
+    not give probabilities of exactly 0 or 1.
     """
     softness, rows, found = 1 / (seen + len(y) + 2), np.arange(len(y)), []
     for factor in SHARPNESS:
@@ -21,5 +22,5 @@ def log_losses(scores: np.ndarray, y: np.ndarray, seen: int = 0) -> np.ndarray:
 
 
 def best_sharpness(scores: np.ndarray, y: np.ndarray) -> float:
-    """The factor with the least log loss. The model should not have been trained on these rows."""
+    """Return the factor with the least log loss. The rows should be held out from training."""
     return float(SHARPNESS[np.nan_to_num(log_losses(scores.astype(float), y)).argmin()])

@@ -29,7 +29,7 @@ class Bound:
         return math.fsum(self.terms.values())
 
     def added_to(self, empirical: float, source: str = "") -> "Bound":
-        """From a bound on the gap, the bound on the risk."""
+        """Add the empirical risk to this bound on the gap, which gives a bound on the risk."""
         return Bound(source or self.source, {"empirical": float(empirical), **self.terms})
 
 
@@ -62,8 +62,8 @@ class Certificate(Bound):
 
     Attributes:
         chosen: The choices that gave the least bound.
-        rows: How many rows it rests on: one block's, or all for the paper's bound.
-        grouped: Whether each of those rows stands for a draw of several.
+        rows: The number of rows that the bound uses: one block, or all for the paper's bound.
+        grouped: Whether each of those rows stands for a draw of several rows.
         covers: What the error rate is about, such as "a row of a new patient".
         recalls: A lower bound on each class's recall. They hold together, at a δ of their own.
         never_predicted: The classes that the model predicted for none of the rows that judged it.
@@ -93,7 +93,7 @@ class Certificate(Bound):
         return text
 
     def is_contradicted_by(self, errors: int, rows: int) -> bool:
-        """Whether so many errors on new rows are implausible, were the bound true of them."""
+        """Return whether so many errors on new rows would be implausible if the bound held."""
         return errors > 0 and bool(bdtrc(errors - 1, rows, min(self.value, 1)) < IMPLAUSIBLE)
 
     def to_json(self) -> dict[str, Any]:
@@ -109,11 +109,12 @@ class Certificate(Bound):
 def on_held_out_rows(
     labels: np.ndarray, predicted: np.ndarray, classes: ArrayLike, draws: Draws, delta: float
 ) -> Certificate:
-    """Clopper–Pearson bounds for a model that these rows have neither trained nor chosen.
+    """Return Clopper–Pearson bounds for a model that was neither trained nor chosen on these rows.
 
-    The bound is on one random row of each draw. That counts a common pattern as little as a rare
-    one, so where wasspac inferred the draws, it is the larger of that and the bound on all rows.
-    Those were held out a draw at a time, so they count as Kish's effective number of rows.
+    The bound uses one random row of each draw, which counts a common pattern as little as a rare
+    one. So where wasspac inferred the draws, the result is the larger of that bound and the bound
+    on all rows. The rows were held out a draw at a time, so the bound on all rows counts them as
+    Kish's effective number of rows.
     """
     names, wrong = np.asarray(classes).tolist(), predicted != labels
     samples = [(one_of_each(draws.codes, seed=0), 1.0)]
@@ -140,9 +141,9 @@ def on_held_out_rows(
 def recall_bounds(
     labels: np.ndarray, wrong: np.ndarray, classes: list[Any], level: float, weight: float = 1.0
 ) -> np.ndarray:
-    """A lower bound on each class's recall, with `level` divided among the classes.
+    """Return a lower bound on each class's recall, with `level` divided among the classes.
 
-    Each row counts as `weight` independent ones.
+    Each row counts as `weight` independent rows.
     """
     places = {name: place for place, name in enumerate(classes)}
     codes = np.array([places[label] for label in labels.tolist()], int)
@@ -151,7 +152,7 @@ def recall_bounds(
 
 
 def clopper_pearson(failures: ArrayLike, trials: ArrayLike, level: float) -> np.ndarray:
-    """The largest p for which P(Binomial(trials, p) ≤ failures) ≥ `level`."""
+    """Return the largest p for which P(Binomial(trials, p) ≤ failures) ≥ `level`."""
     check_delta(level)
     k, n = np.asarray(failures), np.asarray(trials)
     return np.where(k < n, betainccinv(k + 1, np.where(k < n, n - k, 1), level), 1.0)
@@ -163,12 +164,12 @@ def check_delta(delta: float) -> None:
 
 
 def round_up(bound: float, digits: int = 3) -> str:
-    """An upper bound in print, which is never below the bound."""
+    """Format an upper bound, rounding up so that the printed value is still a bound."""
     return _rounded(bound, digits, ROUND_CEILING) if bound < 1e15 else "inf"
 
 
 def round_down(bound: float, digits: int = 3) -> str:
-    """A lower bound in print, which is never above the bound."""
+    """Format a lower bound, rounding down so that the printed value is still a bound."""
     return _rounded(bound, digits, ROUND_FLOOR)
 
 

@@ -29,7 +29,7 @@ class NewRows(NamedTuple):
     labels: np.ndarray | None = None
     notes: tuple[str, ...] = ()
     copied: tuple[tuple[str, np.ndarray], ...] = ()
-    """The name and the cells of each column that was asked for as it is written."""
+    """The name and the unchanged cells of each column that is to be copied to the output."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Encoding:
     subject: str | None = None
 
     def read(self, rows: Any, copy: Sequence[str] = (), **options: Any) -> NewRows:
-        """Match a file, a data frame or an array to the training file, and read its cells alike."""
+        """Read a file, a data frame or an array, with the training file's columns and rules."""
         assert isinstance(self.encoder, Encoder) and self.schema
         if isinstance(rows, str | os.PathLike):
             rows = os.fspath(rows)
@@ -75,13 +75,13 @@ class Encoding:
         return numbers
 
     def codes(self, y: Any) -> np.ndarray:
-        """Each label's place in `classes`, or UNSEEN."""
+        """Return each label's index in `classes`, or UNSEEN."""
         places = pd.Index(self.classes).get_indexer(np.asarray(y))
         return np.where(places < 0, UNSEEN, places)
 
 
 def as_numbers(x: Any, encoder: Transformer | None) -> np.ndarray:
-    """The rows as a dense table of finite numbers."""
+    """Return the rows as a dense table of finite numbers."""
     x = x if encoder is None else encoder.transform(x)
     try:
         numbers = np.asarray(x.toarray() if hasattr(x, "toarray") else x)

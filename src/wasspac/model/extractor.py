@@ -20,7 +20,7 @@ def _skeleton(shape: tuple[int, ...]) -> nn.Module:
 
 
 def extractor(shape: tuple[int, ...]) -> nn.Module:
-    """For rows of this shape: (columns,) or (height, width)."""
+    """Return an untrained network for rows of this shape: (columns,) or (height, width)."""
     layers: list[nn.Module] = []
     if len(shape) == 2:
         layers.append(nn.Unflatten(1, (1, *shape)))

@@ -33,12 +33,13 @@ def through(steps: Iterable[Step], x: Matrix) -> np.ndarray:
 
 
 def into_ball(radius: float, projects: bool, x: Matrix) -> Matrix:
-    into_unit_ball(x := x.copy(), float(radius), bool(projects))
+    x = x.copy()
+    into_unit_ball(x, float(radius), bool(projects))
     return x
 
 
 def network(sizes: Iterable[int], slope: float, w: np.ndarray, x: Matrix) -> np.ndarray:
-    """The paper's linear model or network."""
+    """Return the outputs of the paper's linear model or network."""
     return Network(tuple(map(int, sizes)), Hyperparameters(slope=float(slope))).outputs(w, x)
 
 
@@ -47,7 +48,7 @@ def in_label_units(centre: float, scale: float, outputs: np.ndarray) -> np.ndarr
 
 
 def linear(model: np.ndarray, x: Matrix) -> np.ndarray:
-    """Wx + b in double precision. A linear model is the matrix [W b], with a row for each class."""
+    """Return Wx + b in double precision. `model` is the matrix [W b], with a row for each class."""
     model, starts = np.asarray(model, dtype=float), range(0, x.shape[0] or 1, 1024)
     parts = [x[start : start + 1024] @ model[:, :-1].T for start in starts]
     return np.concatenate(parts) + model[:, -1]
@@ -74,12 +75,13 @@ def standardise(centre: np.ndarray, scales: np.ndarray, x: np.ndarray) -> np.nda
 
 
 def edges(shape: tuple[int, int], x: np.ndarray) -> np.ndarray:
-    """Oriented edge filters, rectified, pooled by Gaussian windows, and compressed by a root."""
+    """Apply oriented edge filters, rectify, pool by Gaussian windows, and take the square root."""
     images = np.pad(x.reshape(-1, *shape).astype(np.float32), ((0, 0), (1, 1), (1, 1)))
     down = images[:, 2:, 1:-1] - images[:, :-2, 1:-1]
     across = images[:, 1:-1, 2:] - images[:, 1:-1, :-2]
     angles = np.linspace(0, 2 * np.pi, ORIENTATIONS, endpoint=False, dtype=np.float32)
-    floor = np.cos(angles[1]) * np.hypot(down, across)  # silent from the next orientation on
+    # Subtracting this floor leaves a filter no response to edges at the next orientation or beyond.
+    floor = np.cos(angles[1]) * np.hypot(down, across)
     rows, columns = map(_windows, shape)
     pooled = [
         rows @ np.maximum(np.cos(angle) * across + np.sin(angle) * down - floor, 0) @ columns.T
@@ -89,7 +91,7 @@ def edges(shape: tuple[int, int], x: np.ndarray) -> np.ndarray:
 
 
 def _windows(length: int) -> np.ndarray:
-    """One Gaussian window for each cell along a side, as the rows of a matrix."""
+    """Return one Gaussian window for each cell along a side, as the rows of a matrix."""
     position = (np.arange(length) + 0.5) * CELLS / length - 0.5
     offset = position - np.arange(CELLS)[:, None]
     return (np.exp(-2 * offset**2) * (abs(offset) < 3)).astype(np.float32)
@@ -100,7 +102,10 @@ def project(axes: np.ndarray, x: np.ndarray) -> np.ndarray:
 
 
 def to_sphere(x: np.ndarray) -> np.ndarray:
-    """Rows of norm just under 1, so that rounding leaves them in the ball. Zero stays zero."""
+    """Scale each row to a norm just under 1, so that rounding leaves it in the unit ball.
+
+    A row of zeros stays zero.
+    """
     x = x.astype(float)
     norms = np.sqrt(np.einsum("ij,ij->i", x, x))[:, None]
     return (x / np.maximum(norms * (1 + 1e-6), 1e-100)).astype(np.float32)
@@ -121,4 +126,4 @@ STORED: dict[str, Callable[..., Any]] = {
     "standardise": standardise,
     "to_sphere": to_sphere,
 }
-"""Models' files hold these names, so an entry must never be renamed or change its result."""
+"""The steps, by their names in a model's file. Never rename an entry or change its result."""

@@ -1,4 +1,4 @@
-"""A trained model, with the one way from a raw row to a prediction."""
+"""A trained model, which turns raw rows into predictions."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,9 +19,10 @@ class TrainedModel:
     Attributes:
         certificate: Bounds on its error rate and on each class's recall, or None.
         sharpness: The factor on the scores in `predict_proba`.
-        about: JSON values. `name` says what it is, `fingerprint` which data it was trained on, and
-            `remark` why it has no certificate. The default run's model also has its `test` results.
-        model: The user's own fitted estimator or module, if it was made from one.
+        about: JSON values. `name` says what the model is, `fingerprint` which data it was trained
+            on, and `remark` why it has no certificate. The default run's model also has its `test`
+            results.
+        model: The user's own fitted estimator or module, if this model wraps one.
     """
 
     encoding: Encoding
@@ -44,16 +45,16 @@ class TrainedModel:
         return _as_values(self.encoding.classes) if self.encoding.schema else self.encoding.classes
 
     def scores(self, x: Any) -> np.ndarray:
-        """A score for each row and class. A regression's one column is its prediction."""
+        """Return a score for each row and class. A regression has one column, its prediction."""
         return through(self.steps, self.encoding.numbers(x))
 
     def predict(self, x: Any) -> np.ndarray:
-        """Each row's class or number. A data frame's columns may come in any order."""
+        """Return each row's class or number. A data frame's columns may come in any order."""
         scores = self.scores(x)
         return scores[:, 0] if self.is_regression else self.classes[scores.argmax(axis=1)]
 
     def predict_proba(self, x: Any) -> np.ndarray:
-        """Each row's probability of each of `classes`."""
+        """Return each row's probability of each of `classes`."""
         return self.probabilities(self.scores(x))
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
@@ -62,15 +63,16 @@ class TrainedModel:
         return softmax(self.sharpness * scores.astype(float), axis=1)
 
     def error(self, x: Any, y: Any) -> float:
-        """The error rate on these rows or, for a regression, the mean absolute error."""
+        """Return the error rate on these rows or, for a regression, the mean absolute error."""
         predicted, y = self.predict(x), np.asarray(y)
         if len(predicted) != len(y):
-            raise UserError(f"x has {len(predicted)} rows and y {len(y)}: give one label a row")
+            raise UserError(f"x has {len(predicted)} rows and y {len(y)}: give one label per row")
         return float(np.mean(np.abs(predicted - y) if self.is_regression else predicted != y))
 
 
 def _as_values(classes: np.ndarray) -> np.ndarray:
-    """
+    """Return text labels as booleans or numbers, if that keeps every label's spelling.
+
     >>> [_as_values(np.array(c)).tolist() for c in (["1", "-2"], ["01", "1"], ["false", "true"])]
     [[1, -2], ['01', '1'], [False, True]]
     """

@@ -1,1 +1,1 @@
-"""Markdown, LaTeX, HTML and the figures' style. Knows nothing of the paper."""
+"""Output formats that do not depend on the paper: Markdown, LaTeX, HTML and the figures' style."""

@@ -1,4 +1,4 @@
-"""Users' text stays text in CSV, Markdown and LaTeX."""
+"""Escape users' text, so that CSV, Markdown and LaTeX show it as it is written."""
 
 import html
 import re
@@ -8,7 +8,7 @@ _FORMULA = r"^(?='*(?:[=@\t\r]|[+-](?![\d.]+(?:e[+-]?\d+)?$)))"
 
 
 def csv_guard(text: str) -> str:
-    """Text that a spreadsheet would take for a formula gains a `'`."""
+    """Put a `'` before text that a spreadsheet would take for a formula."""
     return re.sub(_FORMULA, "'", text)
 
 
@@ -41,7 +41,7 @@ _LATEX = {
 
 
 def latex_text(text: str) -> str:
-    """Text that pdflatex prints as it is; a character that it cannot set shows its code point."""
+    """Escape text for pdflatex. A character that it cannot set is shown as its code point."""
 
     def show(sign: str) -> str:
         if sign in _LATEX:

@@ -1,4 +1,4 @@
-"""One table, written as Markdown, LaTeX, HTML or CSV. It escapes its text."""
+"""A table that can be written as Markdown, LaTeX, HTML or CSV, with its text escaped."""
 
 import html
 import re
@@ -23,9 +23,9 @@ class Entry:
     bold: bool = False
     underline: bool = False
     verdict: str = ""
-    """Shown in HTML only, as a colour and a sign."""
+    """The cell's verdict, which only HTML shows, as a colour and a sign."""
     hint: str = ""
-    """Shown in HTML only, on hovering."""
+    """A tooltip, which only HTML shows."""
     beside: str = ""
     """A published value: shown in HTML, and in LaTeX if the macro `\\published` prints it."""
 
@@ -41,18 +41,18 @@ class Table:
     text_columns: int = 1
     """How many leading columns are aligned left."""
     caption: str = ""
-    """For LaTeX, which numbers tables itself. By default, the title."""
+    """The caption in LaTeX, which numbers tables itself. The default is the title."""
 
     @property
     def label(self) -> str:
-        """What LaTeX and HTML refer to it by."""
+        """The name by which LaTeX and HTML refer to the table."""
         return "-".join(re.findall(r"[a-z0-9.]*[a-z0-9]", self.title.lower()))
 
     def cells(self) -> list[list[Entry]]:
         return [[Entry(c) if isinstance(c, str) else c for c in row] for row in self.rows]
 
     def without_dashes(self) -> "Table":
-        """Less the columns that are empty throughout. For a table with no `groups`."""
+        """Return the table without the columns that hold only dashes. It must have no `groups`."""
         kept = [i for i in range(len(self.columns)) if any(row[i] != DASH for row in self.rows)]
         rows = [[row[i] for i in kept] for row in self.rows]
         return replace(self, columns=[self.columns[i] for i in kept], rows=rows)
@@ -69,7 +69,7 @@ class Table:
         )
 
     def plain(self) -> str:
-        """For a terminal."""
+        """Return the table as plain text, for a terminal."""
         headings = [re.sub(r" (?=\S+$)", "\n", h) if self.groups else h for h in self._headings()]
         rows = [[cell.text for cell in row] for row in self.cells()]
         return f"{self.title}\n{self._grid(headings, rows, 'simple')}\n"
@@ -86,13 +86,15 @@ class Table:
         return f"### {markdown_text(self.title)}\n\n{grid}\n{note}"
 
     def latex(self) -> str:
-        """A float that needs the packages booktabs and graphicx."""
+        """Return the table as a LaTeX float, which needs the packages booktabs and graphicx."""
 
         def show(cell: Entry) -> str:
             text = latex_text(cell.text)
             text = rf"\underline{{{text}}}" if cell.underline else text
             text = rf"\textbf{{{text}}}" if cell.bold else text
-            return text + rf"\published{{{latex_text(cell.beside)}}}" * bool(cell.beside)
+            if cell.beside:
+                text += rf"\published{{{latex_text(cell.beside)}}}"
+            return text
 
         align = "l" * self.text_columns + "c" * (len(self.columns) - self.text_columns)
         lines = [rf"\begin{{tabular}}{{{align}}}", r"\toprule"]
@@ -124,7 +126,8 @@ class Table:
             text = html.escape(cell.text)
             text = f"<u>{text}</u>" if cell.underline else text
             text = f"<b>{text}</b>" if cell.bold else text
-            text += f" <small>({html.escape(cell.beside)})</small>" * bool(cell.beside)
+            if cell.beside:
+                text += f" <small>({html.escape(cell.beside)})</small>"
             classes = " ".join(filter(None, [side(index), cell.verdict.replace(" ", "-")]))
             hint = f' title="{html.escape(cell.hint)}"' if cell.hint else ""
             return f'<td class="{classes}"{hint}>{text}</td>'
@@ -148,7 +151,8 @@ class Table:
 
 
 def four_digits(number: float) -> str:
-    """
+    """Format a number to four significant digits, without an exponent.
+
     >>> four_digits(123456), four_digits(0.5)
     ('123500', '0.5000')
     """
@@ -156,7 +160,7 @@ def four_digits(number: float) -> str:
 
 
 def wrapped(paragraphs: Iterable[str]) -> str:
-    """For a terminal of 80 columns."""
+    """Wrap the paragraphs for a terminal of 80 columns."""
     return "\n".join(
         textwrap.fill(text, 79, break_long_words=False, break_on_hyphens=False)
         for text in paragraphs

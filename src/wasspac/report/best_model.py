@@ -14,7 +14,7 @@ from wasspac.runs.records import CELL
 
 
 def best_models(runs: pd.DataFrame) -> list[str]:
-    """For each of the user's own datasets, the best model against the majority class."""
+    """Compare the best model on each of the user's datasets with a constant answer, in words."""
     finished = runs[runs_table.is_own(runs) & (runs.replica == 0) & (runs.status == "ok")]
     datasets = [own for _, own in finished.groupby("dataset")]
     return [sentence for own in datasets for sentence in (_best_model(own), *_idle(own))]
@@ -33,13 +33,13 @@ def _best_model(runs: pd.DataFrame) -> str:
     best, seeds = means.loc[means[by].idxmin()], runs.seed.nunique()
     regression = runs_table.is_regression(runs).any()
     error, majority = (show_risk(risk, regression) for risk in (best.test, best.majority))
-    idle = bool(best.test >= best.majority)
     where = "on the first stretch" if runs_table.is_stream(runs).any() else _CHOICES[by]
+    over_seeds = f", over {seeds} seeds" if seeds > 1 else ""
+    useless = ": it has learned nothing of use" if best.test >= best.majority else ""
     return (
         f"{best.dataset}: the best of {len(means)} models {where} is {name_of(best)} "
-        f"({MODEL_NAMES[best.model]}). Its test error is {error}"
-        f"{f', over {seeds} seeds' * (seeds > 1)}, against {majority} for always answering "
-        f"{constant_answer(regression)}{': it has learned nothing of use' * idle}."
+        f"({MODEL_NAMES[best.model]}). Its test error is {error}{over_seeds}, against {majority} "
+        f"for always answering {constant_answer(regression)}{useless}."
     )
 
 
@@ -49,7 +49,7 @@ def _means(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _idle(runs: pd.DataFrame) -> Iterator[str]:
-    """The methods that beat the majority class at no point, and what to try."""
+    """Yield a sentence that names the methods that never beat a constant answer, with advice."""
     means = _means(runs)
     learns = (means.test < means.majority * (1 - TIE)).groupby([means.model, means.method]).any()
     answer = constant_answer(runs_table.is_regression(runs).any())
@@ -66,7 +66,7 @@ def constant_answer(regression: bool) -> str:
 
 
 def advice(protocol: str) -> str:
-    """For a run that has learned nothing."""
+    """Return what to try when a run has learned nothing."""
     if protocol != "practical":
         return "The paper's settings often fail on other data: try protocol=practical."
     return (

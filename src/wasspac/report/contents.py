@@ -17,7 +17,7 @@ PANELS: list[Level] = [("alpha", a) for a in PAPER_ALPHAS if a != FIRST[1]]
 
 
 def levels(found: Collection[Level], off_paper: bool) -> tuple[Level, list[Level]]:
-    """Table 1's level, and those of Tables 2 and 3. Table 1 prefers α = 0.2."""
+    """Return Table 1's level, and the levels of Tables 2 and 3. Table 1 prefers α = 0.2."""
     others = sorted(set(found) - {FIRST, *PANELS})
     spare = others
     if not others and off_paper:
@@ -54,7 +54,7 @@ def _is_the_papers(cell: Cell) -> bool:
 
 
 def compared_keys(cells: Sequence[Cell]) -> list[str]:
-    """The keys in which two cells of one dataset, model and method differ."""
+    """Return the keys in which two cells of one dataset, model and method differ."""
     found: dict[tuple[str, ...], set[object]] = {}
     for cell in cells:
         values = RELEASED | cell.run().switches | {"epsilon": cell.epsilon} | dict([_level(cell)])

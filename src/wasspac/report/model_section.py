@@ -26,7 +26,7 @@ BASELINES = {
 
 
 def write(files: Sequence[Path], folder: Path, origin: page.Origin) -> str:
-    """Write the section, or remove it if there is no model. Returns its gist for a terminal."""
+    """Write the section, or remove it if there is no model. Return a summary for the terminal."""
     if not files:
         page.section_file(folder, "model").unlink(missing_ok=True)
         return ""
@@ -34,7 +34,8 @@ def write(files: Sequence[Path], folder: Path, origin: page.Origin) -> str:
     for path in files:
         model = load_model(path)
         lead = [_headline(model), *_weak_classes(model), _against_baselines(model)]
-        tables = [*([] if model.is_regression else [_confusion(model)]), _baselines(model)]
+        tables = [] if model.is_regression else [_confusion(model)]
+        tables.append(_baselines(model))
         name = path.relative_to(folder).as_posix()
         shown.append({"lead": lead, "tables": tables, "choice": _choice(model), "file": name})
         gist += [*lead, f"The model is {path}"]
@@ -60,7 +61,7 @@ def _headline(model: TrainedModel) -> str:
 
 
 def _weak_classes(model: TrainedModel) -> Iterator[str]:
-    """An error rate hides a rare class that the model misses."""
+    """Yield sentences on recall, since an error rate can hide a rare class that is missed."""
     if certificate := model.certificate:
         worst = min(certificate.recalls, key=lambda name: certificate.recalls[name])
         if len(certificate.recalls) <= 5:
@@ -77,7 +78,7 @@ def _weak_classes(model: TrainedModel) -> Iterator[str]:
 
 
 def _errors(model: TrainedModel) -> dict[str, float]:
-    """The test error of each baseline, by name."""
+    """Return the test error of each baseline, by name."""
     test, chosen = model.about["test"], model.about["choice"]["method"]
     errors = {
         BASELINES[method]: error
@@ -116,14 +117,16 @@ def _confusion(model: TrainedModel) -> Table:
     answers = [Counter[int]() for _ in classes]
     for true, predicted, count in model.about["test"]["confusion"]:
         answers[true][predicted] = count
-    is_full, rows = len(classes) <= MOST_COLUMNS, list[list[Entry | str]]()
+    is_full = len(classes) <= MOST_COLUMNS
+    rows: list[list[Entry | str]] = []
     for true, (name, counts) in enumerate(zip(classes, answers, strict=True)):
         cells: list[Entry | str]
         if is_full:
             cells = [Entry(f"{counts[i]:,}", i == true) for i in range(len(classes))]
         else:
             wrong = [f"{classes[i]} ({n:,})" for i, n in counts.most_common() if i != true]
-            cells = [f"{counts[true]:,}", f"{counts.total() - counts[true]:,}", [*wrong, DASH][0]]
+            commonest = wrong[0] if wrong else DASH
+            cells = [f"{counts[true]:,}", f"{counts.total() - counts[true]:,}", commonest]
         recall = f"{counts[true] / counts.total():.3f}" if counts else DASH
         bound = round_down(certificate.recalls[name]) if certificate else DASH
         rows.append([name, *cells, recall, bound])

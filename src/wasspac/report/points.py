@@ -1,4 +1,4 @@
-"""The points of a sweep, among records: each swept key is a column, read from `settings`."""
+"""The points of a sweep in a table of runs. Each swept key is a column, read from `settings`."""
 
 import json
 from collections.abc import Collection
@@ -16,12 +16,12 @@ METHOD = ["dataset", "model", "method"]
 
 
 def column_of(key: str) -> str:
-    """The column `validation` is a risk."""
+    """Return a key's column. The key `validation` is renamed, since that column holds a risk."""
     return "validation_share" if key == "validation" else key
 
 
 KEYS = {column_of(key): key for key in RELEASED}
-"""By their columns."""
+"""The training and data keys, by the names of their columns."""
 DATA_COLUMNS = [column_of(field.name) for field in keys_of(Preparation)]
 
 
@@ -35,7 +35,7 @@ def swept(runs: pd.DataFrame) -> list[str]:
 
 
 def spelling(column: str, text: str) -> str:
-    """A value that a user wrote, as its column has it."""
+    """Return a value that a user wrote, spelled as it is in its column."""
     from wasspac.config.validation import build
 
     holder: Any = Preparation if column in DATA_COLUMNS else Hyperparameters
@@ -43,7 +43,10 @@ def spelling(column: str, text: str) -> str:
 
 
 def _values(runs: pd.DataFrame, column: str) -> pd.Series:
-    """Empty for a method that has the key at its released value throughout, or not at all."""
+    """Return each run's value of the column's key.
+
+    The value is empty for a method that always has the key's released value, or lacks the key.
+    """
     key, texts = KEYS[column], runs.reindex(columns=["settings"], fill_value="").settings.fillna("")
     changed = texts.map(lambda text: key in settings_of(text))
     values = texts.map(lambda text: show(settings_of(text).get(key, RELEASED[key])))
@@ -51,7 +54,7 @@ def _values(runs: pd.DataFrame, column: str) -> pd.Series:
 
 
 def varying(runs: pd.DataFrame) -> list[str]:
-    """The columns of the keys in which two runs of one dataset, model and method differ."""
+    """Return the columns of the keys in which two runs of one dataset, model and method differ."""
     texts = runs.reindex(columns=[*METHOD, "settings"]).astype(object).fillna("").drop_duplicates()
     several = texts[texts.duplicated(METHOD, keep=False)]
     found = {key for text in several.settings for key in settings_of(text)}
@@ -71,13 +74,13 @@ def _differs(runs: pd.DataFrame, column: str) -> bool:
 
 
 def varied(runs: pd.DataFrame) -> list[str]:
-    """The keys in which a method's points differ: those swept, and ε, and α or else K."""
+    """Return the keys in which a method's points differ, among the swept keys, ε, and α or K."""
     levels = ["epsilon", "alpha" if runs.alpha.notna().any() else "K"]
     return [KEYS.get(name, name) for name in [*swept(runs), *levels] if _differs(runs, name)]
 
 
 def rank(value: object) -> tuple[float, str]:
-    """Numbers in their order, and then words in theirs."""
+    """Return a sort key that puts numbers first, by size, and then words, alphabetically."""
     try:
         return float(str(value)), ""
     except ValueError:
@@ -85,7 +88,10 @@ def rank(value: object) -> tuple[float, str]:
 
 
 def at_one_point(runs: pd.DataFrame, columns: Collection[str] = KEYS) -> pd.DataFrame:
-    """For the paper's layout, which has room for one value of a key: the paper's, or the least."""
+    """Keep the runs at one value of each swept key: the paper's value, or else the least.
+
+    The paper's layout has room for only one value of a key.
+    """
     for column in (name for name in swept(runs) if name in columns):
         paper = show(RELEASED[KEYS[column]])
         order = sorted(set(runs[column]), key=lambda value: (value != paper, rank(value)))

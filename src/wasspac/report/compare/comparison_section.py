@@ -43,7 +43,10 @@ def write(
     folder: Path,
     origin: page.Origin,
 ) -> str:
-    """Also removes the figures of earlier sweeps. Returns the gist."""
+    """Write the comparison's files and section, and return a summary for the terminal.
+
+    The figures of earlier sweeps are removed.
+    """
     drawn = r"figures/compare_\w+\.(png|pdf)"
     OutputFolder(folder).remove(drawn, keep=[figure.stem for figure in figures])
     comparison = Comparison(runs, baselines)
@@ -64,11 +67,14 @@ def _nine_digits(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _signed(value: float, regression: bool = False) -> str:
-    return "+−"[bool(value < 0)] + show_risk(abs(value), regression)
+    sign = "−" if value < 0 else "+"
+    return sign + show_risk(abs(value), regression)
 
 
 def _p(p: float, otherwise: str) -> str:
-    return otherwise if math.isnan(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
+    if math.isnan(p):
+        return otherwise
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def _risk(row: Any) -> str:
@@ -76,7 +82,7 @@ def _risk(row: Any) -> str:
 
 
 def _against(row: Any) -> list[Entry | str]:
-    """The difference, its interval and its p."""
+    """Return the cells for a row's difference from the baseline, its interval and its p-value."""
     if math.isnan(row.difference) or row.note == "baseline":
         return [DASH, DASH, DASH if "baseline" in row.note.split()[-1:] else row.note]
     difference, low, high = (_signed(row[x], row.regression) for x in ("difference", "low", "high"))
@@ -106,7 +112,7 @@ class _View:
         self.comparison, self.rows, self.across = comparison, comparison.rows, comparison.across()
 
     def _parts(self) -> Iterator[tuple[str, str, pd.DataFrame]]:
-        """Each model's batch rows and its online rows, with their name and their baseline's."""
+        """Yield (title, baseline's name, rows) for each model's batch rows and online rows."""
         for _, rows in self.rows.groupby(["model", "online"], sort=False):
             model, online = rows.model.iloc[0], rows.online.iloc[0]
             name = f"{'online' if online else 'batch'} learning, {MODEL_NAMES[model]}"
@@ -137,8 +143,8 @@ class _View:
             yield "No rows were set aside to choose a point on: set validation=0.2 for that."
 
     def _score(self, rows: pd.DataFrame) -> str:
-        whole = rows[rows.among.notna()]
-        own, unit = (whole, "datasets") if len(whole) else (rows, "points")
+        overall = rows[rows.among.notna()]
+        own, unit = (overall, "datasets") if len(overall) else (rows, "points")
         if len(own) == 1 and not math.isnan((row := own.iloc[0]).difference):
             test = "" if math.isnan(row.p_holm) else f" (p {_equals(row.p_holm)})"
             difference = _signed(row.difference, row.regression)
@@ -157,8 +163,8 @@ class _View:
 
     def summaries(self) -> Iterator[Table]:
         for name, baseline, rows in self._parts():
-            if len(whole := rows[rows.among.notna()]):
-                yield self._by_dataset(name, baseline, whole)
+            if len(overall := rows[rows.among.notna()]):
+                yield self._by_dataset(name, baseline, overall)
             if len(across := self._across(rows)):
                 yield self._over_datasets(name, baseline, across)
         if len(shares := self.comparison.failures()):
@@ -166,13 +172,15 @@ class _View:
 
     def _note(self, baseline: str, rows: pd.DataFrame) -> str:
         seeds = " or ".join(map(str, sorted(set(rows.seeds))))
-        notes = {
-            f"Mean test error over {seeds} seed{'s' * (seeds != '1')}.": True,
-            f"The baseline is {baseline}.": rows.baseline.notna().any(),
-            _CHOICE[rows.online.iloc[0]]: (rows.point == CHOSEN).any(),
-            _TEST: rows.p.notna().any(),
-        }
-        return " ".join(note for note, applies in notes.items() if applies)
+        unit = "seed" if seeds == "1" else "seeds"
+        notes = [f"Mean test error over {seeds} {unit}."]
+        if rows.baseline.notna().any():
+            notes.append(f"The baseline is {baseline}.")
+        if (rows.point == CHOSEN).any():
+            notes.append(_CHOICE[rows.online.iloc[0]])
+        if rows.p.notna().any():
+            notes.append(_TEST)
+        return " ".join(notes)
 
     def _by_dataset(self, name: str, baseline: str, rows: pd.DataFrame) -> Table:
         lines: dict[str, list[Entry | str]] = {self._dataset(r): [] for _, r in rows.iterrows()}
@@ -204,9 +212,9 @@ class _View:
             f"Datasets on which the mean test error is lower or higher than {baseline}'s. Each p "
             f"is from Wilcoxon's signed ranks, which need {FEWEST_DATASETS} datasets, with Holm's "
             "correction."
-        ) + " A regression's difference is a share of the baseline's error." * bool(
-            self.rows.regression.any()
         )
+        if self.rows.regression.any():
+            note += " A regression's difference is a share of the baseline's error."
         return Table(f"Across datasets: {name}", columns, rows, note, text_columns=2)
 
     def _point(self, row: Any) -> str:

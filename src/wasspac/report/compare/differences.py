@@ -1,4 +1,4 @@
-"""Each method and point against a baseline, paired by seed: the rows of `compare.csv`."""
+"""Compare each method and point with a baseline, paired by seed, for `compare.csv`."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -17,15 +17,18 @@ CHOSEN = "chosen"
 """The point of a row that stands for a choice among its method's points."""
 FLAGS = ["online", "regression"]
 FAILURE = 0.05
-"""In a regression, as a share of the error of the median."""
+"""A run fails to fit if its training error is more than this above its method's least.
+
+In a regression, it is a share of the error of predicting the median.
+"""
 FIGURES = ["mean", "std", "difference", "low", "high", "p", "p_holm"]
 Row = dict[str, Any]
 
 
 def scored(runs: pd.DataFrame) -> pd.DataFrame:
-    """The first replicas, in the tables' order, with what a choice among them may look at.
+    """Return the runs of replica 0 in the tables' order, with a column `score` to choose them by.
 
-    That is the risk on the validation rows or, online, on each row before it is learned.
+    The score is the risk on the validation rows or, online, on each row before it is learned.
     """
     runs = runs[(runs.replica == 0) & (runs.status != "unfinished")]
     streaming = [name for name, entry in BUILT_IN.items() if "online" in entry.tags]
@@ -47,7 +50,7 @@ def scored(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def choose(runs: pd.DataFrame) -> pd.DataFrame:
-    """For each seed, the run that scores best. No test row has a say."""
+    """Return, for each seed, the run with the best score. No test row affects the choice."""
     return runs.sort_values("score", kind="stable").drop_duplicates("seed").sort_values("seed")
 
 
@@ -62,7 +65,10 @@ def name_point(row: Any, columns: Sequence[str]) -> str:
 
 
 class Comparison:
-    """A swept data key makes other problems, not other methods: nothing is chosen across one."""
+    """Each method's differences from its baseline.
+
+    Each value of a swept data key is a separate problem, so no choice is made across such values.
+    """
 
     def __init__(self, runs: pd.DataFrame, baselines: Sequence[str] = ()) -> None:
         self.runs, swept = scored(runs), points.swept(runs)
@@ -127,7 +133,7 @@ class Comparison:
         return row | {"baseline": name, "difference": found.pop("mean")} | found
 
     def failures(self) -> pd.DataFrame:
-        """For each point of the swept training keys, each batch method's share of failed runs."""
+        """Return each batch method's share of failed runs, at each point of the training keys."""
         runs = self.runs[~self.runs.online]
         keys = [key for key in points.swept(runs) if key in self.keys and any(runs[key])]
         if not keys:
@@ -141,7 +147,7 @@ class Comparison:
         return runs.pivot_table("failed", "point", ["model", "method"], sort=False)
 
     def across(self) -> pd.DataFrame:
-        """A row for each method and point: how its differences fall over the datasets."""
+        """Return a row for each method and point, which sums up its differences over datasets."""
         tested = self.rows[self.rows.difference.notna() & (self.rows.note != "baseline")]
         rows = []
         for _, group in tested.groupby(
@@ -165,6 +171,9 @@ class Comparison:
 
 
 def _adjusted(rows: pd.DataFrame) -> pd.Series:
-    """A family is one model's batch or online tests: of whole methods, or of single points."""
+    """Return the p-values after Holm's correction within each family of tests.
+
+    A family holds one model's batch or online tests, either of methods or of single points.
+    """
     families = rows.p.groupby([rows.model, rows.online, rows.among.isna()])
     return families.transform(lambda p: holm(p.to_numpy())) if len(rows) else rows.p * math.nan

@@ -9,7 +9,7 @@ from scipy import stats
 LEVEL = 0.05
 FEWEST_SEEDS = 3
 FEWEST_DATASETS = 6
-"""With fewer, Wilcoxon's test cannot reach the level."""
+"""With fewer datasets than this, Wilcoxon's test cannot reach `LEVEL`."""
 
 
 class Estimate(NamedTuple):
@@ -17,13 +17,13 @@ class Estimate(NamedTuple):
     low: float = math.nan
     high: float = math.nan
     p: float = math.nan
-    """Of the hypothesis that the mean is 0."""
+    """The p-value of the hypothesis that the mean is 0."""
     note: str = ""
-    """Why there is no p."""
+    """The reason why there is no p-value, if there is none."""
 
 
 def corrected_t(risks: np.ndarray, ratio: float, baseline: np.ndarray | float = 0) -> Estimate:
-    """The corrected resampled t-test (Nadeau and Bengio, 2003), and its 95% interval.
+    """Run the corrected resampled t-test (Nadeau and Bengio, 2003), with its 95% interval.
 
     Random splits of one dataset share rows. So the variance of a mean of n differences is taken as
     (1/n + ratio) · s², where `ratio` is the number of test rows over that of training rows.
@@ -32,7 +32,9 @@ def corrected_t(risks: np.ndarray, ratio: float, baseline: np.ndarray | float = 
     0.225
     """
     values, rounding = risks - baseline, 1e-8 * np.abs(risks).max()  # records have nine digits
-    n, mean = len(values), float(values.mean()) * bool(abs(values.mean()) > rounding)
+    n, mean = len(values), float(values.mean())
+    if abs(mean) <= rounding:
+        mean = math.copysign(0.0, mean)
     if n < FEWEST_SEEDS:
         return Estimate(mean, note="too few seeds")
     if np.ptp(values) <= 2 * rounding:
@@ -44,7 +46,7 @@ def corrected_t(risks: np.ndarray, ratio: float, baseline: np.ndarray | float = 
 
 
 def signed_ranks(differences: np.ndarray) -> float:
-    """Wilcoxon's p, for one difference a dataset. NaN if there are too few."""
+    """Return Wilcoxon's p-value for one difference per dataset, or NaN with too few datasets."""
     if len(differences) < FEWEST_DATASETS:
         return math.nan
     unequal = differences[differences != 0]
@@ -52,7 +54,7 @@ def signed_ranks(differences: np.ndarray) -> float:
 
 
 def holm(p: np.ndarray) -> np.ndarray:
-    """Each p, raised so that the chance of any false alarm among them is at most the level.
+    """Raise the p-values so that the chance of any false alarm among them is at most the level.
 
     >>> holm(np.array([0.04, np.nan, 0.01, 0.03])).tolist()
     [0.06, nan, 0.03, 0.06]

@@ -18,7 +18,10 @@ _AXES = {"alpha": "α, for K = max(1, ⌊α√m⌋) priors", "epsilon": "ε", "K
 
 
 def against(key: str, runs: pd.DataFrame) -> Plot | None:
-    """A panel for each dataset and model, and for batch or online methods, that the key touches."""
+    """Plot test error against a key, or return None if no run depends on the key.
+
+    Each dataset and model that the key affects has a panel for batch and for online methods.
+    """
     column, runs = points.column_of(key), scored(runs)
     if column not in runs:
         return None
@@ -35,10 +38,10 @@ def against(key: str, runs: pd.DataFrame) -> Plot | None:
         for method, own in problem.groupby("method", sort=False):
             _draw(ax, own, values, methods.index(method))
         ticks = list(map(show_epsilon, values))
-        ax.set_xticks(range(len(values)), ticks, rotation=45 * (len(values) > 4))
+        ax.set_xticks(range(len(values)), ticks, rotation=45 if len(values) > 4 else 0)
         ax.set_xlim(-0.5, len(values) - 0.5)
         ax.set_ylim(*np.clip(ax.get_ylim(), 0, None if problem.regression.any() else 1))
-        model = f" ({problem.model.iloc[0]})" * (runs.model.nunique() > 1)
+        model = f" ({problem.model.iloc[0]})" if runs.model.nunique() > 1 else ""
         ax.set_title(f"{problem.dataset.iloc[0]}{model}", parse_math=False)
     label_panels(figure, axes, _AXES.get(key, key), "test error")
     caption = (

@@ -1,4 +1,4 @@
-"""The claims for a reader: a word and a sentence on each, and the tables behind them."""
+"""Present the paper's claims: a verdict and a sentence for each, and the tables behind them."""
 
 import math
 from collections import Counter
@@ -36,12 +36,15 @@ class Answer(NamedTuple):
 
 
 def sampling_error(risk: float, rows: float) -> float:
-    """Half the width of the 95% normal interval for a risk measured on this many rows."""
+    """Return half the width of the 95% normal interval for a risk measured on this many rows."""
     return 1.96 * math.sqrt(risk * (1 - risk) / rows)
 
 
 class ClaimAnswers:
-    """`answers` is empty unless some claim was put to one of the paper's datasets."""
+    """The verdicts on the paper's claims, with their sentences and tables.
+
+    `answers` is empty unless some claim was tested on one of the paper's datasets.
+    """
 
     words = WORDS
 
@@ -60,10 +63,11 @@ class ClaimAnswers:
         ]
 
     def _verdict(self, claim: Claim) -> Verdict:
-        """Missing cells leave a claim open, unless it holds whatever they give.
+        """Return the claim's verdict. Missing cells leave it open, unless they cannot change it.
 
-        The least of more test risks is no greater. A choice on validation rows can get worse with
-        more cells, and so nothing follows from a part of them.
+        More cells can only lower the least test risk, so a claim that already holds will still
+        hold. A choice on validation rows can get worse with more cells, so there nothing follows
+        until all the cells are run.
         """
         verdict = Verdict.of(claim, self.ours)
         if verdict.word == "not run" and self.runs.validation.isna().all():
@@ -72,13 +76,15 @@ class ClaimAnswers:
         return verdict
 
     def _complete(self, claim: Claim) -> set[str]:
-        """The datasets that have all of a claim's cells."""
+        """Return the datasets that have all of a claim's cells."""
         return set(self.ours.contests(replace(claim, so_far=False)))
 
     def gist(self) -> str:
         words = Counter(answer.word for answer in self.answers)
-        if set(words) <= {"not run"}:
-            return "Too few datasets were run to decide a claim of the paper." * bool(words)
+        if not words:
+            return ""
+        if set(words) == {"not run"}:
+            return "Too few datasets were run to decide a claim of the paper."
         order = ("holds", "holds only with ties", "within noise", "fails", "not run")
         counts = ", ".join(f"{word} ({words[word]})" for word in order if words[word])
         return f"The paper's {words.total()} claims{self.under}: {counts}."
@@ -128,7 +134,8 @@ class ClaimAnswers:
 
         rows = [
             [
-                *(verdict.claim.statement, verdict.claim.model),
+                verdict.claim.statement,
+                verdict.claim.model,
                 *counts(verdict.claim, self.paper),
                 *counts(verdict.claim, self.ours),
                 *(
@@ -150,7 +157,7 @@ class ClaimAnswers:
         return Table("The claims, in datasets", names, rows, groups=groups, text_columns=2)
 
     def choice(self) -> Table:
-        """The claims that take the best of several cells, if no test row had a say in that."""
+        """Tabulate the claims that take the best of several cells, with and without test rows."""
         unaided = self.runs[self.runs.validation.isna()]
         sides = [self.paper, ClaimScores(printed(), "train")]
         sides += [ClaimScores(unaided), ClaimScores(unaided, "train")]
@@ -212,7 +219,7 @@ class ClaimAnswers:
         return Table(title, names, rows, note, text_columns=3).without_dashes() if rows else None
 
     def baseline(self) -> Table:
-        """What always answering the commonest training class gets, and which cells do no better."""
+        """Tabulate the majority class's test error, and how many cells do no better."""
         paper, ours = printed(), self.runs.query("replica == 0 and seed == 0 and status == 'ok'")
         rows = []
         for name, cells in ours.dropna(subset="majority").groupby("dataset"):

@@ -16,9 +16,9 @@ from wasspac.report.paper.tables import show_epsilon, thousandths
 from wasspac.report.runs_table import is_own
 
 Key = tuple[str, float | None, str]
-"""(method, α, ε)."""
+"""A cell's method, α and ε."""
 Risks = dict[Key, tuple[float, float]]
-"""For each cell, the risk to choose it by and its test risk."""
+"""For each cell, the risk by which it is chosen, and its test risk."""
 
 
 def _algorithm_1(*alphas: float) -> tuple[Key, ...]:
@@ -27,7 +27,7 @@ def _algorithm_1(*alphas: float) -> tuple[Key, ...]:
 
 @dataclass(frozen=True)
 class Claim:
-    """That the best of the cells `ours` beats the best of `rivals`, on `count` datasets."""
+    """A claim that the best cell of `ours` beats the best cell of `rivals`, on `count` datasets."""
 
     statement: str
     model: str
@@ -35,7 +35,7 @@ class Claim:
     ours: tuple[Key, ...]
     rivals: tuple[Key, ...]
     lead: Callable[[float], float] = lambda gain: gain
-    """From the rivals' risk less ours, to a number that is positive where the claim holds."""
+    """Maps the rival's risk minus our risk to a number that is positive where the claim holds."""
     datasets: tuple[str, ...] = tuple(DATASETS)
     so_far: bool = False
     """Whether a dataset that lacks some of `ours` is judged on the rest, instead of left out."""
@@ -77,7 +77,7 @@ CLAIMS = (
 
 
 class Contest(NamedTuple):
-    """A claim on one dataset."""
+    """The two test risks that decide a claim on one dataset."""
 
     ours: float
     rival: float
@@ -97,13 +97,13 @@ def tally(claim: Claim, contests: Iterable[Contest], as_printed: bool) -> Counte
 
 
 class Score(NamedTuple):
-    """The datasets on which a claim holds."""
+    """The number of datasets on which a claim holds, counted in three ways."""
 
     strictly: int
     with_ties: int
-    """As the paper counts: values are compared as printed, and a tie is a win."""
+    """The count by the paper's rule: values are compared as printed, and a tie is a win."""
     nearly: int
-    """With those too that are lost by less than 0.005."""
+    """The count that also includes the datasets lost by less than 0.005."""
 
     @classmethod
     def of(cls, claim: Claim, contests: Mapping[str, Contest]) -> "Score":
@@ -114,7 +114,7 @@ class Score(NamedTuple):
 
 
 def _risks(runs: pd.DataFrame, draw: str, split: str) -> dict[tuple[str, str], dict[int, Risks]]:
-    """By model and dataset, then by seed or replica."""
+    """Return the risks by model and dataset, and then by the column `draw`: seed or replica."""
     found: dict[tuple[str, str], dict[int, Risks]] = defaultdict(lambda: defaultdict(dict))
     for run in runs[runs.status == "ok"].itertuples():
         key = (run.method, None if math.isnan(run.alpha) else run.alpha, run.epsilon)
@@ -132,14 +132,14 @@ def _contest(claim: Claim, risks: Risks) -> Contest | None:
 
 
 class ClaimScores:
-    """What some records say of the claims.
+    """The evidence that a table of runs gives on the claims.
 
     ε and K are chosen on validation rows where there are any, and otherwise on `split`. The paper
     chooses on the test rows.
     """
 
     def __init__(self, runs: pd.DataFrame, split: str = "test") -> None:
-        # Another protocol may test a claim; a cut-down run of the published one may not.
+        # A run under another protocol may test a claim. A cut-down published run may not.
         fair = runs[(runs.settings == "") | ~runs.protocol.isin(["published", ""])]
         self.own = set(runs.dataset[is_own(runs)])
         self._seeds = _risks(fair[fair.replica == 0], "seed", split)
@@ -159,14 +159,17 @@ class ClaimScores:
         }
 
     def contests(self, claim: Claim) -> dict[str, Contest]:
-        """On each dataset that has all the claim's cells: replica 0, averaged over seeds."""
+        """Return the contest on each dataset with all the claim's cells.
+
+        The risks are those of replica 0, averaged over the seeds.
+        """
         return {
             name: Contest(*(sum(side) / len(side) for side in zip(*seeds.values(), strict=True)))
             for name, seeds in self._by_seed(claim).items()
         }
 
     def reruns(self, claim: Claim) -> list[dict[str, Contest]]:
-        """The contests in each seed if there are several, or else in each declared replica.
+        """Return the contests for each seed if there are several, or else each declared replica.
 
         A cell that lacks its declared replicas keeps its first run in all of them.
         """
@@ -186,7 +189,7 @@ class ClaimScores:
         return _contest(claim, self._seeds[place][0] | self._replicas[place][replica])
 
     def replicated(self, claim: Claim) -> float:
-        """The share of the claim's cells that have their declared replicas."""
+        """Return the share of the claim's cells that have their declared replicas."""
         cells = [(name, key) for name in self._by_seed(claim) for key in claim.ours + claim.rivals]
         found = sum(key in self._replicas[claim.model, name][0] for name, key in cells)
         return found / max(1, len(cells))
@@ -196,7 +199,7 @@ class ClaimScores:
 class Verdict:
     claim: Claim
     decided: int
-    """The datasets that have all its cells."""
+    """The number of datasets that have all the claim's cells."""
     score: Score
     reruns: list[Score]
 
@@ -211,12 +214,12 @@ class Verdict:
 
     @property
     def robustness(self) -> Score:
-        """The reruns in which the claim holds."""
+        """The number of reruns in which the claim holds, for each way of counting."""
         return Score(*(sum(s[i] >= self.claim.count for s in self.reruns) for i in range(3)))
 
     @property
     def word(self) -> str:
-        """To hold, a claim must do so in the run that the tables print and in half the reruns."""
+        """The verdict. A claim holds if it does so in the printed run and in half the reruns."""
         words = ("holds", "holds only with ties")
         for word, count, reruns in zip(words, self.score, self.robustness, strict=False):
             if count >= self.claim.count and 2 * reruns >= len(self.reruns):
@@ -225,6 +228,6 @@ class Verdict:
         undecided = len(self.claim.datasets) - self.decided
         if best + undecided < self.claim.count:
             return "fails"
-        return (
-            "not run" if self.score.with_ties < self.claim.count and undecided else "within noise"
-        )
+        if undecided and self.score.with_ties < self.claim.count:
+            return "not run"
+        return "within noise"

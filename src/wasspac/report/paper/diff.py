@@ -1,4 +1,4 @@
-"""Our risks against the paper's, cell by cell."""
+"""Compare our risks with the paper's, cell by cell."""
 
 import math
 from collections import Counter
@@ -60,7 +60,10 @@ def _ranges(runs: pd.DataFrame, split: str, low: str, high: str) -> pd.DataFrame
 
 
 def compare(runs: pd.DataFrame) -> pd.DataFrame:
-    """A row for each split of each cell, the paper's or ours. Only seed 0 is the paper's split."""
+    """Return a row for each split of each cell that the paper prints or that we ran.
+
+    Only seed 0 is compared, since only that seed divides the rows as the paper does.
+    """
     paper, runs = published(), with_shipped(runs[runs.seed == 0])
     borrowed = runs.groupby(CELL, dropna=False).shipped.sum().reset_index()
     ours = runs[runs.replica == 0]
@@ -88,13 +91,13 @@ def compare(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def shown_verdicts(diff: pd.DataFrame) -> pd.Series:
-    """The verdicts, with a gap that has no replicas told from one that survives them."""
+    """Return the verdicts, with "unreplicated" for a cell that differs but has no replicas."""
     alone = (diff.verdict == "differs") & (diff.status == "ok") & (diff.replicas == 0)
     return diff.verdict.mask(alone, "unreplicated")
 
 
 def headline(diff: pd.DataFrame) -> str:
-    """How much of the paper was run and reproduced, in plain words."""
+    """Say in plain words how much of the paper was run and reproduced."""
     total, compared = diff.paper.notna().sum(), diff[diff.verdict.isin(COMPARED)]
     if compared.empty:
         return (
@@ -146,8 +149,10 @@ def _span(low: float, high: float) -> str:
 
 def name_of(cell: Any) -> str:
     words = [label_of(cell.method)]
-    words += [] if math.isnan(cell.alpha) else [f"α = {cell.alpha:g}"]
-    words += [f"ε = {show_epsilon(cell.epsilon)}"] if cell.epsilon else []
+    if not math.isnan(cell.alpha):
+        words.append(f"α = {cell.alpha:g}")
+    if cell.epsilon:
+        words.append(f"ε = {show_epsilon(cell.epsilon)}")
     values = {key: getattr(cell, key, "") for key in points.KEYS}  # a diff's `width` is a number
     return ", ".join(words + [f"{k}={v}" for k, v in values.items() if v and isinstance(v, str)])
 
@@ -155,7 +160,10 @@ def name_of(cell: Any) -> str:
 def listing(title: str, cells: pd.DataFrame) -> Table:
     rows = [
         [
-            *(cell.model, cell.dataset, name_of(cell), cell.split),
+            cell.model,
+            cell.dataset,
+            name_of(cell),
+            cell.split,
             cell.verdict + (", unstable" if cell.unstable else ""),
             _show(cell.paper),
             "diverged" if cell.status == "diverged" else _show(cell.ours),
@@ -179,7 +187,10 @@ def gaps(diff: pd.DataFrame) -> list[Table]:
 
 
 def write(runs: pd.DataFrame, folder: Path, text: pd.DataFrame | None = None) -> None:
-    """`text` is the records of the protocol of that name, for the test's power."""
+    """Write `diff.csv` and `diff.md`.
+
+    `text` holds the runs under `protocol=text`, which serve to measure the replica test's power.
+    """
     diff, test = compare(runs), ReplicaTest(runs)
     groups = {"Cells that agree": AGREEING, "Not comparable": ("not comparable",)}
     others = [listing(title, diff[diff.verdict.isin(some)]) for title, some in groups.items()]
@@ -194,7 +205,8 @@ def marks(diff: pd.DataFrame) -> Marks:
     found = {}
     for cell in diff[diff.verdict.isin(COMPARED)].assign(verdict=shown_verdicts).itertuples():
         hint = cell.verdict
-        hint += f"; {cell.replicas} replicas, {_span(cell.low, cell.high)}" if cell.replicas else ""
+        if cell.replicas:
+            hint += f"; {cell.replicas} replicas, {_span(cell.low, cell.high)}"
         alpha = None if math.isnan(cell.alpha) else cell.alpha
         key = (cell.model, cell.dataset, cell.method, alpha, cell.epsilon, cell.split)
         found[key] = (f"{cell.verdict}{'-unstable' if cell.unstable else ''}", hint)

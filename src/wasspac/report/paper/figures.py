@@ -1,4 +1,4 @@
-"""Paper against ours, test risk against α, and online error curves."""
+"""The figures: the paper's risks against ours, test risk against α, and online error curves."""
 
 from typing import Any
 
@@ -36,7 +36,7 @@ NAMES = [
 
 
 def plot(name: str, runs: pd.DataFrame) -> Plot | None:
-    """None if the runs give nothing to draw."""
+    """Draw the named figure, or return None if the runs give nothing to draw."""
     if name.startswith("compare_"):
         return against(name.removeprefix("compare_"), runs)
     runs, (kind, _, model) = at_one_point(runs), name.rpartition("_")

@@ -25,10 +25,10 @@ class Finding(NamedTuple):
 
 @dataclass
 class Parts:
-    """Other results, in folders beneath a report's own."""
+    """The results in the subfolders of a report's folder."""
 
     links: dict[str, list[str]] = field(default_factory=dict)
-    """What there is to read in each folder."""
+    """The reports, tables and figures in each subfolder."""
     runs: dict[str, pd.DataFrame] = field(default_factory=dict)
     certificates: dict[str, pd.DataFrame] = field(default_factory=dict)
 
@@ -51,7 +51,7 @@ class Parts:
         return parts
 
     def protocol(self, name: str) -> pd.DataFrame | None:
-        """The records in the folder that is named for a protocol."""
+        """Return the runs in the subfolder named for a protocol, if they all used that protocol."""
         runs = self.runs.get(name)
         return runs if runs is not None and set(runs.protocol) == {name} else None
 
@@ -106,7 +106,10 @@ def _vacuous(certificates: pd.DataFrame) -> Iterator[str]:
 
 
 def _of_sweep(runs: pd.DataFrame) -> Iterator[str]:
-    """Each method against its usual baseline and logistic regression, and the runs that fail."""
+    """Yield sentences on each method against its usual baseline and logistic regression.
+
+    Further sentences give the share of a method's runs that fail to fit.
+    """
     usual = comparison_section.sentences(runs, ())
     yield from usual
     if "logistic" in set(runs.method):

@@ -35,7 +35,7 @@ class Statistic(NamedTuple):
 class Outcome:
     figures: int
     misses: Statistic
-    """The figures that are more than 0.005 outside the range of the other runs."""
+    """The number of figures that are more than 0.005 outside the range of the other runs."""
     distance: Statistic
     """The mean rank, from 0 to 1, of the distance from the runs' median."""
     sign: Statistic
@@ -48,7 +48,7 @@ def _ranks(values: np.ndarray) -> np.ndarray:
 
 
 def _scores(risks: np.ndarray) -> np.ndarray:
-    """From figures × runs, to each run's three statistics, summed over the figures."""
+    """Return each run's three statistics, summed over the figures. `risks` is figures × runs."""
     gaps, others = risks[:, :, None] - risks[:, None, :], risks.shape[1] - 1
     above, below = ((side > TOLERANCE + TIE).sum(axis=2) == others for side in (gaps, -gaps))
     distances = abs(risks - np.median(risks, axis=1, keepdims=True))
@@ -56,19 +56,24 @@ def _scores(risks: np.ndarray) -> np.ndarray:
 
 
 class Permutations:
-    """`figures` has the columns `dataset` and `risks`, an array of each figure's runs."""
+    """The null distribution of the three statistics.
+
+    `figures` has the columns `dataset` and `risks`, which holds an array of each figure's runs.
+    """
 
     def __init__(self, figures: pd.DataFrame) -> None:
         random, self.count = np.random.default_rng(0), len(figures)
-        self.scores, self.null = list[np.ndarray](), np.zeros((PERMUTATIONS, 3))
+        self.scores: list[np.ndarray] = []
+        self.null = np.zeros((PERMUTATIONS, 3))
         for _, dataset in figures.groupby("dataset"):
             draws = random.random(PERMUTATIONS)
             for _, risks in dataset.risks.groupby(dataset.risks.map(len)):
-                self.scores.append(scores := _scores(np.stack(list(risks))))
+                scores = _scores(np.stack(list(risks)))
+                self.scores.append(scores)
                 self.null += scores[(draws * len(scores)).astype(int)]
 
     def test(self, run: int = 0) -> Outcome:
-        """With this one of each figure's runs taken for the paper's."""
+        """Run the test, taking each figure's run number `run` for the paper's run."""
         observed = np.sum([scores[run] for scores in self.scores], axis=0)
         expected = np.sum([scores.mean(axis=0) for scores in self.scores], axis=0)
         beyond = self.null >= observed - 1e-9
@@ -76,16 +81,19 @@ class Permutations:
         limit = np.quantile(self.null, 1 - LEVEL, axis=0, method="higher")
         p = (1 + beyond.sum(axis=0)) / (1 + PERMUTATIONS)
         means = np.array([observed, expected, limit]) / [1, self.count, self.count]
-        return Outcome(self.count, *map(Statistic, *means, p))
+        misses, distance, sign = (
+            Statistic(means[0, i], means[1, i], means[2, i], p[i]) for i in range(3)
+        )
+        return Outcome(self.count, misses, distance, sign)
 
 
 def _by_figure(runs: pd.DataFrame, *others: str) -> pd.DataFrame:
-    """A diverged run counts as a risk of 1."""
+    """Return a row for each run and split. A diverged run counts as a risk of 1."""
     return runs.melt([*CELL, *others], SPLITS, "split", "risk").fillna({"risk": 1.0})
 
 
 def _wrong_figures(paper: pd.DataFrame, text: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
-    """Figures to pass off as the paper's, by what is wrong with them."""
+    """Return sets of wrong figures to offer as the paper's, each named for its fault."""
     erm = paper[paper.method == "erm"].assign(method="batch", alpha=0.2)
     other = {"1/m": "1/sqrt(m)", "1/sqrt(m)": "1/m"}
     wrong = {
@@ -122,7 +130,7 @@ class ReplicaTest:
         return Permutations(figures.assign(risks=risks)).test()
 
     def sentences(self) -> list[str]:
-        """One for each model."""
+        """Return the test's conclusion for each model."""
         found = []
         for model, outcome in self.outcomes.items():
             misses, distance, sign = outcome.misses, outcome.distance, outcome.sign
@@ -146,8 +154,10 @@ class ReplicaTest:
                 model,
                 f"{outcome.figures} of {self.rerun[model]}",
                 *_show_misses(outcome.misses),
-                *(f"{outcome.distance.observed:.3f}", _show_p(outcome.distance.p, "")),
-                *(f"{outcome.sign.observed:.3f}", _show_p(outcome.sign.p, "")),
+                f"{outcome.distance.observed:.3f}",
+                _show_p(outcome.distance.p, ""),
+                f"{outcome.sign.observed:.3f}",
+                _show_p(outcome.sign.p, ""),
             ]
             for model, outcome in self.outcomes.items()
         ]
@@ -156,13 +166,14 @@ class ReplicaTest:
             "null draws which run is the paper's, once for each dataset. Ranks run from 0 to 1, "
             "and a replica's mean is 0.5. Only cells with their declared replicas are tested."
         )
-        note += " Some of these replicas come with the package." * self.shipped
+        if self.shipped:
+            note += " Some of these replicas come with the package."
         names = ["Model", "Figures tested", *_MISSES, *["mean rank", "p"] * 2]
         groups = [("", 2), ("Misses", 4), ("From the median", 2), ("Signed", 2)]
         return Table("The paper's run among our replicas", names, rows, note, groups)
 
     def power(self, text: pd.DataFrame | None = None) -> Table:
-        """`text` is the records of the protocol of that name."""
+        """Tabulate which wrong figures are caught. `text` holds the runs under `protocol=text`."""
         rows = []
         for model, figures in self._models():
             for name, wrong in _wrong_figures(self.paper, text).items():
@@ -212,4 +223,5 @@ def _show_misses(misses: Statistic) -> list[str]:
 def _show_p(p: float, name: str = "p ") -> str:
     if p < 0.001:
         return f"{name}< 0.001"
-    return f"{name and name + '= '}{p:.{2 if p >= 0.1 else 3}f}"
+    value = f"{p:.2f}" if p >= 0.1 else f"{p:.3f}"
+    return f"{name}= {value}" if name else value

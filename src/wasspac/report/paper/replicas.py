@@ -1,6 +1,6 @@
-"""The replicas that are declared for each cell, and those that come with the package.
+"""The replicas that are declared for each cell, and the replicas that come with the package.
 
-The latter are `noise.csv`. To rewrite it:
+The package's replicas are in `noise.csv`. To rewrite that file:
 
     python -m wasspac.report.paper.replicas results/reference/runs.csv
 """
@@ -21,23 +21,26 @@ TOLERANCE = 0.005
 TIE = 2e-6
 """The paper's records have six decimals, so risks this near are equal."""
 ENOUGH = 9
-"""A cell with this many runs of its own takes none from the package."""
+"""A cell with this many runs of its own takes no replicas from the package."""
 NOISE = Path(__file__).with_name("noise.csv")
 
 
 @cache
 def declared() -> pd.DataFrame:
-    """How many runs each line gets, in the order in which they are run. A line has both ε."""
+    """Return `replicas.csv`: how many runs each line's cells get, in the order of running.
+
+    A line stands for the cells at both values of ε.
+    """
     return pd.read_csv(Path(__file__).with_name("replicas.csv"))
 
 
 def comparable(runs: pd.DataFrame) -> pd.DataFrame:
-    """The runs that ended, on the paper's split and at its settings."""
+    """Return the runs that finished or diverged, on the paper's split and at its settings."""
     return runs[(runs.seed == 0) & (runs.settings == "") & (runs.status != "unfinished")]
 
 
 def noise_text(runs: pd.DataFrame) -> str:
-    """A line for each cell with replicas, with their risks in order from replica 0."""
+    """Return the text of `noise.csv`: a line for each replicated cell, with its risks in order."""
     finished = comparable(runs).query("status == 'ok'")
     cells = finished.groupby(CELL, dropna=False)[SPLITS]
     lines = cells.agg(lambda risks: " ".join(f"{risk:.6f}" for risk in risks))
@@ -54,8 +57,8 @@ def shipped() -> pd.DataFrame:
 def with_shipped(runs: pd.DataFrame) -> pd.DataFrame:
     """Add the package's replicas to cells that have few, and mark them in a column `shipped`.
 
-    They say nothing of a run that is unlike them all, and so a cell gets them only if its own risks
-    lie within their range.
+    These replicas say nothing about a run that is unlike them all, so a cell gets them only if its
+    own risks lie within their range.
     """
     own = comparable(runs)
     counts = own.groupby(CELL, dropna=False).replica.transform("size")
@@ -70,10 +73,10 @@ def with_shipped(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def blind(runs: pd.DataFrame) -> pd.DataFrame:
-    """The runs of the cells whose replicas were chosen with no regard to any result.
+    """Return the runs of the cells whose replicas were chosen without looking at any result.
 
-    Those are each model's declared cells, as far as the first that lacks some of its runs: beyond
-    it, a cell may have replicas only because it differed.
+    These are each model's declared cells, up to the first cell that lacks some of its runs. A later
+    cell may have replicas only because it differed from the paper.
     """
     lines = declared().drop(columns="seconds").reset_index(names="order").query("runs > 1")
     found = comparable(with_shipped(runs)).merge(lines)

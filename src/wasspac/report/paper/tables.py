@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -33,12 +33,12 @@ Marks = Mapping[tuple[Any, ...], tuple[str, str]]
 
 
 def three_decimals(risk: float) -> str:
-    """Rounded as a float32, as the paper's are: 0.2865 prints as 0.287."""
+    """Format a risk after rounding it to float32, as the paper does: 0.2865 prints as 0.287."""
     return f"{float(np.float32(risk)):.3f}"
 
 
 def show_risk(risk: float, regression: bool) -> str:
-    """A regression's may be of any size, and has four digits."""
+    """Format a risk. A regression's risk may be of any size, so it gets four significant digits."""
     return four_digits(risk) if regression else three_decimals(risk)
 
 
@@ -55,7 +55,7 @@ def show_level(level: Level) -> str:
 
 
 def chosen(runs: pd.DataFrame) -> pd.DataFrame:
-    """For each dataset, seed and replica, the run with the least validation risk."""
+    """Return, for each dataset, seed and replica, the run with the least validation risk."""
     ranked = runs.dropna(subset="validation").sort_values("validation", kind="stable")
     return ranked.drop_duplicates(["model", "dataset", "seed", "replica"])
 
@@ -65,14 +65,18 @@ class Column(NamedTuple):
     runs: pd.DataFrame
     splits: Sequence[str] = ("train", "test")
     among: int = 0
-    """How many cells it is chosen among. A cell of the grid has 0, and can have a verdict."""
+    """The number of cells that the column is chosen among.
+
+    It is 0 for a single cell of the grid, and only such a column can have verdicts.
+    """
 
 
 @dataclass
 class PaperTables:
-    """Only replica 0 is printed. Several seeds print as mean ± standard deviation.
+    """The paper's tables, filled with our runs.
 
-    Rows, columns and panels in which no cell was asked for are left out.
+    Only replica 0 is printed. Several seeds print as mean ± standard deviation. Rows, columns and
+    panels in which no cell was asked for are left out.
     """
 
     runs: pd.DataFrame
@@ -90,7 +94,7 @@ class PaperTables:
         self.epsilons = [*PAPER_EPSILONS, *sorted(found_epsilons, key=float)]
 
     def table(self, number: int) -> list[Table]:
-        """Its panels."""
+        """Return the panels of the table with this number."""
         if number == 1:
             return [panel for model in MODEL_NAMES for panel in self._table_1(model)]
         if number in MODEL_OF_TABLE:
@@ -150,10 +154,12 @@ class PaperTables:
             return list(self._panel(str(number), f"{MODEL_NAMES[model]}, {subject}", columns))
 
         panels = [panel(show_level(x), self._columns(model, "batch", x)) for x in self.levels]
-        return [*chain(*panels), *panel("ERM", self._columns(model, "erm"))] * any(panels)
+        if not any(panels):
+            return []
+        return [*chain(*panels), *panel("ERM", self._columns(model, "erm"))]
 
     def _panel(self, number: str, subject: str, columns: list[Column]) -> Iterator[Table]:
-        """One table, or none."""
+        """Yield the panel as a table, or nothing if no column has any runs."""
         if not (columns := [column for column in columns if len(column.runs)]):
             return
         first_table = number.startswith("1")
@@ -173,14 +179,15 @@ class PaperTables:
             for i, (column, runs) in enumerate(zip(columns, found, strict=True)):
                 best = first_table and len(tests) > 1 and tests.get(i) == min(tests.values())
                 for split in column.splits:
-                    test, text = (
-                        split == column.splits[-1],
-                        _text(runs, split, leading_zero=not first_table),
-                    )
-                    marks = () if column.among else self._marks(runs, split, not first_table)
-                    rows[-1].append(Entry(text, test and best, test and close and i < 2, *marks))
+                    test = split == column.splits[-1]
+                    text = _text(runs, split, leading_zero=not first_table)
+                    entry = Entry(text, bold=test and best, underline=test and close and i < 2)
+                    if not column.among:
+                        entry = self._marked(entry, runs, split, leading_zero=not first_table)
+                    rows[-1].append(entry)
         settings = describe_settings(shown.settings.unique())
-        subject += " (not the paper's settings)" * bool(settings)
+        if settings:
+            subject += " (not the paper's settings)"
         yield Table(
             f"Table {number}: {subject}",
             ["Dataset", *(split for column in columns for split in column.splits)],
@@ -190,16 +197,20 @@ class PaperTables:
             caption=f"{subject[0].upper()}{subject[1:]}; as the paper's Table {number}.",
         )
 
-    def _marks(self, runs: pd.DataFrame, split: str, leading_zero: bool) -> tuple[str, ...]:
-        """The verdict, its hint and the paper's value, where the runs are the paper's one."""
+    def _marked(self, entry: Entry, runs: pd.DataFrame, split: str, leading_zero: bool) -> Entry:
+        """Return the entry with its verdict, its hint and the paper's value.
+
+        The entry is unchanged unless `runs` is a single run with the paper's settings and seed.
+        """
         if len(runs) != 1 or (run := runs.iloc[0]).settings or run.seed:
-            return ()
+            return entry
         if math.isnan(paper := run.get(f"{split}_paper", math.nan)):
-            return ()
+            return entry
         alpha = None if math.isnan(run.alpha) else run.alpha
         key = (run.model, run.dataset, run.method, alpha, run.epsilon, split)
         shown = three_decimals(paper).removeprefix("" if leading_zero else "0")
-        return *(self.marks or {}).get(key, ("", "")), shown
+        verdict, hint = (self.marks or {}).get(key, ("", ""))
+        return replace(entry, verdict=verdict, hint=hint, beside=shown)
 
 
 def _text(runs: pd.DataFrame, split: str, leading_zero: bool) -> str:
@@ -207,7 +218,8 @@ def _text(runs: pd.DataFrame, split: str, leading_zero: bool) -> str:
         return "diverged"
     if math.isnan(mean := runs[split].mean(skipna=False)):
         return DASH
-    regression, figures = is_regression(runs).any(), [mean, runs[split].std()][: len(runs)]
+    regression = is_regression(runs).any()
+    figures = [mean, runs[split].std()] if len(runs) > 1 else [mean]
     texts = [show_risk(figure, regression) for figure in figures]
     return " ± ".join(texts if leading_zero or regression else (x.removeprefix("0") for x in texts))
 

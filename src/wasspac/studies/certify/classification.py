@@ -1,4 +1,4 @@
-"""Carry out the study's tasks. Each result holds rows of `certificates.csv`, as JSON values."""
+"""The study's tasks on classification. Each returns rows of `certificates.csv`, as JSON values."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ Row = dict[str, Any]
 
 
 def of_recipe(data: Data, task: Task, trainer: Trainer) -> dict[str, list[Row]]:
-    """The recipe's certificates on one shuffle, and those of each step that leads to them."""
+    """Return the recipe's certificates on one shuffle, and the bounds after each of its ideas."""
     options, raw = task.options, shuffled_rows(data, task.options, trainer)
     name, seed, features = options["data"], options["seed"], tuple(options["features"])
     # By default the discriminant map is trained for the table of ideas alone.
@@ -53,15 +53,18 @@ def of_recipe(data: Data, task: Task, trainer: Trainer) -> dict[str, list[Row]]:
         codes, euclidean = model.encoding.codes(raw.y[raw.test]), result.euclidean.certificate.value
         wrong = ~(linear_margins(model.weights, tested[id(model.features)], codes) > 0)
         return _describe(model.certificate, float(np.average(wrong, weights=raw.test_weights))) | {
-            **{"model": "linear", "dataset": name, "seed": seed, "method": "recipe"},
-            **{
-                "valid": True,
-                "m": model.m,
-                "aside": model.aside,
-                "grouped": model.certificate.grouped,
-            },
+            "model": "linear",
+            "dataset": name,
+            "seed": seed,
+            "method": "recipe",
+            "valid": True,
+            "m": model.m,
+            "aside": model.aside,
+            "grouped": model.certificate.grouped,
             "covers": model.certificate.covers,
-            **{"features": model.features.name, "K": model.k, "lambda": model.penalty},
+            "features": model.features.name,
+            "K": model.k,
+            "lambda": model.penalty,
             "nearest_prior": model.nearest_prior,
             "bound_euclidean": euclidean if model is result.paper else None,
         }
@@ -87,7 +90,7 @@ def of_recipe(data: Data, task: Task, trainer: Trainer) -> dict[str, list[Row]]:
 
 
 def refusal(data: Data, task: Task, trainer: Trainer, reason: str) -> dict[str, list[Row]]:
-    """The rows of a dataset whose draws are too few to certify. The rest of the run goes on."""
+    """Return the rows for a dataset with too few draws to certify, so that the run can go on."""
     about = {"model": "linear", "dataset": data.name, "seed": data.seed, "method": "recipe"}
     about |= {"kind": NO_CERTIFICATE, "delta": task.options["delta"], "valid": False}
     for kind in task.keeps:
@@ -98,7 +101,10 @@ def refusal(data: Data, task: Task, trainer: Trainer, reason: str) -> dict[str, 
 
 @dataclass(frozen=True)
 class _Encoding:
-    """Fits the pipeline's encoder. A certificate holds all the file's `rows`, with their zeros."""
+    """Fits the pipeline's encoder, and checks that the encoded file will fit in memory.
+
+    The recipe holds all the file's `rows` as a dense array.
+    """
 
     max_cells: int
     rows: int
@@ -112,7 +118,10 @@ class _Encoding:
 def _steps(
     found: Search, features: Sequence[str], posterior: str, delta: float
 ) -> tuple[Certified, dict[str, Certified]]:
-    """What was asked for, and the results of adding one idea at a time, each at its own δ."""
+    """Return the certificates asked for, and the certificates from adding one idea at a time.
+
+    Each result holds at its own δ.
+    """
     asked = found.only(features)
     final = asked.certify(delta, posterior)
     fixed = [name for name in features if name != "learned"]
@@ -132,11 +141,16 @@ def _steps(
 
 
 def of_run(run: Run, trainer: Trainer, delta: float) -> dict[str, list[Row]]:
-    """Diagnostics for a trained run of Algorithm 1 or 2."""
+    """Return the diagnostic bounds for a trained run of Algorithm 1 or 2."""
     about = {
-        **{"model": run.model, "dataset": run.data.name, "seed": run.data.seed},
-        **{"method": run.method, "K": run.K, "epsilon": run.epsilon},
-        **{"valid": False, "reason": "; ".join(_broken_conditions(run))},
+        "model": run.model,
+        "dataset": run.data.name,
+        "seed": run.data.seed,
+        "method": run.method,
+        "K": run.K,
+        "epsilon": run.epsilon,
+        "valid": False,
+        "reason": "; ".join(_broken_conditions(run)),
     }
     (trained,) = trainer.train([run])
     records = [one.record() for one in (trained, *trainer.priors(run))]

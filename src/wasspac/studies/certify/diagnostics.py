@@ -1,7 +1,7 @@
 """The certificates' formulas on the models that Algorithms 1 and 2 train.
 
-They are taken on f_w, since the output scale changes no prediction. The figures are diagnostics:
-how those runs prepare their data breaks the conditions of the theorems.
+The formulas are applied to f_w, since the output scale changes no prediction. The figures are only
+diagnostics, because these runs prepare their data in ways that break the theorems' conditions.
 """
 
 from collections.abc import Iterable, Sequence
@@ -15,7 +15,7 @@ from wasspac.bounds.lipschitz import layer_norms, lemma_9, network_margin_distan
 from wasspac.learn.models import Network, distance
 
 GRID = tuple(np.geomspace(1e-7, 1e2, 64).tolist())
-"""The values of γ and t. It reaches far down: in some runs exp(s) grows while w stays small."""
+"""The values of γ and t. They reach far down: in some runs exp(s) grows while w stays small."""
 
 
 def batch(
@@ -27,7 +27,7 @@ def batch(
     y: np.ndarray,
     delta: float,
 ) -> dict[str, Certificate]:
-    """The paper, Euclidean, transfer and hold-out figures of a run of Algorithm 1.
+    """Return the paper, Euclidean, transfer and hold-out figures of a run of Algorithm 1.
 
     Rows that are in no block do not count. Priors are read one at a time.
     """
@@ -52,7 +52,7 @@ def batch(
 
 
 def online(network: Network, margin: np.ndarray, path_length: float, delta: float) -> Certificate:
-    """Theorem 4 for a run of Algorithm 2, given each row's margin once it has been learned.
+    """Return Theorem 4 for a run of Algorithm 2, given each row's margin after it was learned.
 
     No layer's norm grows by more than the path's length, which gives Lemma 9 its bounded set.
     """

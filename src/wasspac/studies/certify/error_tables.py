@@ -1,4 +1,4 @@
-"""Certificates as CSV files, tables and a figure. Reads records and never trains."""
+"""Write the certificates as CSV files, tables and a figure. This module never trains a model."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -35,8 +35,9 @@ TYPES: dict[str, Any] = {
     "K": "Int64",
     "bound": float,
     "bound_euclidean": float,
+    "aside": "Int64",
+    "rows": "Int64",
 }
-TYPES |= {"aside": "Int64", "rows": "Int64"}
 NAMES = {"paper": "Paper", "transfer": "Transfer", "holdout": "Hold-out"}
 
 
@@ -69,7 +70,8 @@ def write(rows: Sequence[Row], ideas: Sequence[Row], notes: Sequence[Row], folde
         tables += [_ideas(tried, kind) for kind in ("transfer", "paper") if len(tried)]
         if valid.asked.nunique() > 1:
             tables = [replace(t, title=f"{t.title} (certify_features={asked})") for t in tables]
-        plot = replace(_figure(own), name="certificates" + f"_{place + 1}" * bool(place))
+        name = f"certificates_{place + 1}" if place else "certificates"
+        plot = replace(_figure(own), name=name)
         shown += [tables[0], plot.save(folder / "figures"), *tables[1:]]
     if notes:
         shown.append(_encodings(notes))
@@ -80,7 +82,7 @@ def write(rows: Sequence[Row], ideas: Sequence[Row], notes: Sequence[Row], folde
 
 
 def _rounded(frame: pd.DataFrame) -> pd.DataFrame:
-    """Six digits of each number; bounds are rounded up."""
+    """Round each number to six significant digits. Bounds are rounded up."""
     frame = frame.copy()
     for name in frame.select_dtypes(float).columns.drop("delta", errors="ignore"):
         show = (lambda b: rounded_up(b, 6)) if name.startswith("bound") else "{:.6g}".format
@@ -108,7 +110,7 @@ def _over_seeds(frame: pd.DataFrame) -> str:
 def _summary(valid: pd.DataFrame) -> Table:
     rows = []
     for dataset, found in valid.groupby("dataset", sort=False):
-        name = str(dataset) + " †" * bool(risk_tables.coverage(found))
+        name = f"{dataset} †" if risk_tables.coverage(found) else str(dataset)
         row = [name, " or ".join(map(str, sorted(set(found.m)))), _bound(found.bound_euclidean)]
         for kind in KINDS:
             chosen = found[found.kind == kind]
@@ -133,7 +135,7 @@ def _refusals(refused: pd.DataFrame) -> Table:
 
 
 def _recalls(valid: pd.DataFrame) -> Iterator[Table]:
-    """One table, or none if all the datasets are built in."""
+    """Yield the table of bounds on recall, or nothing if all the datasets are built in."""
     first = valid[(valid.seed == valid.seed.min()) & valid.recalls.notna()]
     if len(first):
         yield Table(
@@ -152,8 +154,12 @@ def _choices(valid: pd.DataFrame) -> Table:
     first = valid[valid.seed == valid.seed.min()]
     rows = [
         [
-            *(row["dataset"], NAMES[row["kind"]], row["delta_split"], row["features"]),
-            *(str(row["K"]), f"{row['lambda']:g}"),
+            row["dataset"],
+            NAMES[row["kind"]],
+            row["delta_split"],
+            row["features"],
+            str(row["K"]),
+            f"{row['lambda']:g}",
             *(DASH if pd.isna(row[name]) else f"{row[name]:,}" for name in ("aside", "rows")),
             *(f"{row[term]:.3f}" for term in ("empirical", "transport", "confidence")),
             round_up(row["bound"]),
@@ -214,7 +220,8 @@ def _diagnostics(others: pd.DataFrame) -> Table:
     for _, run in others.groupby(keys, sort=False, dropna=False):
         first = run.iloc[0]
         name = label_of(first.method)
-        name += "" if pd.isna(first.K) else f", K = {first.K}, ε = {first.epsilon}"
+        if pd.notna(first.K):
+            name += f", K = {first.K}, ε = {first.epsilon}"
         paper, transfer, holdout = (run[run.kind == kind] for kind in KINDS)
         bounds = [
             paper.bound_euclidean,

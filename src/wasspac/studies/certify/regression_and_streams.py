@@ -30,11 +30,14 @@ from wasspac.studies.task import Task
 
 Row = dict[str, Any]
 K = 4
-"""The confidence term grows as √(K ln K)."""
+"""The number of priors. It is small because the confidence term grows as √(K ln K)."""
 
 
 def of_regression(data: Data, task: Task, trainer: Trainer) -> dict[str, list[Row]]:
-    """Algorithm 1 on one shuffle, with ε = 1/√m, and its preprocessing from rows set aside."""
+    """Train and certify Algorithm 1 on one shuffle, with ε = 1/√m.
+
+    The preprocessing is fitted on rows that are set aside.
+    """
     assert data.source
     options, raw = task.options, shuffled_rows(data, task.options, trainer)
     frame, y, test, draws = raw.x, raw.y, raw.test, raw.draws.of_rows(raw.train)
@@ -43,16 +46,17 @@ def of_regression(data: Data, task: Task, trainer: Trainer) -> dict[str, list[Ro
     train = np.concatenate([aside, held_out])
     encoder = own.Encoder.fit(frame.iloc[aside], data.source.max_cells, dense=False)
     x, units = encoder.encode(frame), Units.of(y[aside])
-    into_unit_ball(x, radius := radius_of(x[aside]))
+    radius = radius_of(x[aside])
+    into_unit_ball(x, radius)
 
     hyperparameters = Hyperparameters(cocob_alpha=100, full_blocks=True, **_regression.CONVERGING)
     backend = open_backend("fused", Network((x.shape[1], 1), hyperparameters), hyperparameters)
     S = TrainingSet(backend, x[train], units.standard(y[train]))
     weights, fitted = _regression.algorithm_1_after(len(aside), S, parts.sizes, K, S.m**-0.5)
     posterior, *priors = (_regression.in_units(w, units) for w in (weights, *fitted))
-    promise = options["second_moment"], options["delta"]
+    second_moment, delta = options["second_moment"], options["delta"]
     found = _regression.certificate_of_draws(
-        posterior, priors, draws, parts.sizes, x[held_out], y[held_out], *promise
+        posterior, priors, draws, parts.sizes, x[held_out], y[held_out], second_moment, delta
     )
     others = {"cross-validated": np.mean(priors, axis=0), "trivial": 0 * posterior}
     models = dict.fromkeys(found.bounds, posterior) | others
@@ -76,7 +80,7 @@ def of_regression(data: Data, task: Task, trainer: Trainer) -> dict[str, list[Ro
 
 
 def of_stream(run: Run, trainer: Trainer, options: Mapping[str, Any]) -> dict[str, list[Row]]:
-    """The bounds of a run along its scored rows. The theorems are Algorithm 2's alone."""
+    """Return a run's bounds over its scored rows. The theorems apply only to Algorithm 2."""
     (trained,) = trainer.train([run])
     record, arrays, first = trained.record(), trained.arrays(), run.data.fitted.stop
     if record["status"] != "ok":

@@ -19,7 +19,7 @@ _MEANINGS = {
 
 
 def _medians(rows: pd.DataFrame) -> pd.DataFrame:
-    """Over the seeds. Each dataset's trivial bound comes once, and last."""
+    """Return the medians over the seeds. Each dataset's trivial bound comes once, and last."""
     trivial = rows.kind == "trivial"
     rows = pd.concat([rows[~trivial], rows[trivial].assign(method="", model="")])
     rows = rows.assign(name=rows.method.map(label_of) + np.where(rows.model == "nn", ", nn", ""))
@@ -29,7 +29,7 @@ def _medians(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def coverage(rows: pd.DataFrame) -> str:
-    """What the figures are about, for each dataset whose rows were joined into draws."""
+    """Say what the figures are about, for each dataset whose rows were joined into draws."""
     joined = rows[rows.covers.notna() & (rows.covers != NEW_ROW)]
     return "".join(
         f"† {', '.join(own.dataset.unique())}: the figures are for {covers}. "
@@ -40,15 +40,21 @@ def coverage(rows: pd.DataFrame) -> str:
 def table(rows: pd.DataFrame) -> Table:
     body = [
         [
-            *(row["dataset"], row["name"], row["kind"], f"{row['m']:,}"),
-            rounded_up(row["bound"]) + " †" * (not row["valid"]),
+            row["dataset"],
+            row["name"],
+            row["kind"],
+            f"{row['m']:,}",
+            rounded_up(row["bound"]) + ("" if row["valid"] else " †"),
             DASH if np.isnan(row["test_error"]) else four_digits(row["test_error"]),
         ]
         for row in _medians(rows).to_dict("records")
     ]
     reasons = "; ".join(dict.fromkeys(rows.reason[~rows.valid]))
-    notes = [f"† A diagnostic, not a certificate: {reasons}."] * bool(reasons)
-    notes += [f"Medians over {rows.seed.nunique()} shuffles."] * (rows.seed.nunique() > 1)
+    notes = []
+    if reasons:
+        notes.append(f"† A diagnostic, not a certificate: {reasons}.")
+    if rows.seed.nunique() > 1:
+        notes.append(f"Medians over {rows.seed.nunique()} shuffles.")
     notes += [meaning for kind, meaning in _MEANINGS.items() if kind in set(rows.kind)]
     title = f"Bounds on the risk, each at δ = {rows.delta.iloc[0]:g}"
     columns = ["dataset", "method", "kind", "rows", "bound", "error"]
