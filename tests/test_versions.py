@@ -1,22 +1,31 @@
 """A golden test for each version number that is raised by hand.
 
 If one fails on purpose, raise its version, so that stored work is not reused, and then renew the
-values here. Training's is in `learn/test_fused.py`, and power's in `power/test_study.py`.
+values here. The test for training is in `learn/test_fused.py`, and the test for the power study is
+in `studies/test_power.py`.
 """
 
 import hashlib
+import json
 
 import numpy as np
 import pytest
 
 from support import ROOT, grid_of
 from wasspac import files
-from wasspac.data.dataset import PREPARATION_VERSION
+from wasspac.bounds.recipe import certify as certify_rows
+from wasspac.config.settings import Settings
+from wasspac.data.dataset import PREPARATION_VERSION, READING_VERSION
+from wasspac.data.draws import DRAWS_VERSION
 from wasspac.data.own import Encoder, Source, load
+from wasspac.data.own_rows import OwnRows
+from wasspac.model.archive import MODEL_VERSION, as_arrays
+from wasspac.model.steps import STORED
 from wasspac.runs.trainer import Trainer
-from wasspac.studies import certify
+from wasspac.studies import certify, theory
 
 SHAPES = {"data": ROOT / "tests/fixtures/release-0.1/shapes.csv", "label": "shape"}
+CASES = ROOT / "tests/fixtures/cases"
 
 
 def prepared(tmp_path, **config):
@@ -40,6 +49,77 @@ def test_preparation_of_the_real_tables(tmp_path, mirror):
         1,
         "c87c526bbbff",
     )
+
+
+def reading(name):
+    """Return a checksum of the columns, labels and encoded cells that a user's file gives."""
+    frame, labels = load(Source(str(CASES / name))).all_rows()
+    cells = Encoder.fit(frame).encode(frame).astype(float).round(4) + 0.0  # no negative zeros
+    content = [list(frame.columns), labels.tolist(), cells.tolist()]
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:12]
+
+
+def test_reading():
+    expected = {
+        "column_01.csv": "818f24a949e5",
+        "commented.arff": "cbe6d81f7e4a",
+        "filtered_index.csv": "0c54bd210391",
+        "missing_label.csv": "f886196cca38",
+        "na_region.csv": "dbb03841423e",
+        "openml_quotes.csv": "557059bd646d",
+        "pl_cp1250.csv": "8118089c4186",
+        "r_write_table.txt": "4d47833fe6e2",
+        "stamp_first.csv": "208e35449a35",
+        "versions.csv": "f00ccfa12843",
+    }
+    assert (READING_VERSION, {name: reading(name) for name in expected}) == (2, expected)
+
+
+def draws(name):
+    """Return the number of draws in a user's file, and a checksum of each row's draw."""
+    found = OwnRows.read(Source(str(CASES / name))).draws
+    return found.count, hashlib.sha256(found.codes.astype(np.int64).tobytes()).hexdigest()[:12]
+
+
+def test_draws():
+    """The files have subjects, runs of similar rows, copies, and rows that are alike by chance."""
+    expected = {
+        "visits.csv": (50, "4a9427e71120"),
+        "panel.csv": (59, "ea5ddb301d49"),
+        "copies.csv": (120, "c7a9078285ad"),
+        "few_kinds.csv": (1500, "5241f75c571d"),
+    }
+    assert (DRAWS_VERSION, {name: draws(name) for name in expected}) == (1, expected)
+
+
+def simulation(name, **smaller):
+    (task,) = (task for task in theory.tasks(Settings()) if task.name == name)
+    task.options.update(smaller)
+    return task.perform(task, None)
+
+
+def simulations():
+    """Return a few figures from each kind of simulation. A bound is paired with the true risk."""
+    found = {}
+    for noise in ("student", "lomax"):
+        trial = simulation(f"{noise}2.5_m200_K4", trials=1)["bounds"]
+        found[noise] = [*trial["Theorem 1"][0], trial["Theorem 2"][0][0], trial["Catoni"][0][0]]
+    narrowing = simulation("narrowing")
+    found["narrowing"] = [narrowing["KL"][0], narrowing["KL"][-1], narrowing["W"][-1]]
+    stream = simulation("drift", rows=500, streams=1)["learners"]["Algorithm 2, r = 1"]["bounds"]
+    found["drift"] = [*stream["Theorem 3"][0], stream["Theorem 4"][0][0], *stream["prequential"][0]]
+    return found
+
+
+def test_the_simulations():
+    expected = {
+        "student": [3.4381, 0.5437, 2.7551, 2.2901],
+        "lomax": [3.1657, 0.36144, 2.423, 2.1276],
+        "narrowing": [1.1726, 4.3888, 1.3848],
+        "drift": [1.8095, 0.526, 1.5888, 1.1337, 0.52846],
+    }
+    close = {name: pytest.approx(figures, rel=1e-3) for name, figures in expected.items()}
+    assert (theory.VERSION, simulations()) == (1, close)
 
 
 def bounds(tmp_path):
@@ -79,3 +159,43 @@ def test_the_encoders_format():
         ["format", "columns", "max_cells", "notes", "warnings"],
         ["name", "fill", "categories", "mean", "deviation"],
     )
+
+
+def model_format():
+    """Return the names in a certified model's file: of its arrays, its record and its steps."""
+    x = np.random.default_rng(0).normal(size=(300, 2))
+    certified = certify_rows(x, x[:, 0] > 0, features="plain", blocks=[2], penalties=[0.1])
+    arrays = as_arrays(certified.holdout)
+    record = json.loads(arrays["record"].tobytes())
+    return {
+        "arrays": " ".join(arrays),
+        "record": " ".join(record),
+        "certificate": " ".join(record["certificate"]),
+        "steps": record["steps"],
+    }
+
+
+def test_the_models_format():
+    expected = {
+        "arrays": "step_0 step_1 step_2 step_3 record",
+        "record": "version wasspac encoder width classes schema steps certificate sharpness about",
+        "certificate": "source terms budget chosen rows grouped covers recalls never_predicted",
+        "steps": [["dense", 0], ["standardise", 2], ["add", 1], ["to_sphere", 0], ["linear", 1]],
+    }
+    assert (MODEL_VERSION, model_format()) == (2, expected)
+    known_steps = [
+        "add",
+        "compress",
+        "dense",
+        "edges",
+        "fourier",
+        "in_label_units",
+        "into_ball",
+        "learned",
+        "linear",
+        "network",
+        "project",
+        "standardise",
+        "to_sphere",
+    ]
+    assert (MODEL_VERSION, sorted(STORED)) == (2, known_steps)

@@ -19,6 +19,8 @@ from wasspac.studies.theory.heavy_tails import TRUTH, Noise
 
 NOISE = Noise()
 X, Y = NOISE.sample(np.random.default_rng(0), 1200)
+BATCH_BOUNDS = {"Theorem 1", "Theorem 2", "cross-validated", "Cantelli"}
+ONLINE_BOUNDS = {"Theorem 3", "Theorem 4", "prequential"}
 
 
 @pytest.mark.parametrize("noise", [Noise("student", 5), Noise("lomax", 5)])
@@ -88,9 +90,11 @@ def test_a_prior_and_the_preprocessing_ignore_its_block():
 
 @pytest.mark.parametrize("kind", [WassersteinRegressor, OnlineWassersteinRegressor])
 def test_a_second_moment_that_is_estimated_or_false_gives_a_diagnostic(kind):
-    assert "no second_moment" in str(kind().fit(X, Y).certificate_)
+    estimated = kind().fit(X, Y).certificate_
+    assert "no second_moment" in str(estimated) and not estimated.contradicted
     with pytest.warns(UserWarning, match="contradict second_moment=1"):
-        assert not kind(second_moment=1).fit(X, Y).certificate_.valid
+        false = kind(second_moment=1).fit(X, Y).certificate_
+    assert false.contradicted and not false.valid
     with pytest.raises(UserError, match="linear model only"):
         kind("nn", second_moment=3).fit(X, Y)
     network = kind("nn", **({"K": 2, "steps": 500} if kind is WassersteinRegressor else {}))
@@ -141,18 +145,35 @@ def test_the_prequential_bound_scores_each_row_before_it_is_learned():
     assert terms["confidence"] >= (2.8**0.5 + max(reach)) * math.sqrt(2 * math.log(240) / 40)
 
 
+def check_bounds(pairs_by_name, required, simple, paper):
+    """Check that every bound is above its risk, and that `simple` is never larger than `paper`."""
+    assert required <= pairs_by_name.keys()
+    values = {}
+    for name, pairs in pairs_by_name.items():
+        values[name], risks = np.transpose(pairs)
+        if name != "normal":  # the normal interval is not a valid bound
+            assert (values[name] > risks).all(), name
+    assert (values[simple] <= values[paper]).all()
+
+
 def test_the_study(tmp_path):
     """A few samples of each setting. The simpler bounds are never larger, and none misses."""
-    done = []
+    done, batch_names = [], set()
     for task in theory.tasks(Settings()):
         smaller = {"trials": 2, "streams": 3, "rows": 500}
         task.options.update({key: n for key, n in smaller.items() if key in task.options})
         done.append((task, result := task.perform(task, None)))
-        for found in [result, *result.get("learners", {}).values()]:
-            bounds = {name: np.transpose(pairs) for name, pairs in found.get("bounds", {}).items()}
-            assert all((v > risk).all() for name, (v, risk) in bounds.items() if name != "normal")
-            for simple, paper in (("cross-validated", "Theorem 2"), ("prequential", "Theorem 4")):
-                assert simple not in bounds or (bounds[simple][0] <= bounds[paper][0]).all()
+        if task.options["function"] == "batch.trials":
+            check_bounds(
+                result["bounds"], BATCH_BOUNDS, simple="cross-validated", paper="Theorem 2"
+            )
+            batch_names |= result["bounds"].keys()
+    assert batch_names == BATCH_BOUNDS | {
+        "Catoni",
+        "normal",
+    }  # these two need enough rows in a block
+    for learner in done[-1][1]["learners"].values():
+        check_bounds(learner["bounds"], ONLINE_BOUNDS, simple="prequential", paper="Theorem 4")
     narrowing = done[-2][1]
     assert narrowing["KL"][-1] > 2 * narrowing["KL"][0] and np.ptp(narrowing["W"]) < 0.3
     assert set(done[-1][1]["learners"]) == set(drift.LEARNERS)

@@ -124,7 +124,43 @@ def test_every_documented_default_can_be_given():
 
 def test_the_released_values_are_the_papers_and_cover_every_key():
     assert RELEASED.keys() == (values_of(Hyperparameters()) | values_of(Preparation())).keys()
-    assert digest({key: RELEASED[key] for key in list(RELEASED)[:28]}) == "777d6998902748eb6ff9"
+    # Stored work is named by these values, so never change one. Pin each new key here.
+    pinned = {
+        "depth": 2,
+        "width": 600,
+        "slope": 0.01,
+        "biased_layers": "first",
+        "init_std": 0.04,
+        "init_clip": 0.08,
+        "init_bias": 0.1,
+        "output_scale": True,
+        "eta": 1.0,
+        "ties": "argmax",
+        "cocob_alpha": 100000.0,
+        "steps": 20000,
+        "epochs": None,
+        "batch_size": 100,
+        "shuffle_batches": False,
+        "full_blocks": False,
+        "online_rows": None,
+        "inner_steps": 10,
+        "barrier_t": 100.0,
+        "online_distance": True,
+        "nursery_label": "has_nurs",
+        "yeast_names": True,
+        "shuffle": False,
+        "drop_first": True,
+        "train_half": "second",
+        "scale_on": "all",
+        "test_share": 0.5,
+        "validation": 0.0,
+        "tf32": False,
+        "radius": 1.0,
+        "shuffle_seeds": True,
+        "warm_up": None,
+    }
+    assert pinned == RELEASED
+    assert digest(pinned) == digest(RELEASED)  # 1 equals 1.0, but the two give different names
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ def test_the_diff_command(tmp_path, capsys):
     assert "such as linear yeest" in run(capsys, "diff", path)[1]
     status, text = run(capsys, "diff", "--strict", path)
     assert status == 1 and "None of the paper's" in text
-    status, text = run(capsys, "diff", "--strict", ROOT / "src/wasspac/tables/published.csv")
+    status, text = run(capsys, "diff", "--strict", ROOT / "src/wasspac/report/published.csv")
     assert status == 0 and "884 exact" in text
 
 
