@@ -25,4 +25,11 @@ rule all:
     default_target: True
     localrule: True
     input:
-        TABLES,
+        expand("<preset>/tables/table{n}.{kind}", n=[1, 2, 3, 4], kind=["md", "tex"]),
+        "<preset>/tables/tables.tex",
+        "<preset>/runs.csv",
+        rules.diff.output,
+        "<preset>/claims.md",
+        "<preset>/report.html",
+        PLAN.figures,
+        PLAN.models,

@@ -39,7 +39,7 @@ def main() -> None:
     settings = Settings.from_config({"preset": "paper"} | dict(map(split_setting, sys.argv[1:])))
     cells = Grid(settings).cells
     cells = [*(prior for cell in cells for prior in cell.priors()), *cells]
-    jobs = {cell: CellJob(settings, cell.path, cell).seconds for cell in cells}
+    jobs = {cell: CellJob(cell.path, cell).seconds for cell in cells}
     chain = max(end for _, end in simulate(jobs, len(jobs)))
     work, median = sum(jobs.values()), statistics.median(jobs.values())
     print(

@@ -1,23 +1,17 @@
 # Batch learning: Algorithm 1, and its baselines.
-PRIORS = JOBS.cell("prior")
-POSTERIOR = JOBS.cell("batch")
-ERM = JOBS.cell("erm")
-WEIGHT_DECAY = JOBS.cell("l2")
+PRIORS = PLAN.job("<cells>/{variant}/{dataset}/{model}/K{K}/priors.{shard}.csv")
 
 
 rule priors:
     """Algorithm 1, first half: a shard of the K priors, each blind to one block."""
     input:
         "<cells>/{variant}/{dataset}/data.json",
-        recheck(PRIORS),
     output:
         "<cells>/{variant}/{dataset}/{model}/K{K}/priors.{shard}.csv",
     log:
         "<logs>/{variant}/{dataset}/{model}/K{K}/priors.{shard}.log",
     benchmark:
         "<benchmarks>/{variant}/{dataset}/{model}/K{K}/priors.{shard}.tsv"
-    params:
-        job=PRIORS,
     resources:
         **request(PRIORS, SETTINGS, trains=True),
     group:
@@ -28,20 +22,20 @@ rule priors:
         "../scripts/train.py"
 
 
+POSTERIOR = PLAN.job("<cells>/{variant}/{dataset}/{model}/K{K}/eps_{eps}/posterior.csv")
+
+
 rule posterior:
     """Algorithm 1, second half: the loss, plus ε times the mean distance to the priors."""
     input:
         "<cells>/{variant}/{dataset}/data.json",
-        JOBS.priors_of(POSTERIOR),
-        recheck(POSTERIOR),
+        PLAN.inputs_of(POSTERIOR),
     output:
         "<cells>/{variant}/{dataset}/{model}/K{K}/eps_{eps}/posterior.csv",
     log:
         "<logs>/{variant}/{dataset}/{model}/K{K}/eps_{eps}/posterior.log",
     benchmark:
         "<benchmarks>/{variant}/{dataset}/{model}/K{K}/eps_{eps}/posterior.tsv"
-    params:
-        job=POSTERIOR,
     resources:
         **request(POSTERIOR, SETTINGS, trains=True),
     group:
@@ -52,19 +46,19 @@ rule posterior:
         "../scripts/train.py"
 
 
+ERM = PLAN.job("<cells>/{variant}/{dataset}/{model}/erm.csv")
+
+
 rule erm:
     """Empirical risk minimisation: the loss alone."""
     input:
         "<cells>/{variant}/{dataset}/data.json",
-        recheck(ERM),
     output:
         "<cells>/{variant}/{dataset}/{model}/erm.csv",
     log:
         "<logs>/{variant}/{dataset}/{model}/erm.log",
     benchmark:
         "<benchmarks>/{variant}/{dataset}/{model}/erm.tsv"
-    params:
-        job=ERM,
     resources:
         **request(ERM, SETTINGS, trains=True),
     group:
@@ -75,19 +69,19 @@ rule erm:
         "../scripts/train.py"
 
 
+WEIGHT_DECAY = PLAN.job("<cells>/{variant}/{dataset}/{model}/eps_{eps}/weight_decay.csv")
+
+
 rule weight_decay:
     """The loss, plus ε times the norm of the weights."""
     input:
         "<cells>/{variant}/{dataset}/data.json",
-        recheck(WEIGHT_DECAY),
     output:
         "<cells>/{variant}/{dataset}/{model}/eps_{eps}/weight_decay.csv",
     log:
         "<logs>/{variant}/{dataset}/{model}/eps_{eps}/weight_decay.log",
     benchmark:
         "<benchmarks>/{variant}/{dataset}/{model}/eps_{eps}/weight_decay.tsv"
-    params:
-        job=WEIGHT_DECAY,
     resources:
         **request(WEIGHT_DECAY, SETTINGS, trains=True),
     group:

@@ -1,24 +1,17 @@
 # The target `certify`: the paper's bounds, evaluated.
-from wasspac.studies import certify as certificates
-
-CERTIFICATE = JOBS.task(certificates, "certify/{dataset}/seed{seed}.{digest}.json")
-DIAGNOSTIC = JOBS.task(certificates, "certify/{dataset}/{model}/{cell}.{digest}.json")
-CERTIFY = JOBS.summary("certificates.csv", "certify", certificates)
+CERTIFICATE = PLAN.job("<cells>/certify/{dataset}/seed{seed}.{digest}.json")
 
 
 rule certificate:
     """Train linear models on one shuffle of a dataset, and certify them."""
     input:
-        JOBS.inputs_of(CERTIFICATE),
-        recheck(CERTIFICATE),
+        PLAN.inputs_of(CERTIFICATE),
     output:
         "<cells>/certify/{dataset}/seed{seed}.{digest}.json",
     log:
         "<logs>/certify/{dataset}/seed{seed}.{digest}.log",
     benchmark:
         "<benchmarks>/certify/{dataset}/seed{seed}.{digest}.tsv"
-    params:
-        job=CERTIFICATE,
     resources:
         **request(CERTIFICATE, SETTINGS),
     group:
@@ -29,19 +22,19 @@ rule certificate:
         "../scripts/task.py"
 
 
+DIAGNOSTIC = PLAN.job("<cells>/certify/{dataset}/{model}/{cell}.{digest}.json")
+
+
 rule diagnostic:
     """Evaluate the bounds on a model that Algorithm 1 or 2 trained."""
     input:
-        JOBS.inputs_of(DIAGNOSTIC),
-        recheck(DIAGNOSTIC),
+        PLAN.inputs_of(DIAGNOSTIC),
     output:
         "<cells>/certify/{dataset}/{model}/{cell}.{digest}.json",
     log:
         "<logs>/certify/{dataset}/{model}/{cell}.{digest}.log",
     benchmark:
         "<benchmarks>/certify/{dataset}/{model}/{cell}.{digest}.tsv"
-    params:
-        job=DIAGNOSTIC,
     resources:
         **request(DIAGNOSTIC, SETTINGS),
     group:
@@ -52,11 +45,11 @@ rule diagnostic:
         "../scripts/task.py"
 
 
-rule certify:
+rule certificate_tables:
     """The certificates' tables and figure."""
     input:
-        JOBS.tasks_of(certificates),
-        recheck(CERTIFY),
+        PLAN.tasks_of("certify"),
+        settings=SUMMARY.file("certify"),
     output:
         "<preset>/certificates.csv",
         "<preset>/certificate_ideas.csv",
@@ -74,12 +67,22 @@ rule certify:
             labels={"file": "figure"},
         ),
         "<preset>/figures/certificates.pdf",
+        "<preset>/.sections/certify.json",
     log:
         f"<logs>/{SETTINGS.output.name}/certify.log",
     params:
-        job=CERTIFY,
+        study="certify",
+        settings=SUMMARY.digest("certify"),
     localrule: True
     conda:
         ENVIRONMENT
     script:
         "../scripts/study.py"
+
+
+rule certify:
+    """The target: certificates from the paper's theorems, and the report."""
+    input:
+        rules.certificate_tables.output,
+        "<preset>/report.html",
+    localrule: True

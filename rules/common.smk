@@ -1,39 +1,35 @@
 # Check the configuration before anything else, and name the folders and wildcards.
-import shlex
-import sys
-
 from wasspac.config.config_file import read_config
-from wasspac.config.settings import Settings
 from wasspac.errors import plain_errors
-from wasspac.workflow.monitor import NOW, Monitor
-from wasspac.workflow.resources import if_short, on_node, request
-from wasspac.workflow.wildcards import Jobs
+from wasspac.workflow import workarounds
+from wasspac.workflow.configuration import check_text_is_kept, settings_for
+from wasspac.workflow.monitor import Monitor
+from wasspac.workflow.plan import Planner
+from wasspac.workflow.resources import if_short, request
+from wasspac.workflow.summary_settings import SummarySettings
 
 with plain_errors():
     if read_config():
 
         configfile: "config.yaml"
 
-    SETTINGS = Settings.from_config(config)
+    if workflow.is_main_process:
+        check_text_is_kept(config, read_config(as_written=True) | workarounds.written_config())
+    SETTINGS = settings_for(config, workarounds.written_paths(), not workflow.is_main_process)
 
-if not workflow.is_main_process:
-    SETTINGS = on_node(SETTINGS)
-
-JOBS = Jobs(SETTINGS)
-MONITOR = Monitor(JOBS, say=logger.info)
+PLAN = Planner(SETTINGS)
+SUMMARY = SummarySettings(PLAN, workflow)
+MONITOR = Monitor(SUMMARY, say=logger.info)
 ENVIRONMENT = "../envs/environment.yaml"
 
 if workflow.is_main_process:
-    MONITOR.check_grid()
+    MONITOR.check()
     logger.info("", extra={"estimate": MONITOR.estimate})  # for `--logger wasspac`
-
-# Snakemake starts scripts with this path, unquoted. Only one with spaces or the like changes.
-if Path(sys.executable).exists():
-    sys.executable = shlex.quote(sys.executable)
+workarounds.quote_python()
 
 
 pathvars:
-    raw=str(JOBS.store.root / "raw"),
+    raw=str(PLAN.store.root / "raw"),
     cells=str(SETTINGS.cells),
     preset=str(SETTINGS.output),
     logs=str(SETTINGS.logs),
@@ -51,22 +47,9 @@ wildcard_constraints:
     digest="[0-9a-f]{8}",
 
 
-def recheck(job):
-    """An input that makes Snakemake rerun a job whose files are damaged or out of date.
-
-    It is a file newer than any output, and `ancient` for every job that is in order.
-    """
-
-    def now(wildcards):
-        if not workflow.is_main_process:  # on a cluster's node, the choice has been made
-            return ancient(str(NOW))
-        return MONITOR.now if MONITOR.is_due(job(wildcards)) else ancient(MONITOR.now)
-
-    return now
-
-
 onstart:
-    MONITOR.start(is_local=workflow.local_exec)
+    workarounds.bound_threads(workflow)
+    MONITOR.start()
 
 
 onsuccess:

@@ -1,13 +1,12 @@
 # The target `compare`: an experiment of one's own.
-COMPARE = JOBS.summary("compare.csv", "compare")
 
 
-rule compare:
+rule comparison:
     """Each method, at each point of a sweep, against a baseline: paired tests and figures."""
     input:
-        recheck(COMPARE),
         runs="<preset>/runs.csv",
-        figures=JOBS.figures_compared,
+        figures=PLAN.figures_compared,
+        settings=SUMMARY.file("compare"),
     output:
         "<preset>/compare.csv",
         report(
@@ -17,12 +16,21 @@ rule compare:
             labels={"table": "comparison"},
         ),
         "<preset>/tables/compare.tex",
+        "<preset>/.sections/compare.json",
     log:
         f"<logs>/{SETTINGS.output.name}/compare.log",
     params:
-        job=COMPARE,
+        settings=SUMMARY.digest("compare"),
     localrule: True
     conda:
         ENVIRONMENT
     script:
         "../scripts/compare.py"
+
+
+rule compare:
+    """The target: the comparison, and the report."""
+    input:
+        rules.comparison.output,
+        "<preset>/report.html",
+    localrule: True

@@ -4,13 +4,11 @@
 rule download:
     """Get a raw file and verify it, on this host: cluster nodes are often offline."""
     input:
-        recheck(JOBS.download),
+        PLAN.check_raw_file,
     output:
-        update("<raw>/{dataset}/{file}"),
+        update("<raw>/{dataset}/{file}"),  # so that --forceall verifies it, and fetches nothing
     log:
         "<logs>/raw/{dataset}/{file}.log",
-    params:
-        job=JOBS.download,
     localrule: True
     conda:
         ENVIRONMENT
@@ -21,13 +19,11 @@ rule download:
 rule variant:
     """Spell out the settings that a folder of cells stands for."""
     input:
-        recheck(JOBS.variant),
+        PLAN.inputs_of(PLAN.job("<cells>/{variant}/settings.json")),
     output:
         "<cells>/{variant}/settings.json",
     log:
         "<logs>/{variant}/settings.log",
-    params:
-        job=JOBS.variant,
     localrule: True
     conda:
         ENVIRONMENT
@@ -35,24 +31,24 @@ rule variant:
         "../scripts/variant.py"
 
 
+PREPARE = PLAN.job("<cells>/{variant}/{dataset}/data.json")
+
+
 rule prepare:
     """Scale a dataset into the unit ball, and split it in half."""
     input:
-        JOBS.raw_files,
+        PLAN.inputs_of(PREPARE),
         "<cells>/{variant}/settings.json",
-        recheck(JOBS.data),
     output:
         "<cells>/{variant}/{dataset}/data.json",
     log:
         "<logs>/{variant}/{dataset}/data.log",
     benchmark:
         "<benchmarks>/{variant}/{dataset}/data.tsv"
-    params:
-        job=JOBS.data,
     resources:
-        **request(JOBS.data, SETTINGS),
+        **request(PREPARE, SETTINGS),
     group:
-        if_short(JOBS.data, "short_prepare")
+        if_short(PREPARE, "short_prepare")
     conda:
         ENVIRONMENT
     script:

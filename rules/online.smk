@@ -1,21 +1,17 @@
 # Online learning: Algorithm 2, and its baseline.
-ONLINE = JOBS.cell("online")
-OGD = JOBS.cell("ogd")
+ONLINE = PLAN.job("<cells>/{variant}/{dataset}/{model}/online.csv")
 
 
 rule online:
     """Algorithm 2: on each row, its loss plus the distance to the previous model."""
     input:
         "<cells>/{variant}/{dataset}/data.json",
-        recheck(ONLINE),
     output:
         "<cells>/{variant}/{dataset}/{model}/online.csv",
     log:
         "<logs>/{variant}/{dataset}/{model}/online.log",
     benchmark:
         "<benchmarks>/{variant}/{dataset}/{model}/online.tsv"
-    params:
-        job=ONLINE,
     resources:
         **request(ONLINE, SETTINGS, trains=True),
     group:
@@ -26,19 +22,19 @@ rule online:
         "../scripts/train.py"
 
 
+OGD = PLAN.job("<cells>/{variant}/{dataset}/{model}/ogd.csv")
+
+
 rule ogd:
     """Online gradient descent: one step on each row's loss."""
     input:
         "<cells>/{variant}/{dataset}/data.json",
-        recheck(OGD),
     output:
         "<cells>/{variant}/{dataset}/{model}/ogd.csv",
     log:
         "<logs>/{variant}/{dataset}/{model}/ogd.log",
     benchmark:
         "<benchmarks>/{variant}/{dataset}/{model}/ogd.tsv"
-    params:
-        job=OGD,
     resources:
         **request(OGD, SETTINGS, trains=True),
     group:

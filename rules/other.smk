@@ -1,15 +1,14 @@
 # Methods that the paper does not have.
-from wasspac.workflow.wildcards import OTHER_CELL
+from wasspac.runs.cell_paths import OTHER_CELL
 
-OTHER = JOBS.cell()
+OTHER = PLAN.job("<cells>/{variant}/{dataset}/{model}/{cell}.csv")
 
 
 rule other_method:
     """A control or a plugin's method. For instance, `cell` is K4/prior_mean or plugin/knn."""
     input:
         "<cells>/{variant}/{dataset}/data.json",
-        JOBS.priors_of(OTHER),
-        recheck(OTHER),
+        PLAN.inputs_of(OTHER),
     output:
         "<cells>/{variant}/{dataset}/{model}/{cell}.csv",
     wildcard_constraints:
@@ -18,8 +17,6 @@ rule other_method:
         "<logs>/{variant}/{dataset}/{model}/{cell}.log",
     benchmark:
         "<benchmarks>/{variant}/{dataset}/{model}/{cell}.tsv"
-    params:
-        job=OTHER,
     resources:
         **request(OTHER, SETTINGS, trains=True),
     group:

@@ -1,24 +1,20 @@
 # The target `power`: the experiments on power-efficient learning.
 from wasspac.studies import power as experiments
 
-EXPERIMENT = JOBS.task(experiments, "power/{experiment}.{digest}.json")
 POWER_FILES = experiments.files(SETTINGS)
-POWER = JOBS.summary(f"power/{POWER_FILES[0]}", "power", experiments)
+EXPERIMENT = PLAN.job("<cells>/power/{experiment}.{digest}.json")
 
 
 rule experiment:
     """One experiment on power-efficient learning: a method, a dataset and a seed."""
     input:
-        JOBS.inputs_of(EXPERIMENT),
-        recheck(EXPERIMENT),
+        PLAN.inputs_of(EXPERIMENT),
     output:
         "<cells>/power/{experiment}.{digest}.json",
     log:
         "<logs>/power/{experiment}.{digest}.log",
     benchmark:
         "<benchmarks>/power/{experiment}.{digest}.tsv"
-    params:
-        job=EXPERIMENT,
     resources:
         **request(EXPERIMENT, SETTINGS),
     group:
@@ -29,22 +25,32 @@ rule experiment:
         "../scripts/task.py"
 
 
-rule power:
+rule experiment_tables:
     """The experiments' tables and figures."""
     input:
-        JOBS.tasks_of(experiments),
-        recheck(POWER),
+        PLAN.tasks_of("power"),
+        settings=SUMMARY.file("power"),
     output:
         [
             report(path, "captions/power.rst", "Power") if path.endswith(("png", "md")) else path
             for path in expand("<preset>/power/{file}", file=POWER_FILES)
         ],
+        "<preset>/.sections/power.json",
     log:
         f"<logs>/{SETTINGS.output.name}/power.log",
     params:
-        job=POWER,
+        study="power",
+        settings=SUMMARY.digest("power"),
     localrule: True
     conda:
         ENVIRONMENT
     script:
         "../scripts/study.py"
+
+
+rule power:
+    """The target: the experiments on power-efficient learning, and the report."""
+    input:
+        rules.experiment_tables.output,
+        "<preset>/report.html",
+    localrule: True

@@ -1,12 +1,4 @@
 # From cells to everything that a reader looks at. Nothing here trains.
-TABLE = JOBS.summary("tables/table{n}.md")
-LATEX = JOBS.summary("tables/tables.tex")
-RUNS = JOBS.summary("runs.csv")
-DIFF = JOBS.summary("diff.csv")
-CLAIMS = JOBS.summary("claims.md")
-FIGURE = JOBS.summary("figures/{name}.png")
-HTML = JOBS.summary("report.html")
-TABLES = expand("<preset>/{file}", file=["tables/tables.tex", "diff.md", "claims.md", "report.html"])
 
 
 wildcard_constraints:
@@ -17,8 +9,8 @@ wildcard_constraints:
 rule table:
     """One of Tables 1-4, from the cells that it prints and no others."""
     input:
-        JOBS.cells_of_table,
-        recheck(TABLE),
+        PLAN.cells_of_table,
+        settings=SUMMARY.file("tables"),
     output:
         report(
             "<preset>/tables/table{n}.md",
@@ -30,7 +22,7 @@ rule table:
     log:
         f"<logs>/{SETTINGS.output.name}/table{{n}}.log",
     params:
-        job=TABLE,
+        settings=SUMMARY.digest("tables"),
     localrule: True
     conda:
         ENVIRONMENT
@@ -42,13 +34,10 @@ rule latex:
     """A LaTeX document of the four tables."""
     input:
         expand("<preset>/tables/table{n}.tex", n=[1, 2, 3, 4]),
-        recheck(LATEX),
     output:
         "<preset>/tables/tables.tex",
     log:
         f"<logs>/{SETTINGS.output.name}/latex.log",
-    params:
-        job=LATEX,
     localrule: True
     conda:
         ENVIRONMENT
@@ -59,8 +48,8 @@ rule latex:
 rule runs:
     """Every cell, in one long table."""
     input:
-        JOBS.all_cells,
-        recheck(RUNS),
+        PLAN.all_cells,
+        settings=SUMMARY.file("tables"),
     output:
         report(
             "<preset>/runs.csv",
@@ -71,7 +60,7 @@ rule runs:
     log:
         f"<logs>/{SETTINGS.output.name}/runs.log",
     params:
-        job=RUNS,
+        settings=SUMMARY.digest("tables"),
     localrule: True
     conda:
         ENVIRONMENT
@@ -82,7 +71,6 @@ rule runs:
 rule diff:
     """Each of our figures against the paper's, with a verdict."""
     input:
-        recheck(DIFF),
         runs="<preset>/runs.csv",
     output:
         "<preset>/diff.csv",
@@ -94,8 +82,6 @@ rule diff:
         ),
     log:
         f"<logs>/{SETTINGS.output.name}/diff.log",
-    params:
-        job=DIFF,
     localrule: True
     conda:
         ENVIRONMENT
@@ -106,7 +92,6 @@ rule diff:
 rule claims:
     """The paper's claims, on its figures and on ours."""
     input:
-        recheck(CLAIMS),
         runs="<preset>/runs.csv",
     output:
         report(
@@ -117,8 +102,6 @@ rule claims:
         ),
     log:
         f"<logs>/{SETTINGS.output.name}/claims.log",
-    params:
-        job=CLAIMS,
     localrule: True
     conda:
         ENVIRONMENT
@@ -129,7 +112,6 @@ rule claims:
 rule figure:
     """Our risks against the paper's, against α or a swept key, or along a stream."""
     input:
-        recheck(FIGURE),
         runs="<preset>/runs.csv",
     output:
         report(
@@ -141,8 +123,6 @@ rule figure:
         "<preset>/figures/{name}.pdf",
     log:
         f"<logs>/{SETTINGS.output.name}/{{name}}.log",
-    params:
-        job=FIGURE,
     localrule: True
     conda:
         ENVIRONMENT
@@ -150,17 +130,30 @@ rule figure:
         "../scripts/figure.py"
 
 
-rule html:
-    """The tables, verdicts, figures and claims, on one self-contained page."""
+rule tables_section:
+    """The report's section with the tables, verdicts, figures and claims."""
     input:
-        recheck(HTML),
         runs="<preset>/runs.csv",
-        figures=JOBS.figures,
-        models=JOBS.models,
-        sections=expand("<preset>/{file}", file=JOBS.sections_with_tables()),
+        figures=PLAN.figures,
+    output:
+        "<preset>/.sections/tables.json",
+    log:
+        f"<logs>/{SETTINGS.output.name}/tables_section.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/tables_section.py"
+
+
+rule html:
+    """Join this command's sections, and those of earlier commands, into one page."""
+    input:
+        sections=SUMMARY.sections,
+        settings=SUMMARY.file("report"),
     output:
         report(
-            update("<preset>/report.html"),  # other rules write their sections into it
+            "<preset>/report.html",
             caption="captions/html.rst",
             category="Tables",
             labels={"table": "all, on one page"},
@@ -168,16 +161,9 @@ rule html:
     log:
         f"<logs>/{SETTINGS.output.name}/html.log",
     params:
-        job=HTML,
+        settings=SUMMARY.digest("report"),
     localrule: True
     conda:
         ENVIRONMENT
     script:
         "../scripts/report.py"
-
-
-rule tables:
-    """Another name for `all`."""
-    input:
-        TABLES,
-    localrule: True

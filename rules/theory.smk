@@ -1,22 +1,17 @@
 # The target `theory`: the paper's bounds, against risks that are known.
 from wasspac.studies import theory as simulations
 
-SIMULATION = JOBS.task(simulations, "theory/{simulation}.{digest}.json")
-THEORY = JOBS.summary("theory/bounds.csv", "theory", simulations)
+SIMULATION = PLAN.job("<cells>/theory/{simulation}.{digest}.json")
 
 
 rule simulation:
     """Many samples of a heavy-tailed regression, at one setting, with each bound on each."""
-    input:
-        recheck(SIMULATION),
     output:
         "<cells>/theory/{simulation}.{digest}.json",
     log:
         "<logs>/theory/{simulation}.{digest}.log",
     benchmark:
         "<benchmarks>/theory/{simulation}.{digest}.tsv"
-    params:
-        job=SIMULATION,
     resources:
         **request(SIMULATION, SETTINGS),
     group:
@@ -27,11 +22,11 @@ rule simulation:
         "../scripts/task.py"
 
 
-rule theory:
+rule simulation_tables:
     """How often each bound misses, and how tight it is."""
     input:
-        JOBS.tasks_of(simulations),
-        recheck(THEORY),
+        PLAN.tasks_of("theory"),
+        settings=SUMMARY.file("theory"),
     output:
         "<preset>/theory/bounds.csv",
         "<preset>/theory/tables.tex",
@@ -40,12 +35,22 @@ rule theory:
             report(f"<preset>/theory/{file}", "captions/theory.rst", "Theory")
             for file in ["tables.md", *expand("{figure}.png", figure=simulations.FIGURES)]
         ],
+        "<preset>/.sections/theory.json",
     log:
         f"<logs>/{SETTINGS.output.name}/theory.log",
     params:
-        job=THEORY,
+        study="theory",
+        settings=SUMMARY.digest("theory"),
     localrule: True
     conda:
         ENVIRONMENT
     script:
         "../scripts/study.py"
+
+
+rule theory:
+    """The target: the bounds in simulations, and the report."""
+    input:
+        rules.simulation_tables.output,
+        "<preset>/report.html",
+    localrule: True

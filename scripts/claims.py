@@ -6,7 +6,6 @@ from wasspac.report import points, runs_table
 from wasspac.report.paper import claim_answers
 from wasspac.workflow.script import running
 
-with running(snakemake) as job:
-    claim_answers.write(
-        points.at_one_point(runs_table.read(Path(snakemake.input.runs))), job.output.parent
-    )
+with running(snakemake) as (settings, _):
+    runs = runs_table.read(Path(snakemake.input.runs))
+    claim_answers.write(points.at_one_point(runs), settings.output)

@@ -5,6 +5,5 @@ from pathlib import Path
 from wasspac.workflow.script import running
 from wasspac.workflow.summaries import write_comparison
 
-with running(snakemake) as job:
-    figures = list(map(Path, snakemake.input.figures))
-    print(write_comparison(job, Path(snakemake.input.runs), figures))
+with running(snakemake) as (settings, _):
+    print(write_comparison(settings, Path(snakemake.input.runs), snakemake.input.figures))

@@ -6,5 +6,6 @@ from wasspac.report import points, runs_table
 from wasspac.report.paper import diff
 from wasspac.workflow.script import running
 
-with running(snakemake) as job:
-    diff.write(points.at_one_point(runs_table.read(Path(snakemake.input.runs))), job.output.parent)
+with running(snakemake) as (settings, _):
+    runs = runs_table.read(Path(snakemake.input.runs))
+    diff.write(points.at_one_point(runs), settings.output)

@@ -7,7 +7,7 @@ from wasspac.report import runs_table
 from wasspac.report.paper import figures
 from wasspac.workflow.script import running
 
-with running(snakemake) as job:
+with running(snakemake) as (_, output):
     name, runs = snakemake.wildcards.name, runs_table.read(Path(snakemake.input.runs))
     missing = f"The runs behind the figure {name} diverged or were not asked for."
-    (figures.plot(name, runs) or blank(name, missing)).save(job.output.parent)
+    (figures.plot(name, runs) or blank(name, missing)).save(output.parent)

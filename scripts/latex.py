@@ -4,5 +4,5 @@ from wasspac.files import write_text
 from wasspac.report.page import TEMPLATES
 from wasspac.workflow.script import running
 
-with running(snakemake) as job:
-    write_text(job.output, (TEMPLATES / "tables.tex").read_text())
+with running(snakemake) as (_, output):
+    write_text(output, (TEMPLATES / "tables.tex").read_text())

@@ -1,10 +1,15 @@
-"""Write the report, and print its summary."""
+"""Join the sections into one page."""
 
+import os
 from pathlib import Path
 
+from wasspac.report import page
+from wasspac.runs.folder import origin_of
 from wasspac.workflow.script import running
-from wasspac.workflow.summaries import write_report
 
-with running(snakemake) as job:
-    figures, models = ([*map(Path, snakemake.input[name])] for name in ("figures", "models"))
-    print(write_report(job, Path(snakemake.input.runs), figures, models))
+with running(snakemake) as (settings, output):
+    page.join(settings.output, origin_of(settings), map(Path, snakemake.input.sections))
+    print(f"Open {output}")
+    if settings.preset == "demo":
+        launcher = os.environ.get("WASSPAC_LAUNCHER", "snakemake --cores all")
+        print(f"For the whole paper: {launcher} --config preset=paper")

@@ -2,10 +2,11 @@
 
 from wasspac.files import write_text
 from wasspac.report import page, runs_table
-from wasspac.workflow.jobs import origin_of
+from wasspac.runs.folder import origin_of
+from wasspac.runs.grid import Grid
 from wasspac.workflow.script import running
 
-with running(snakemake) as job:
-    runs = runs_table.from_cells(job.cells, job.settings.cells)
-    write_text(job.output, runs_table.to_text(runs))
-    page.forget_comparison(job.output.parent, unless=origin_of(job.settings))
+with running(snakemake) as (settings, output):
+    runs = runs_table.from_cells(Grid(settings).cells, settings.cells)
+    write_text(output, runs_table.to_text(runs))
+    page.forget_comparison(settings.output, unless=origin_of(settings))

@@ -1,7 +1,7 @@
-"""Write a study's tables and figures, and print the first of them."""
+"""Write a study's tables, figures and section, and print its first tables."""
 
 from wasspac.workflow.script import running
 from wasspac.workflow.summaries import write_study
 
-with running(snakemake) as job:
-    print(write_study(job))
+with running(snakemake) as (settings, _):
+    print(write_study(settings, snakemake.params.study))

@@ -3,10 +3,11 @@
 from wasspac.render.table import write_tables
 from wasspac.report import contents, runs_table
 from wasspac.report.paper.tables import PaperTables
+from wasspac.runs.grid import Grid
 from wasspac.workflow.script import running
 
-with running(snakemake) as job:
-    number = int(snakemake.wildcards.n)
-    printed = set(contents.cells_of_table(number, job.cells))
-    runs = runs_table.from_cells(job.cells, job.settings.cells, printed)
-    write_tables(job.output.with_suffix(""), PaperTables(runs).table(number))
+with running(snakemake) as (settings, output):
+    number, cells = int(snakemake.wildcards.n), Grid(settings).cells
+    printed = set(contents.cells_of_table(number, cells))
+    runs = runs_table.from_cells(cells, settings.cells, printed)
+    write_tables(output.with_suffix(""), PaperTables(runs).table(number))

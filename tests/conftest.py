@@ -22,3 +22,9 @@ def mirror():
     if not MIRROR:
         pytest.skip("needs the real datasets: set WASSPAC_MIRROR")
     return Path(MIRROR)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def away_from_the_checkout(tmp_path_factory):
+    """Planning keeps its files under the working folder."""
+    os.chdir(tmp_path_factory.mktemp("working"))

@@ -7,7 +7,18 @@ from collections import Counter
 from support import ROOT
 
 LAYERS = [
-    *("errors", "wording", "migrations", "files", "render", "config", "data", "learn", "model"),
+    *(
+        "errors",
+        "wording",
+        "migrations",
+        "code_digest",
+        "files",
+        "render",
+        "config",
+        "data",
+        "learn",
+        "model",
+    ),
     *("bounds", "power", "estimators", "runs", "report", "studies", "workflow", "cli", "__main__"),
 ]
 """A part imports only those before it."""

@@ -1,4 +1,4 @@
-"""Files that are whole or absent: atomic, checksummed, versioned, and free of pickles."""
+"""Files that are complete or absent: atomic, checksummed, versioned, and free of pickles."""
 
 import hashlib
 import json
@@ -19,6 +19,9 @@ from wasspac.errors import UserError, warn
 FORMAT = 1
 """Version of every stored file. A release that raises it must still read the earlier ones."""
 
+SCRATCH = Path(".snakemake/wasspac")
+"""Planning keeps its files here, and not among the results. They can be deleted at any time."""
+
 Arrays = dict[str, np.ndarray]
 
 
@@ -26,7 +29,9 @@ class DamagedError(UserError):
     """A stored file is cut short or altered."""
 
     def __init__(self, path: Path) -> None:
-        super().__init__(f"{path} is damaged; run the workflow again to recompute it")
+        super().__init__(
+            f"{path} is damaged: run the workflow again with --forceall to recompute it"
+        )
 
 
 def digest(value: Any) -> str:
@@ -75,7 +80,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_plain_json(path: Path, content: Any) -> None:
-    """For people to read."""
+    """Write JSON for people to read, with no checksum."""
     write_text(path, json.dumps(content, indent=1, ensure_ascii=False) + "\n")
 
 
@@ -122,7 +127,7 @@ def read_arrays(path: Path) -> Arrays:
 
 
 def is_readable(path: Path) -> bool:
-    """Whether a stored file is there and whole. A damaged one is named."""
+    """Whether a stored file exists and is intact. A warning names a damaged file."""
     try:
         read_json(path) if path.suffix == ".json" else read_arrays(path)
     except FileNotFoundError:

@@ -164,7 +164,7 @@ def test_merging_a_folder_of_cells(tmp_path, capsys):
     cell = cells / "published/tictactoe/linear/ogd.csv"
     for size in (400, 20, 0):
         cell.write_bytes(cell.read_bytes()[:size])
-        assert "ogd.csv is cut short" in run(capsys, "merge", cells, out, "--out", out)[1]
+        assert "ogd.csv is incomplete" in run(capsys, "merge", cells, out, "--out", out)[1]
 
 
 def test_merging_prefers_finished_runs_and_counts_disagreements(capsys):

@@ -7,6 +7,7 @@ from wasspac.errors import UserError
 from wasspac.report import contents, runs_table
 from wasspac.report.paper.tables import PaperTables
 from wasspac.runs.cells import Variant
+from wasspac.workflow.plan import Planner
 
 
 def variants(**config):
@@ -55,22 +56,22 @@ def test_a_plugins_distance_shares_the_built_in_priors():
 
 
 @pytest.mark.parametrize(
-    ("kind", "parts", "message"),
+    ("path", "message"),
     [
-        ("erm", {"variant": "published-00000000"}, "unknown variant"),
-        ("erm", {"dataset": "yeest"}, "did you mean 'yeast'"),
-        ("prior", {"K": "743", "shard": "0"}, "too few for K=743"),
-        ("prior", {"K": "4", "shard": "1"}, "there is no cell"),
-        ("prior_mean", {}, "there is no cell"),
-        ("l2", {"eps": "1_n"}, "unknown epsilon"),
-        ("l2", {"eps": "0.10"}, "there is no cell"),
+        ("published-00000000/yeast/linear/erm.csv", "unknown variant"),
+        ("published/yeest/linear/erm.csv", "did you mean 'yeast'"),
+        ("published/yeast/linear/K743/priors.0.csv", "too few for K=743"),
+        ("published/yeast/linear/K4/priors.1.csv", "has no cell"),
+        ("published/yeast/linear/prior_mean.csv", "has no cell"),
+        ("published/yeast/linear/plugin/knn.csv", "has no cell"),
+        ("published/yeast/linear/eps_1_n/weight_decay.csv", "unknown epsilon"),
+        ("published/yeast/linear/eps_0.10/weight_decay.csv", "has no cell"),
     ],
 )
-def test_a_path_that_names_no_cell(kind, parts, message):
+def test_a_path_that_names_no_cell(path, message):
+    settings = grid_of().settings
     with pytest.raises(UserError, match=message):
-        grid_of().cell(
-            kind, {"variant": "published", "dataset": "yeast", "model": "linear"} | parts
-        )
+        Planner(settings).job_at(settings.cells / path)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from support import ROOT, jobs_by_rule, shell
+from support import ROOT, jobs_by_rule, snakemake
 from wasspac.config.settings import Settings
 from wasspac.files import digest
 from wasspac.power import cached, mcmc, sgd
@@ -78,17 +79,14 @@ power.SCALES["digits"] = power.Scale(30, 30, 10, 1, 10, 1, 400, 20, 40, window=0
 power.THEORY["regrets"] = {{"dimensions": [3], "horizons": [9, 30], "seed": 0}}
 power.THEORY["forecasts"]["rounds"] = 3
 power.methods = lambda scale, every=power.methods: dict(list(every(scale).items())[:1])
-
-include: {snakefile!r}
 """
 
 
 def test_the_target_runs_through_snakemake(tmp_path):
-    (tmp_path / "Snakefile").write_text(
-        SHRUNK.format(short=SHORT, snakefile=str(ROOT / "Snakefile"))
-    )
-    command = [sys.executable, "-m", "snakemake", "power", "--cores", "2", "--config", "seeds=1"]
-    assert jobs_by_rule(shell(command, tmp_path)) == {"experiment": 6, "power": 1}
+    (tmp_path / "sitecustomize.py").write_text(SHRUNK.format(short=SHORT))  # every job imports it
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT / "src")])}
+    jobs = jobs_by_rule(snakemake(tmp_path, "power", "--config", "seeds=1", env=env))
+    assert jobs == {"experiment": 6, "experiment_tables": 1, "html": 1, "power": 1}
     written = {path.name for path in tmp_path.glob("results/demo/power/[!.]*")}
     assert written == set(power.files(settings()))
     page = (tmp_path / "results/demo/report.html").read_text()

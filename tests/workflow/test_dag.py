@@ -8,8 +8,9 @@ import pytest
 
 from support import ROOT, SNAKEMAKE, jobs_by_rule, shell, snakemake, wasspac
 from wasspac.config.settings import Settings
-from wasspac.workflow.resources import on_node, request
-from wasspac.workflow.wildcards import Jobs
+from wasspac.workflow.configuration import settings_for
+from wasspac.workflow.plan import Planner
+from wasspac.workflow.resources import request
 
 ERM = "results/cells/published/tictactoe/linear/erm.csv"
 
@@ -25,7 +26,7 @@ def test_a_dry_run_of_the_demo_lists_its_jobs_and_writes_no_result(tmp_path):
 
 
 def test_table_3_needs_its_linear_cells_and_nothing_else(tmp_path):
-    text = snakemake(tmp_path, "-n", "results/paper/tables/table3.md", "--config", "preset=paper")
+    text = snakemake(tmp_path, "-n", "results/paper/tables/table3.md")  # the path names the preset
     cells = {"prepare": 13, "priors": 65, "posterior": 130, "erm": 13}
     assert jobs_by_rule(text) == {"download": 23, "variant": 1, **cells, "table": 1}
     assert "/nn/" not in text and "yeast/linear/K5/" not in text  # α = 0.2 is Table 1's
@@ -50,7 +51,7 @@ def test_one_cell_with_no_config_and_merging_the_folder(tmp_path):
 def test_the_graphs_and_the_list_of_rules_read_like_the_paper(tmp_path):
     described = dict(re.findall(r"^(\w+) +\((.+)\)$", snakemake(tmp_path, "--list-rules"), re.M))
     assert "Algorithm 1" in described["posterior"] and "Algorithm 2" in described["online"]
-    assert len(set(described.values())) == len(described) == 28
+    assert len(set(described.values())) == len(described) == 33
     graph = snakemake(tmp_path, "--dag")
     assert "K: 21" in graph and "eps: 1_sqrt_m" in graph and not re.search("[0-9a-f]{20}", graph)
     assert "in a good condition" in snakemake(tmp_path, "--lint")
@@ -64,6 +65,11 @@ def test_the_graphs_and_the_list_of_rules_read_like_the_paper(tmp_path):
         (["--config", "datasets=digits"], "unknown dataset 'digits'"),
         (["power", "--config", "datasets=yeast"], "unknown dataset for the power"),
         ([ERM.replace("tictactoe", "yeest")], "did you mean 'yeast'"),
+        ([ERM.replace("erm", "K4/eps_1_m_/posterior")], "epsilon"),
+        (["results/mine/runs.csv"], "add --config name=mine"),
+        (["results/paper/runs.csv", "--config", "preset=linear"], "add --config preset=paper"),
+        (["results/own/report.html"], "add data=FILE"),
+        (["--config", "name=1.10"], "was read as the number 1.1"),
     ],
 )
 def test_bad_input_stops_plain_snakemake_before_any_job(words, message, tmp_path):
@@ -76,7 +82,7 @@ def test_a_run_that_cannot_fit_is_refused_before_any_job(tmp_path):
     text = snakemake(tmp_path, "--config", "width=100000", "models=nn", status=2)
     assert re.search(r"[\d,.]+ GB of memory for the largest job", text)
     assert re.search(r"error: .* needs about [\d,]+ GB of memory", text)
-    assert not (tmp_path / "results").exists()
+    assert not (tmp_path / "results/store").exists()
 
 
 def test_a_certificates_diagnostics_train_no_replica(tmp_path):
@@ -86,11 +92,11 @@ def test_a_certificates_diagnostics_train_no_replica(tmp_path):
 
 def test_a_gpu_job_asks_for_one_card_and_room_for_cuda():
     settings = Settings.from_config({"device": "cuda:1", "preset": "linear"})
-    jobs = Jobs(settings)
-    parts = {"variant": jobs.grid.cells[0].variant.name, "dataset": "yeast", "model": "linear"}
-    asked = request(jobs.cell("erm"), settings, trains=True)
+    plan = Planner(settings)
+    job = plan.job("<cells>/{variant}/yeast/linear/erm.csv")
+    asked, parts = request(job, settings, trains=True), {"variant": plan.grid.cells[0].variant.name}
     assert asked["gpu"] == 1 and asked["mem_mb"](parts, attempt=1) > 3000
-    assert Jobs(on_node(settings)).cell("erm")(parts).cell.run().device == "cuda"
+    assert settings_for({"device": "cuda:1"}, [], on_node=True).device == "cuda"
 
 
 def test_a_plugin_that_is_left_out_is_named(tmp_path):

@@ -80,6 +80,8 @@ def test_ten_kills(tmp_path):
                 process.kill()
                 orphans = jobs
         assert process.returncode != 0
+        if way == "ctrl-c":
+            assert "was stopped before it finished.\n" in (tmp_path / "output.txt").read_text()
         if way == "snakemake alone":
             with running(tmp_path, SETTINGS) as process:
                 wait_until(lambda: jobs_of(process), process)

@@ -10,7 +10,7 @@ import pytest
 from sklearn.datasets import load_wine
 
 from support import ROOT, flip_a_bit, shell, wasspac
-from wasspac.report.page import Origin, write_section
+from wasspac.report.page import Origin, join, write_section
 
 CONFIG = ["--config", "data=wine.csv", "label=target", "models=linear"]
 
@@ -65,11 +65,11 @@ def flip_the_weights(store):
 @pytest.mark.parametrize(
     "damage", [cut_the_record, flip_the_weights, lambda store: shutil.rmtree(store / "data")]
 )
-def test_the_workflow_mends_what_predict_needs(damage, folder):
+def test_the_workflow_repairs_what_predict_needs(damage, folder):
     wasspac(folder, "predict", "wine.csv", "seed=0", "--out", "predictions.csv")
     damage(folder / "results/store")
-    assert "run the workflow again" in wasspac(folder, "predict", "wine.csv", "seed=0", status=2)
-    wasspac(folder, "run", "runs", *CONFIG, "methods=batch")
+    assert "again with --forceall" in wasspac(folder, "predict", "wine.csv", "seed=0", status=2)
+    wasspac(folder, "run", "runs", "--forceall", *CONFIG, "methods=batch")
     wasspac(folder, "predict", "wine.csv", "seed=0", "--out", "again.csv")
     assert (folder / "again.csv").read_text() == (folder / "predictions.csv").read_text()
 
@@ -84,6 +84,7 @@ def test_a_certificate_on_other_data_leaves_the_page(folder):
 def test_a_section_with_other_settings_says_so(tmp_path):
     write_section(tmp_path, "certify", "old", Origin(["f"], {"seeds": "5", "eta": "1"}))
     write_section(tmp_path, "tables", "new", Origin(["f", "g"], {"seeds": "1", "eta": "1"}))
+    join(tmp_path, Origin(["f", "g"], {"seeds": "1", "eta": "1"}))
     page = (tmp_path / "report.html").read_text()
     assert page.count('class="notice"') == 1 and "other settings: seeds=5." in page
     assert page.index("new") < page.index("seeds=5") < page.index("\nold")

@@ -7,9 +7,10 @@ import shutil
 import pandas as pd
 import pytest
 
-from support import ROOT, wasspac
+from support import ROOT, numbers, wasspac
 from wasspac import load_model
 from wasspac.cli import main
+from wasspac.report.page import Origin, join, write_section
 
 QUICK = ["models=linear", "methods=erm", "steps=200", "certify_features=plain"]
 REFERENCE = ROOT / "results/reference"
@@ -90,9 +91,10 @@ def test_other_data_or_another_label_retires_the_earlier_outputs(old):
 
 
 def test_a_stale_certificate_that_release_0_2_left_is_not_used(old, capsys):
-    from wasspac.report.page import Origin, write_section
-
-    write_section(old / "results/own", "tables", "newer", Origin(["other data"], {"seeds": "1"}))
+    write_section(
+        old / "results/own", "tables", "newer", origin := Origin(["other"], {"seeds": "1"})
+    )
+    join(old / "results/own", origin)
     said = refused(capsys, "predict", "parts.csv", "certificate=holdout")
     assert "no certified model of the data and label last run" in said
 
@@ -159,7 +161,7 @@ def test_only_our_own_fragments_are_swept(old):
     for name in mine + ours:
         (old / name).touch()
         os.utime(old / name, (0, 0))
-    before = (old / "results/own/runs.csv").read_text()
+    before = numbers(old / "results/own")
     wasspac(old, "run", "runs", "--config", "protocol=corrected", "test_share=0.5")
     assert [name for name in mine + ours if (old / name).exists()] == mine
-    assert (old / "results/own/runs.csv").read_text() == before
+    assert numbers(old / "results/own") == before

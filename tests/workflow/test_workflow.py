@@ -39,6 +39,10 @@ def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("[!.]*.*")}
 
 
+def visible(files):
+    return {path: content for path, content in files.items() if not path.parts[0].startswith(".")}
+
+
 def test_a_run_and_its_repeat(first, folder, tmp_path):
     for part in ("To do: 18 runs", "figures were rerun", "report.html", "--config preset=paper"):
         assert part in first[1]
@@ -50,9 +54,7 @@ def test_a_run_and_its_repeat(first, folder, tmp_path):
 def test_the_rules_write_what_merging_would(first, tmp_path):
     build(read_runs(first[0] / OUT), tmp_path)
     merged, written = contents(tmp_path), contents(first[0] / OUT)
-    assert {k: v for k, v in written.items() if k.parts[0] != ".sections"} == {
-        k: v for k, v in merged.items() if k.parts[0] != ".sections"
-    }
+    assert visible(written) == visible(merged)
 
 
 def test_snakemakes_own_report(folder):
@@ -71,35 +73,58 @@ def test_changed_settings_reach_a_copy_that_has_no_metadata(folder):
     assert jobs_by_rule(text) == {"runs": 1} and numbers(folder / OUT) == before
 
 
-def test_damaged_and_deleted_files_are_mended_but_not_by_a_dry_run(first, folder):
-    out, times = folder / OUT, stamps(folder / STORE)
-    (out / "runs.csv").write_bytes((out / "runs.csv").read_bytes()[:900])
-    (out / "figures/paper_against_ours.pdf").unlink()
-    (out / "tables/table2.tex").write_text("")
-    (ogd,) = folder.glob("my results/cells/*/*/linear/ogd.csv")
-    ogd.write_text("model")
-    key = pd.read_csv(ogd.with_name("erm.csv"), dtype=str).key[0]
-    flip_a_bit(next(folder.glob(f"{STORE}/runs/*/{key}.npz")), 180)
+def test_a_setting_reruns_only_what_it_affects(folder):
+    shutil.rmtree(folder / ".snakemake")
+    before = contents(folder / "my results")
+    assert jobs_by_rule(snakemake(folder, "-n", *CONFIG, "delta=0.01")) == {"html": 1, "all": 1}
+    assert "Nothing to be done" in snakemake(folder, "-n", *CONFIG, "checkpoint_seconds=5")
+    assert contents(folder / "my results") == before
 
-    damaged = contents(folder / "my results")
-    planned = jobs_by_rule(snakemake(folder, "-n", *CONFIG))
-    assert contents(folder / "my results") == damaged
-    assert {"erm", "ogd", "runs", "figure"} <= set(planned) and "posterior" not in planned
 
-    assert f"{key}.npz is damaged" in snakemake(folder, *CONFIG)
-    assert numbers(out) == numbers(first[0] / OUT)
-    for name in ("figures/paper_against_ours.pdf", "tables/table2.tex"):
+def test_deleted_files_are_made_again_and_an_edited_table_survives(first, folder):
+    out, deleted = folder / OUT, ["figures/paper_against_ours.pdf", "tables/table2.tex"]
+    (out / "tables/table1.tex").write_text("mine")
+    for name in deleted:
+        (out / name).unlink()
+    assert "erm" not in jobs_by_rule(snakemake(folder, *CONFIG))
+    assert (out / "tables/table1.tex").read_text() == "mine"
+    for name in deleted:
         assert (out / name).read_bytes() == (first[0] / OUT / name).read_bytes()
+
+
+@pytest.mark.parametrize(
+    "cut", [lambda text: text[:-20], lambda text: text[: text.rindex("linear")]]
+)
+def test_an_incomplete_cell_yields_no_table(cut, first, folder):
+    (cell,) = folder.glob("my results/cells/*/*/linear/ogd.csv")
+    cell.write_text(cut(cell.read_text()))
+    for _ in range(2):  # the partial tables of the first failure must not pass for finished ones
+        text = snakemake(folder, *CONFIG, status=1)
+        assert "linear/ogd.csv is incomplete or damaged: delete it" in text
+        assert "Failed or unfinished" in (folder / OUT / "tables/table1.md").read_text()
+    cell.unlink()
+    snakemake(folder, *CONFIG)
+    assert visible(contents(folder / OUT)) == visible(contents(first[0] / OUT))
+
+
+def test_whoever_reads_a_damaged_store_entry_recomputes_it(first, folder):
+    (cell,), times = folder.glob("my results/cells/*/*/linear/erm.csv"), stamps(folder / STORE)
+    key = pd.read_csv(cell, dtype=str).key[0]
+    flip_a_bit(next(folder.glob(f"{STORE}/runs/*/{key}.npz")), 180)
+    (raw := folder / STORE / "raw/tictactoe/tic-tac-toe.data").write_text("x,")
+    shutil.rmtree(folder / STORE / "data")
+    cell.unlink()
+    snakemake(folder, str(cell.relative_to(folder)), f"{OUT}/runs.csv", *CONFIG)
+    assert numbers(folder / OUT) == numbers(first[0] / OUT) and raw.stat().st_size > 20_000
     assert [p.stem for p, time in stamps(folder / STORE).items() if times[p] != time] == [key]
 
 
-def test_fetching_a_damaged_raw_file_hides_no_other_damage(folder):
-    (raw := folder / STORE / "raw/tictactoe/tic-tac-toe.data").write_text("x,")
-    (cell,) = folder.glob("my results/cells/*/*/linear/ogd.csv")
-    whole = cell.read_bytes()
-    cell.write_text("model")
-    snakemake(folder, str(cell.relative_to(folder)), *CONFIG)
-    assert cell.read_bytes() == whole and raw.stat().st_size > 20_000
+def test_each_target_adds_its_section_to_the_page(folder):
+    jobs = jobs_by_rule(snakemake(folder, "compare", *CONFIG))
+    assert jobs == {"comparison": 1, "html": 1, "compare": 1}
+    page = (folder / OUT / "report.html").read_text()
+    assert 'id="compare"' in page and "Table 1" in page and 'class="notice"' not in page
+    assert "Nothing to be done" in snakemake(folder, "compare", *CONFIG)
 
 
 def test_the_store_can_be_deleted_or_ignored(folder):

@@ -52,6 +52,11 @@ class Candidate:
         return NEAR if self.features.name == "learned" else certificates.GRID
 
     @cached_property
+    def row_weights(self) -> list[float]:
+        """How many independent rows one row of each view is worth."""
+        return [1.0, self.sample.draws.row_weight][: len(self.views)]
+
+    @cached_property
     def margins(self) -> list[list[np.ndarray]]:
         """The posterior's margins, for each view and block."""
         return [[linear_margins(self.posterior, b.x, b.y) for b in view] for view in self.views]
@@ -78,8 +83,8 @@ class Candidate:
     def transfer(self, budget: Budget) -> Certificate:
         return self._largest(
             [
-                certificates.transfer(m, self.distances, budget, self.grid)
-                for m in self.prior_margins
+                certificates.transfer(m, self.distances, budget, self.grid, weight)
+                for m, weight in zip(self.prior_margins, self.row_weights, strict=True)
             ]
         )
 
@@ -87,7 +92,8 @@ class Candidate:
         """Return the hold-out certificate of the best prior, judged on its worse view."""
         budget, found = budget.split("priors", self.k), []
         for i in range(self.k):
-            both = self._largest([certificates.holdout([m[i]], budget) for m in self.prior_margins])
+            views = zip(self.prior_margins, self.row_weights, strict=True)
+            both = self._largest([certificates.holdout([m[i]], budget, w) for m, w in views])
             found.append(replace(both, budget=budget, chosen=both.chosen | {"prior": i}))
         return min(found, key=lambda certificate: certificate.value)
 
@@ -104,10 +110,12 @@ class Candidate:
             thresholds = {prior: 0.0}
         bounds = [
             [
-                recall_bounds(view[i].labels, margins[i] <= t, classes, budget.level)
+                recall_bounds(view[i].labels, margins[i] <= t, classes, budget.level, weight)
                 for i, t in thresholds.items()
             ]
-            for view, margins in zip(self.views, self.prior_margins, strict=True)
+            for view, margins, weight in zip(
+                self.views, self.prior_margins, self.row_weights, strict=True
+            )
         ]
         return np.max(bounds, axis=1).min(axis=0)
 

@@ -75,6 +75,7 @@ def transfer(
     distances: ArrayLike,
     budget: Budget,
     grid: Sequence[float] = GRID,
+    row_weight: float = 1.0,
 ) -> Certificate:
     """Return the transfer bound, which certifies the posterior through the priors' margins.
 
@@ -83,12 +84,15 @@ def transfer(
     `prior_margins[i]` holds the margins of prior i on block i, and `distances[i]` the posterior's
     distance from it in the margin metric. Block i bounds P(margin of prior i ≤ t) for every t of
     the grid; the result is the least such bound over the priors, each at its first t ≥ distance.
+    Each row counts as `row_weight` independent rows.
     """
     distances = np.asarray(distances, dtype=float)
     if distances.shape != (len(prior_margins),) or not (distances >= 0).all():
         raise UserError(f"give {len(prior_margins)} distances, one for each prior, none negative")
     budget = budget.split("thresholds", len(grid))
-    return _best_block("transfer", prior_margins, thresholds_for(distances, grid), budget)
+    return _best_block(
+        "transfer", prior_margins, thresholds_for(distances, grid), budget, row_weight
+    )
 
 
 def thresholds_for(distances: ArrayLike, grid: Sequence[float]) -> np.ndarray:
@@ -98,9 +102,11 @@ def thresholds_for(distances: ArrayLike, grid: Sequence[float]) -> np.ndarray:
     return thresholds[np.searchsorted(thresholds, np.asarray(distances))]
 
 
-def holdout(prior_margins: Sequence[np.ndarray], budget: Budget) -> Certificate:
+def holdout(
+    prior_margins: Sequence[np.ndarray], budget: Budget, row_weight: float = 1.0
+) -> Certificate:
     """Return the Clopper–Pearson bound that certifies the best prior, on its held-out block."""
-    return _best_block("holdout", prior_margins, np.zeros(len(prior_margins)), budget)
+    return _best_block("holdout", prior_margins, np.zeros(len(prior_margins)), budget, row_weight)
 
 
 def _best_ramp(
@@ -116,14 +122,14 @@ def _best_ramp(
 
 
 def _best_block(
-    kind: str, margins: Sequence[np.ndarray], thresholds: np.ndarray, budget: Budget
+    kind: str, margins: Sequence[np.ndarray], thresholds: np.ndarray, budget: Budget, weight: float
 ) -> Certificate:
     for block in margins:
         _check_margins(block)
     budget = budget.split("priors", len(margins))
     sizes = np.array([len(block) for block in margins])
     below = np.array([np.sum(block <= t) for block, t in zip(margins, thresholds, strict=True)])
-    bounds = clopper_pearson(below, sizes, budget.level)
+    bounds = clopper_pearson(weight * below, weight * sizes, budget.level)
     i = int(np.argmin(bounds))
     wrong = np.sum(margins[i] <= 0)
     terms = {

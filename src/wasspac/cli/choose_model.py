@@ -75,7 +75,7 @@ def _trained(folder: Path, wanted: dict[str, str], needs_probabilities: bool) ->
             model = calibrated(model, store, run.key, int(run.m), int(run.test_rows))
     except FileNotFoundError as error:
         raise UserError(
-            f"{error.filename} is missing; run the workflow again to recompute it"
+            f"{error.filename} is missing: run the workflow again with --forceall to recompute it"
         ) from None
     if model is None:
         raise UserError(f"{run.method} has no weights, and so is not stored: pick another method")

@@ -19,8 +19,8 @@ from wasspac.studies.certify.gather import CERTIFICATES, gather
 
 def main(runs: list[Path], out: Path, sweep: str = "", baseline: str = "") -> None:
     """A folder gives its runs and its certificates. A file gives what it holds."""
-    certified = [path.parent for path in runs if path.name == CERTIFICATES]
-    certified += [path for path in runs if (path / CERTIFICATES).is_file()]
+    places = (path.parent if path.name == CERTIFICATES else path for path in runs)
+    certified = [place for place in places if (place / CERTIFICATES).is_file()]
     with_runs = [path for path in runs if not _has_only_certificates(path)]
     merged = _merged_runs(with_runs, items(sweep), items(baseline)) if with_runs else None
     folder = OutputFolder(out)
@@ -45,8 +45,9 @@ def main(runs: list[Path], out: Path, sweep: str = "", baseline: str = "") -> No
 
 
 def _has_only_certificates(path: Path) -> bool:
-    has_no_runs = (path / CERTIFICATES).is_file() and not (path / "runs.csv").exists()
-    return path.name == CERTIFICATES or has_no_runs
+    if path.name == CERTIFICATES:
+        return path.is_file()
+    return (path / CERTIFICATES).is_file() and not (path / "runs.csv").exists()
 
 
 def _merged_runs(paths: Sequence[Path], keys: list[str], baselines: list[str]) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """`wasspac run`: start Snakemake on the packaged workflow, with its rough edges filed off."""
 
-import json
 import os
 import re
 import sys
@@ -11,8 +10,9 @@ from typing import NoReturn
 from wasspac.config.config_file import read_config
 from wasspac.config.settings import KEYS, split_setting
 from wasspac.errors import unknown
+from wasspac.files import SCRATCH, digest, write_plain_json
 
-TARGETS = ("all", "tables", "compare", "certify", "theory", "power")
+TARGETS = ("all", "compare", "certify", "theory", "power")
 _SETS_PARALLELISM = ("--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e")
 
 
@@ -30,21 +30,23 @@ def rules() -> list[str]:
 
 
 def snakemake_arguments(words: Sequence[str]) -> list[str]:
-    """Gather every `--config` into one, at the end, and keep its values as text.
+    """Gather every `--config` into one file, which keeps its values as text.
 
     Snakemake would keep only the last `--config`, take a target after it for a setting, and read
     `label=01` as 1.
     """
     targets: list[str] = []
     rest: list[str] = []
+    files: list[str] = []
     config: dict[str, str] = {}
     option = ""
     for word in words:
-        if word.startswith("--config="):
-            option, word = "--config", word.removeprefix("--config=")
+        if word.startswith(("--config=", "--configfile=", "--configfiles=")):
+            option, _, word = word.partition("=")
         if word.startswith("-"):
             option = word
-            rest += [] if word in ("--config", "-C") else [word]
+            if word not in ("--config", "-C", "--configfile", "--configfiles"):
+                rest.append(word)
         elif option in ("--config", "-C", "") and "=" in word:
             config.update([split_setting(word)])
         elif option in ("--config", "-C", ""):
@@ -55,7 +57,7 @@ def snakemake_arguments(words: Sequence[str]) -> list[str]:
             targets.append(word)
         elif option.startswith("--configfile"):
             read_config(Path(word))  # Snakemake would not say where a broken file is wrong
-            rest.append(word)
+            files.append(word)
         elif option == "--profile" and not Path(word).exists():
             shipped = workflow_folder() / "profiles" / Path(word).name
             rest.append(str(shipped) if shipped.is_dir() else word)
@@ -63,9 +65,12 @@ def snakemake_arguments(words: Sequence[str]) -> list[str]:
             rest.append(word)
     if not any(word.startswith(_SETS_PARALLELISM) for word in rest):
         rest += ["--cores", "all"]
-    settings = [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in config.items()]
-    snakefile = ["--snakefile", str(workflow_folder() / "Snakefile")]
-    return [*targets, *snakefile, *rest, *(["--config", *settings] if settings else [])]
+    if config:
+        files.append(str(SCRATCH.absolute() / f"config-{digest(config)}.json"))
+        write_plain_json(Path(files[-1]), config)
+    if files:
+        rest += ["--configfiles", *files]
+    return [*targets, "--snakefile", str(workflow_folder() / "Snakefile"), *rest]
 
 
 def main(words: Sequence[str]) -> NoReturn:

@@ -10,12 +10,17 @@ from wasspac.errors import UserError
 CONFIG_FILE = Path("config.yaml")
 
 
-def read_config(path: Path = CONFIG_FILE) -> dict[str, Any]:
-    """The file's keys. It has none if it is absent, empty or all comments."""
+def read_config(path: Path = CONFIG_FILE, as_written: bool = False) -> dict[str, Any]:
+    """Read the file's keys. It has none if it is absent, empty or all comments.
+
+    With `as_written`, every value stays text.
+    """
     if not path.exists():
         return {}
     try:
-        config = yaml.safe_load(path.read_text(encoding="utf-8"))
+        config = yaml.load(
+            path.read_text(encoding="utf-8"), yaml.BaseLoader if as_written else yaml.SafeLoader
+        )
     except yaml.MarkedYAMLError as error:
         marks = (mark for mark in (error.context_mark, error.problem_mark) if mark)
         lines = " to ".join(dict.fromkeys(str(mark.line + 1) for mark in marks))

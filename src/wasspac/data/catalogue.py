@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from wasspac.errors import unknown
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -86,6 +88,13 @@ _MIRRORS = {
         "https://storage.googleapis.com/tensorflow/tf-keras-datasets/",
     ),
 }
+
+
+def file_named(folder: str, name: str) -> RemoteFile:
+    files = {f"{file.folder}/{file.name}": file for file in manifest()}
+    if f"{folder}/{name}" not in files:
+        raise unknown("raw file", f"{folder}/{name}", files)
+    return files[f"{folder}/{name}"]
 
 
 def files_of(dataset: str) -> tuple[RemoteFile, ...]:

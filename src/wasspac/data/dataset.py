@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from wasspac.code_digest import edits
 from wasspac.config.hyperparameters import number_of_priors
 from wasspac.config.keys import switches
 from wasspac.config.preparation import Preparation
@@ -26,16 +27,16 @@ if TYPE_CHECKING:
 PREPARATION_VERSION = 1
 """Raise it when the same files and settings give other arrays."""
 READING_VERSION = 2
-"""Raise it when some users' files are read otherwise. Only those get new keys."""
+"""Raise it when some users' files are read otherwise. Built-in datasets keep their keys."""
 
 
 class Shape(NamedTuple):
     rows: int
     features: int
     classes: int
-    """1 for a regression."""
+    """The number of classes, or 1 for a regression."""
     test_rows: int = 0
-    """In a separate test file."""
+    """The number of rows in a separate test file."""
     density: float = 1.0
     sparse: bool = False
     """Whether the prepared rows are held without their zeros."""
@@ -67,22 +68,16 @@ class Prepared(NamedTuple):
         parts = arrays["data"], arrays["indices"], arrays["indptr"]
         return cls(csr_array(parts, tuple(arrays["shape"])), arrays["y"])
 
-    def equals(self, other: "Prepared") -> bool:
-        same_labels = self.x.shape == other.x.shape and np.array_equal(self.y, other.y)
-        return same_labels and not (self.x != other.x).sum()
-
 
 @dataclass(frozen=True)
 class Data:
     name: str
     shape: Shape
     fingerprint: str
-    """Of the raw files, and of how a user's files are read."""
+    """The digest of the raw files, and of how a user's files are read."""
     preparation: Preparation
     seed: int = 0
     source: Source | None = None
-    reread: bool = False
-    """Whether the store holds an earlier release's other reading of the same files."""
     draws: DrawSummary | None = None
     """None if every row is its own draw, as in the built-in datasets."""
 
@@ -115,8 +110,8 @@ class Data:
     @cached_property
     def switches(self) -> dict[str, Any]:
         """All that sets this data apart from the paper's, but for the seed."""
-        origin: dict[str, Any] = {"data": self.fingerprint} if self.source else {}
-        origin |= {"reading": READING_VERSION} if self.reread else {}
+        origin: dict[str, Any] = edits("data", "reading") if self.source else edits("data")
+        origin |= {"data": self.fingerprint, "reading": READING_VERSION} if self.source else {}
         origin |= {} if self.shape.centred else {"centred": False}
         origin |= {"task": "regression"} if self.is_regression else {}
         origin |= {"draws": self.draws.digest, "covers": self.draws.covers} if self.draws else {}
@@ -151,6 +146,15 @@ class Data:
         """Algorithm 1's blocks of the training rows."""
         sizes = self._draw_sizes
         return blocks_of_draws(sizes[0], K, full) if sizes else blocks_of(self.m, K, full)
+
+    def check_priors(self, K: int, key: str) -> None:
+        """Refuse more priors than there are blocks to leave out. `key` is the setting at fault."""
+        if self.training_draws < K:
+            unit = "draws" if self.draws else "rows"
+            raise UserError(
+                f"{self.name} has {self.training_draws} training {unit}, too few for K={K} priors: "
+                f"lower {key}"
+            )
 
     def number_of_priors(self, alpha: float) -> int:
         """K for this α. Each block needs a whole draw."""
@@ -188,8 +192,7 @@ class Data:
         from wasspac.data.own_rows import OwnRows
 
         assert self.source
-        if fingerprint_of(self.source) != self.fingerprint:
-            raise UserError(f"{self.source.path} changed during the run: repeat the command")
+        check_unchanged(self.source, self.fingerprint)
         return OwnRows.read(self.source, self.is_stream)
 
     def prepare(self, folder: Path) -> tuple[Prepared, dict[str, Any]]:
@@ -220,6 +223,11 @@ def fingerprint_of(source: Source) -> str:
     return digest([files, {key: value for key, value in reading.items() if value is not None}])
 
 
+def check_unchanged(source: Source, fingerprint: str) -> None:
+    if fingerprint_of(source) != fingerprint:
+        raise UserError(f"{source.path} changed during the run: repeat the command")
+
+
 def _encode(rows: "OwnRows", train: np.ndarray) -> tuple[Matrix, np.ndarray, dict[str, Any]]:
     frame, labels, source = rows.frame, rows.labels, rows.source
     encoder = own.Encoder.fit(frame.iloc[train], source.max_cells, dense=False)
@@ -234,6 +242,5 @@ def _encode(rows: "OwnRows", train: np.ndarray) -> tuple[Matrix, np.ndarray, dic
         "classes": classes.tolist(),
         "notes": encoder.notes + filled,
         "warnings": encoder.warnings + [f"In the test file: {note}" for note in unseen],
-        "reading": READING_VERSION,
     }
     return encoder.encode(frame), y, about

@@ -1,13 +1,16 @@
-"""What planning needs to know of a user's files. They are read once for it, and it is stored."""
+"""What planning needs to know of a user's files. They are read once, and the answer is kept."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from wasspac.code_digest import package_digest
+from wasspac.config.preparation import Preparation
 from wasspac.config.source import Source
 from wasspac.data import own
-from wasspac.data.dataset import Shape
+from wasspac.data.dataset import Data, Shape, check_unchanged
 from wasspac.data.draws import DrawSummary
+from wasspac.files import SCRATCH, digest, is_readable, read_json, write_json
 
 
 class Survey(NamedTuple):
@@ -41,3 +44,16 @@ class Survey(NamedTuple):
     def from_json(cls, saved: list[Any]) -> "Survey":
         shape, notes, draws = saved
         return cls(Shape(*shape), notes, draws and DrawSummary.from_json(draws))
+
+
+def own_data(source: Source, how: Preparation, fingerprint: str) -> tuple[Data, list[str]]:
+    """A user's files under seed 0, and the notes on how they were read."""
+    is_stream = how.warm_up is not None
+    name = digest([fingerprint, source.name, source.sparse, is_stream, package_digest()])
+    path = SCRATCH / f"survey-{name}.json"
+    if not is_readable(path):
+        survey = Survey.of(source, is_stream)
+        check_unchanged(source, fingerprint)
+        write_json(path, survey.to_json())
+    shape, notes, draws = Survey.from_json(read_json(path))
+    return Data(source.name, shape, fingerprint, how, 0, source, draws), notes

@@ -218,7 +218,7 @@ class WassersteinRegressor(Regressor):
                     ours, priors, draws, sizes, S.x[aside:], y[aside:], second_moment, self.delta
                 )
                 if doubt:
-                    found = replace(found, reason=doubt, contradicted=False)
+                    found = replace(found, reason="; ".join(filter(None, [doubt, found.reason])))
                 self.certificate_ = found
                 self._warn_of(self.certificate_)
         return self

@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -9,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from wasspac.errors import UserError, unknown
-from wasspac.files import sha256
+from wasspac.files import digest, sha256
 from wasspac.learn.methods import BUILT_IN, DEFINITIONS, OUTSIDE
+from wasspac.learn.plugin_imports import own_modules
 
 
 @dataclass(frozen=True)
@@ -60,23 +62,29 @@ class Plugin:
         return self if self.has_loss else None
 
     def load(self) -> Method:
-        if sha256(Path(self.path)) != self.fingerprint:
+        if plugins_in(self.path).get(self.name) != self:
             raise UserError(f"plugin {self.path} changed during the run: repeat the command")
-        return _methods_in(self.path, self.fingerprint)[self.name]
+        return _methods_in(self.path, sha256(Path(self.path)))[self.name]
 
 
 def plugins_in(path: str) -> dict[str, Plugin]:
     if not Path(path).is_file():
         raise UserError(f"plugin={path} is not a file: name a Python file that defines METHODS")
     fingerprint = sha256(Path(path))
+    methods = _methods_in(path, fingerprint)  # first, since the plugin may extend sys.path
+    if modules := own_modules(Path(path)):
+        fingerprint = digest([fingerprint, *map(sha256, modules)])
     return {
         name: Plugin(name, method.base, method.loss is not None, path, fingerprint)
-        for name, method in _methods_in(path, fingerprint).items()
+        for name, method in methods.items()
     }
 
 
 @cache
-def _methods_in(path: str, fingerprint: str) -> dict[str, Method]:
+def _methods_in(path: str, checksum: str) -> dict[str, Method]:
+    """Run the plugin. As a script does, it can import the modules beside it."""
+    if (folder := str(Path(path).resolve().parent)) not in sys.path:
+        sys.path.append(folder)
     try:
         methods = runpy.run_path(path).get("METHODS")
     except Exception as error:

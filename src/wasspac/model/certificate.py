@@ -119,8 +119,7 @@ def on_held_out_rows(
     names, wrong = np.asarray(classes).tolist(), predicted != labels
     samples = [(one_of_each(draws.codes, seed=0), 1.0)]
     if draws.inferred:
-        weight = len(labels) / np.square(np.bincount(draws.codes)).sum()
-        samples.append((np.arange(len(labels)), weight))
+        samples.append((np.arange(len(labels)), draws.row_weight))
     found, recalls = [], []
     for rows, weight in samples:
         share = float(wrong[rows].mean())

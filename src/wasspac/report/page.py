@@ -3,12 +3,14 @@
 Different commands write the sections, so each is kept with the data and settings that made it.
 """
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from wasspac import __version__
 from wasspac.files import is_readable, read_json, write_json, write_text
-from wasspac.runs.folder import COMPARISON, OutputFolder
+from wasspac.runs.folder import COMPARISON, Origin, OutputFolder
+from wasspac.runs.records import IncompleteError
 
 SECTIONS = {
     "model": "The model",
@@ -20,13 +22,6 @@ SECTIONS = {
 }
 _HEADING = "Learning via Wasserstein-based generalisation bounds"
 TEMPLATES = Path(__file__).with_name("templates")
-
-
-class Origin(NamedTuple):
-    files: list[str]
-    """The fingerprints of the user's own data."""
-    settings: dict[str, str]
-    """Empty for merged records."""
 
 
 def render(template: str, **values: Any) -> str:
@@ -53,8 +48,11 @@ def section_file(folder: Path, name: str) -> Path:
     return folder / ".sections" / f"{name}.json"
 
 
-def join(folder: Path, origin: Origin) -> None:
+def join(folder: Path, origin: Origin, required: Iterable[Path] = ()) -> None:
     """Write the page. It leaves out sections on other data, and marks those with other settings."""
+    for path in required:
+        if not is_readable(path):
+            raise IncompleteError(path)
     sections = {
         name: _beside(origin, *read_json(path))
         for name in SECTIONS

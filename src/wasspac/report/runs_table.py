@@ -1,7 +1,7 @@
 """`runs.csv`: the one long table from which everything else is made."""
 
-import csv
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -14,12 +14,11 @@ from wasspac.config.preparation import Preparation
 from wasspac.config.settings import show
 from wasspac.data.draws import NEW_ROW
 from wasspac.errors import UserError, warn
-from wasspac.render.escape import csv_unguard
 from wasspac.report import points
 from wasspac.report.points import settings_of
 from wasspac.runs import records
 from wasspac.runs.cells import Cell
-from wasspac.runs.records import COLUMNS, IDENTITY, TEXT, Row
+from wasspac.runs.records import COLUMNS, IDENTITY, TEXT
 
 
 def complete(frame: pd.DataFrame) -> pd.DataFrame:
@@ -40,20 +39,19 @@ def to_text(frame: pd.DataFrame) -> str:
     return records.to_text(frame.to_dict("records"), list(frame))
 
 
-def _rows(path: Path) -> list[Row]:
-    with path.open(encoding="utf-8", errors="replace", newline="") as file:
-        rows = list(csv.DictReader(file))
-    return [
-        {name: csv_unguard(text) for name, text in row.items() if name and text} for row in rows
-    ]
-
-
 def read(path: Path) -> pd.DataFrame:
-    """A file just as wasspac wrote it. `wasspac.report.reading` takes anyone's."""
-    rows = _rows(path)
-    if not rows or not path.read_bytes().endswith(b"\n"):
-        raise UserError(f"{path} is cut short: run the workflow again to mend it")
-    return complete(pd.DataFrame(rows))
+    """Read a file just as wasspac wrote it. `wasspac.report.reading` takes anyone's."""
+    return complete(pd.DataFrame(records.read_rows(path)))
+
+
+def from_finished_cells(cells: Sequence[Cell], folder: Path) -> pd.DataFrame:
+    """As `from_cells`, after a failure: a cell whose file is absent or damaged is unfinished."""
+    finished = []
+    for cell in cells:
+        with suppress(FileNotFoundError, records.IncompleteError):
+            records.rows_of_cell(cell, folder / cell.path)
+            finished.append(cell)
+    return from_cells(cells, folder, set(finished))
 
 
 def from_cells(
@@ -62,11 +60,11 @@ def from_cells(
     """A row for each run. Those of cells that are not among `finished` are `unfinished`."""
     rows = []
     for cell in cells:
-        found = _rows(folder / cell.path) if finished is None or cell in finished else []
-        by_key = {row["key"]: row for row in found}
-        for run in cell.runs():
-            row = by_key[run.key] if found else records.describe(run, cell.variant.protocol)
-            rows.append(row | {"alpha": cell.alpha, "dataset": cell.dataset})
+        if finished is None or cell in finished:
+            found = records.rows_of_cell(cell, folder / cell.path)
+        else:
+            found = [records.describe(run, cell.variant.protocol) for run in cell.runs()]
+        rows += [row | {"alpha": cell.alpha, "dataset": cell.dataset} for row in found]
     frame = pd.DataFrame(rows)
     return complete(points.with_columns(frame, points.varying(frame)))
 
@@ -115,11 +113,11 @@ def describe_settings(texts: Sequence[str]) -> str:
     merged: dict[str, dict[str, None]] = {}
     for key, value in (item for text in texts for item in settings_of(text).items()):
         merged.setdefault(key, {})[show(value)] = None
-    shown = {"data": "your own data", "plugin": "your own method"}
+    shown = {"data": "your own data", "plugin": "your own method", "code": "edited code"}
     return ", ".join(
         shown.get(key) or f"{key}={','.join(values)}"
         for key, values in sorted(merged.items())
-        if key not in ("draws", "covers")
+        if key not in ("draws", "covers", "reading")
     )
 
 
@@ -134,7 +132,7 @@ def merge(frames: Sequence[pd.DataFrame], sweep: Collection[str] = ()) -> pd.Dat
     swept = {points.KEYS[column] for column in points.swept(runs)}
     if len(protocols := sorted(set(runs.protocol) - {""})) > 1:
         raise UserError(f"the files mix protocols ({', '.join(protocols)}): merge each apart")
-    training_keys = {field.name for field in keys_of(Hyperparameters)} | {"plugin"}
+    training_keys = {field.name for field in keys_of(Hyperparameters)} | {"plugin", "code"}
     data_keys = {field.name for field in keys_of(Preparation)} | {"data", "draws"}
     for by, keys in ((["model", "method"], training_keys), (["dataset"], data_keys)):
         for names, group in runs.groupby(by):

@@ -8,6 +8,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from wasspac.code_digest import edits
 from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.config.keys import RELEASED, keys_of, values_of
 from wasspac.config.preparation import Preparation
@@ -79,14 +80,17 @@ class Variant:
         found |= {"device": self.device.partition(":")[0]}
         if self.file:
             found |= {"data": self.file.name, "data_fingerprint": self.file.fingerprint}
-            found |= {k: v for k, v in self.file.switches.items() if k in ("reading", "centred")}
+            found |= {
+                k: v for k, v in self.file.switches.items() if k in ("reading", "centred", "draws")
+            }
         if self.plugin:
             found |= {"method": self.plugin.name, "plugin_fingerprint": self.plugin.fingerprint}
+        found |= edits("data", "reading", "training") if self.file else edits("data", "training")
         return found | {"versions": [NUMERICS_VERSION, PREPARATION_VERSION]}
 
     def changes(self) -> dict[str, Any]:
         """What sets it apart from its protocol."""
-        plain = Variant.plain(self.protocol).settings() | {"versions": [1, 1]}
+        plain = Variant.plain(self.protocol).settings() | {"versions": [1, 1], "code": None}
         return {key: value for key, value in self.settings().items() if plain.get(key) != value}
 
     @property

@@ -4,14 +4,20 @@ wasspac replaces or deletes only files that it wrote. A hidden ledger in the fol
 file has one of the names that wasspac writes, and is not listed, the command stops before any work.
 """
 
+import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import shlex
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
+from wasspac.config.settings import Settings
+from wasspac.data.dataset import fingerprint_of
 from wasspac.errors import UserError
-from wasspac.files import is_readable, locked, read_json, write_json
+from wasspac.files import is_readable, locked, read_json, sha256, write_json
 from wasspac.runs.older_folders import Writer, recognise
 
 LEDGER = ".wasspac.json"
@@ -38,6 +44,23 @@ _STUDIES = (
 RESERVED = f"{_OF_THE_DATA}|{_STUDIES}"
 """Every name that wasspac writes in an output folder."""
 _SUBFOLDERS = ("tables", "figures", "models", "theory", "power")
+
+
+class Origin(NamedTuple):
+    """What a section of the report was made from."""
+
+    files: list[str]
+    """The fingerprints of the user's own data."""
+    settings: dict[str, str]
+    """The keys of the run. Merged records have none."""
+
+
+@cache
+def origin_of(settings: Settings) -> Origin:
+    shown = settings.shown() | {"data": ",".join(s.name for s in settings.data) or "none"}
+    if settings.plugin:
+        shown["plugin"] += f" (version {sha256(Path(settings.plugin))[:8]})"
+    return Origin([fingerprint_of(source) for source in settings.data], shown)
 
 
 @dataclass
@@ -76,6 +99,9 @@ class OutputFolder:
     def check_run(self, inputs: Iterable[str | Path]) -> None:
         """Refuse a run that would replace an input, merged records, or a file of the user's."""
         fix = "choose another folder with name=NAME or results=FOLDER"
+        nearest = next(path for path in (self.path, *self.path.absolute().parents) if path.exists())
+        if not os.access(nearest, os.W_OK):
+            raise UserError(f"{nearest} is read-only: change its permissions, or {fix}")
         if self.ledger().writer == "merge":
             kept = self.path / next(iter(self.existing(r"runs\.csv") + self.existing()), LEDGER)
             raise UserError(
@@ -97,11 +123,15 @@ class OutputFolder:
                     f"{path} would be replaced, and wasspac did not write it: move it, or {fix}"
                 )
 
-    def begin_run(self, data: Sequence[str], command: str) -> list[str]:
+    def begin_run(self, settings: Settings) -> list[str]:
         """Record which data is run here. Returns the outputs of other data, which it removes."""
+        data, sources = origin_of(settings).files, settings.data
+        words = [f"data={','.join(source.path for source in sources)}"] if sources else []
+        if len(sources) == 1 and sources[0].label:
+            words.append(f"label={sources[0].label}")
         with self._editing() as ledger:
             stale = self._remove(ledger, _OF_THE_DATA) if set(ledger.data) - set(data) else []
-            ledger.writer, ledger.data, ledger.command = "run", list(data), command
+            ledger.writer, ledger.data, ledger.command = "run", data, shlex.join(words)
         return stale
 
     @contextmanager

@@ -1,20 +1,19 @@
 """The cells that a configuration asks for."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import islice, product
 
-from wasspac.config.hyperparameters import PAPER_EPSILONS, parse_epsilon
 from wasspac.config.presets import CONTROLLED, PROTOCOLS
 from wasspac.config.settings import Settings
 from wasspac.config.source import Source
 from wasspac.data.catalogue import DATASETS
 from wasspac.data.dataset import Data, fingerprint_of
+from wasspac.data.survey import own_data
 from wasspac.errors import UserError, unknown
 from wasspac.learn.methods import BUILT_IN, DEFINITIONS
 from wasspac.learn.plugins import plugins_in
-from wasspac.runs.cells import Cell, Variant, in_path
-from wasspac.runs.store import Store
+from wasspac.runs.cells import Cell, Variant
 
 MOST_CELLS = 20_000
 MOST_RUNS = 1_000_000
@@ -35,7 +34,7 @@ class Grid:
         self._check_size()
         if settings.sweep:
             self.cells = _distinct(self.cells)
-        self.variants = {name: Variant.plain(name) for name in PROTOCOLS}
+        self.variants = {variant.name: variant for variant in map(Variant.plain, PROTOCOLS)}
         for variant in {cell.variant for cell in self.cells}:
             for one in (variant, dataclasses.replace(variant, plugin=None)):  # a plugin's priors
                 self.variants |= {one.name: one, one.first_run.name: one.first_run}
@@ -52,14 +51,11 @@ class Grid:
         return found
 
     def _survey(self, source: Source) -> Data:
-        store = Store.under(self.settings.results)
-        how, fingerprint = self.settings.preparation, fingerprint_of(source)
-        shape, notes, draws = store.survey(source, fingerprint, how.warm_up is not None)
-        if (shape.test_rows or source.groups) and how.warm_up:
+        data, notes = own_data(source, self.settings.preparation, fingerprint_of(source))
+        if (data.shape.test_rows or source.groups) and data.is_stream:
             raise UserError(f"{source.name}: a stream has neither test rows of its own nor groups")
         self.notes += notes
-        data = Data(source.name, shape, fingerprint, how, 0, source, draws=draws)
-        return store.reconcile(data)
+        return data
 
     def _methods(self) -> list[str]:
         methods = list(self.settings.methods)
@@ -121,7 +117,7 @@ class Grid:
         """Each (α, K)."""
         chosen: list[tuple[float | None, int]] = [(None, K) for K in self.settings.priors or ()]
         levels = chosen or [(a, data.number_of_priors(a)) for a in self.settings.alphas]
-        _check_priors(data, max(K for _, K in levels), "priors" if chosen else "alphas")
+        data.check_priors(max(K for _, K in levels), "priors" if chosen else "alphas")
         return levels
 
     def _check_size(self) -> None:
@@ -145,29 +141,6 @@ class Grid:
             raise unknown("variant under this configuration", name, self.variants)
         return self.variants[name]
 
-    def dataset(self, variant: Variant, folder: str) -> str:
-        """The name of the dataset that has this folder."""
-        if variant.file and folder != in_path(variant.file.name):
-            raise unknown("dataset of this variant", folder, [in_path(variant.file.name)])
-        return variant.file.name if variant.file else _known(folder)
-
-    def cell(self, kind: str, parts: Mapping[str, str]) -> Cell:
-        """The cell whose path has these parts. It need not be one of this grid's."""
-        variant = self.variant(parts["variant"])
-        K, shard = (int(parts[name]) if name in parts else None for name in ("K", "shard"))
-        epsilon = parts.get("eps")
-        spellings = {in_path(name): name for name in PAPER_EPSILONS}
-        epsilon = epsilon and parse_epsilon(spellings.get(epsilon, epsilon))
-        dataset = self.dataset(variant, parts["dataset"])
-        cell = Cell(variant, dataset, parts["model"], kind, K, epsilon, shard)
-        _check_priors(cell.run().data, K or 1, "K")
-        tags = DEFINITIONS[kind].tags
-        fits = ("blocks" in tags, "epsilon" in tags) == (K is not None, epsilon is not None)
-        fits &= parts.get("eps") == (epsilon and in_path(epsilon))
-        if not fits or (shard is not None and cell not in cell.priors()):
-            raise UserError("there is no cell with that path: `-n` lists those of a configuration")
-        return cell
-
 
 def _distinct(cells: list[Cell]) -> list[Cell]:
     """A method that a swept key does not touch has one cell for all its values."""
@@ -181,12 +154,3 @@ def _known(dataset: str) -> str:
     if dataset not in DATASETS:
         raise unknown("dataset", dataset, DATASETS)
     return dataset
-
-
-def _check_priors(data: Data, K: int, key: str) -> None:
-    if data.training_draws < K:
-        unit = "draws" if data.draws else "rows"
-        raise UserError(
-            f"{data.name} has {data.training_draws} training {unit}, too few for K={K} priors: "
-            f"lower {key}"
-        )

@@ -1,4 +1,4 @@
-"""A run's row in a cell's file and in `runs.csv`. Jobs write it without waiting for pandas."""
+"""A run's record: its row in a cell's file and in `runs.csv`. This does not import pandas."""
 
 import csv
 import io
@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from wasspac.config.hyperparameters import PAPER_ALPHAS
-from wasspac.files import write_text
-from wasspac.render.escape import csv_guard
+from wasspac.errors import UserError
+from wasspac.files import locked, write_text
+from wasspac.render.escape import csv_guard, csv_unguard
 from wasspac.runs.cells import Cell
 from wasspac.runs.run import Run
 from wasspac.runs.trainer import Trainer
@@ -29,6 +30,32 @@ TEXT |= {"settings", "backend", "versions", "processor", "key"}
 PRIOR_COLUMNS = ["seed", "replica", "block", "status", "moved", "log_scale", "seconds", "key"]
 
 Row = dict[str, Any]
+
+
+class IncompleteError(UserError):
+    """A job's output has been cut short or edited since it was written."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} is incomplete or damaged: delete it, and run the workflow again")
+
+
+def read_rows(path: Path) -> list[Row]:
+    """Read a cell's file or a `runs.csv` that wasspac wrote. Empty fields are left out."""
+    text = path.read_bytes().decode("utf-8", errors="replace")
+    names, *lines = list(csv.reader(io.StringIO(text, newline=""))) or [[]]
+    is_complete = lines and text.endswith("\n") and {len(line) for line in lines} == {len(names)}
+    if not is_complete or names[: len(COLUMNS)] != COLUMNS:
+        raise IncompleteError(path)
+    pairs = (zip(names, line, strict=True) for line in lines)
+    return [{name: csv_unguard(field) for name, field in row if field} for row in pairs]
+
+
+def rows_of_cell(cell: Cell, path: Path) -> list[Row]:
+    """Read a row for each of the cell's runs, and check that none is missing."""
+    by_key = {row.get("key"): row for row in read_rows(path)}
+    if any(run.key not in by_key for run in cell.runs()):
+        raise IncompleteError(path)
+    return [by_key[run.key] for run in cell.runs()]
 
 
 def describe(run: Run, protocol: str) -> Row:
@@ -55,7 +82,10 @@ def describe(run: Run, protocol: str) -> Row:
 def write_cell(path: Path, cell: Cell, trainer: Trainer) -> None:
     """Get the cell's runs, and write their rows, once for each of the paper's α that gives K."""
     runs, rows = cell.runs(), list[Row]()
-    for run, stored in zip(runs, trainer.train(runs, trainer.settings.retrain), strict=True):
+    # Wait for any job with the same runs, such as one that a killed Snakemake left behind.
+    with locked(trainer.store.lock(runs[0].key)):
+        trained = trainer.train(runs, trainer.settings.retrain)
+    for run, stored in zip(runs, trained, strict=True):
         row = stored.record() | describe(run, cell.variant.protocol)
         row["seconds"] = row["cpu_seconds"]
         digits, curve = ".4g" if run.data.is_regression else ".3f", row.get("curve", [])

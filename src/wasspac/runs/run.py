@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from wasspac.code_digest import edits
 from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.config.keys import switches
 from wasspac.data.dataset import Data
@@ -70,7 +71,7 @@ class Run:
         if changed.get("online_rows") and changed["online_rows"] >= self.data.m:
             del changed["online_rows"]
         origin = {"plugin": self.plugin.fingerprint} if self.plugin else {}
-        return self.data.switches | changed | origin
+        return self.data.switches | changed | origin | edits("training")
 
     @cached_property
     def key(self) -> str:

@@ -10,25 +10,22 @@ tasks/KEY.json         the result of a study's task
 certified/KEY.npz, .json   a certified model, with its preprocessing and its certificate
 """
 
-import dataclasses
-import itertools
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from wasspac.config.source import Source
 from wasspac.data.catalogue import folder_of
-from wasspac.data.dataset import READING_VERSION, Data, Prepared
-from wasspac.data.draws import DRAWS_VERSION
-from wasspac.data.survey import Survey
+from wasspac.errors import UserError
 from wasspac.files import (
     Arrays,
     digest,
     is_readable,
+    locked,
     read_arrays,
     read_json,
     write_arrays,
@@ -39,7 +36,7 @@ from wasspac.runs.run import Run
 
 @dataclass(frozen=True)
 class Stored:
-    """A record and its arrays. The record is written last, and so vouches for both."""
+    """A record and its arrays. The record is written last, so it marks the entry as complete."""
 
     stem: Path
 
@@ -81,39 +78,27 @@ class Store:
     def run(self, key: str) -> Stored:
         return Stored(self.root / "runs" / key[:2] / key)
 
-    def survey(self, source: Source, fingerprint: str, is_stream: bool) -> Survey:
-        """Each version of a user's files is read once for planning."""
-        name = digest([fingerprint, READING_VERSION, DRAWS_VERSION, source.sparse, is_stream])
-        path = self.root / "data" / f"survey-{name}.json"
-        if not is_readable(path):
-            write_json(path, Survey.of(source, is_stream).to_json())
-        return Survey.from_json(read_json(path))
-
-    def reconcile(self, data: Data) -> Data:
-        """A user's data, under a new key if an earlier release stored other arrays under its own.
-
-        The verdict is kept in the earlier record, so that each is compared once.
-        """
-        for seed in itertools.count():
-            draw = dataclasses.replace(data, seed=seed)
-            stored = self.data(draw.key)
-            if not is_readable(stored.files[0]):
-                break
-            record = stored.record()
-            if READING_VERSION not in (record.get("reading"), record.get("superseded")):
-                rows, about = draw.prepare(Path())
-                same = stored.is_whole() and rows.equals(Prepared.of(stored.arrays()))
-                record = about if same else record | {"superseded": READING_VERSION}
-                write_json(stored.files[0], record)
-            if "superseded" in record:
-                return dataclasses.replace(data, reread=True)
-        return data
-
     def task(self, key: str) -> Path:
         return self.root / "tasks" / f"{key}.json"
 
     def certified(self, name: str) -> Stored:
         return Stored(self.root / "certified" / name)
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Hold the lock that keeps a second run out of the results folder."""
+        with locked(self.root / "run.lock", wait=False) as is_free:
+            if not is_free:
+                raise UserError(
+                    f"another run is using {self.root.parent}: wait for it, stop it, or set "
+                    "results=FOLDER"
+                )
+            yield
+
+    def check_not_in_use(self) -> None:
+        if self.root.exists():
+            with self.in_use():
+                pass
 
     def lock(self, key: str) -> Path:
         return self.root / "locks" / key

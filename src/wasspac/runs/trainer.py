@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from wasspac.code_digest import edits
 from wasspac.config.hyperparameters import epsilon_value
 from wasspac.config.keys import switches
 from wasspac.config.settings import Settings
@@ -114,7 +115,12 @@ class Trainer:
         if run.architecture == "linear":
             return network
         name = digest(
-            [NUMERICS_VERSION, network.sizes, switches(run.hyperparameters, {"nn"}), network.seed]
+            [
+                NUMERICS_VERSION,
+                network.sizes,
+                switches(run.hyperparameters, {"nn"}) | edits("training"),
+                network.seed,
+            ]
         )
         path = self.store.root / "starts" / f"{name}.npz"
         if not is_readable(path):

@@ -1,15 +1,20 @@
-"""A task: one job of a study, such as a certificate or an experiment on power."""
+"""What a study is, and its tasks. A task is one job, such as a certificate or an experiment."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
+from wasspac.code_digest import PARTS, edits
+from wasspac.config.settings import Settings
 from wasspac.data.catalogue import files_of
-from wasspac.files import digest, is_readable, read_json, write_json
+from wasspac.files import digest, is_readable, locked, read_json, write_json
 from wasspac.runs.cells import Cell
 from wasspac.runs.trainer import Trainer
+
+if TYPE_CHECKING:
+    from wasspac.render.html import Shown
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +42,8 @@ class Task:
     def key(self) -> str:
         files = [file.sha256 for file in files_of(self.dataset or "")]
         runs = [self.cell.run().key] if self.cell else []
-        return digest([self.name, self.dataset, files, dict(self.options), self.version, runs])
+        options = dict(self.options) | edits(*PARTS)
+        return digest([self.name, self.dataset, files, options, self.version, runs])
 
     @property
     def path(self) -> Path:
@@ -51,6 +57,17 @@ class Task:
         """From the store, or computed and stored."""
         path = trainer.store.task(self.key)
         kept = (trainer.store.certified(self.name_of(kind)).is_whole() for kind in self.keeps)
-        if trainer.settings.retrain or not (is_readable(path) and all(kept)):
-            write_json(path, self.perform(self, trainer))
+        with locked(trainer.store.lock(self.key)):  # a killed Snakemake may have left a twin
+            if trainer.settings.retrain or not (is_readable(path) and all(kept)):
+                write_json(path, self.perform(self, trainer))
         return read_json(path)
+
+
+class Study(Protocol):
+    """A study plans its tasks, each task runs itself, and the study then shows their results."""
+
+    def tasks(self, settings: Settings) -> list[Task]:
+        """Plan the tasks. This must import nothing heavy."""
+
+    def publish(self, done: list[tuple[Task, dict[str, Any]]], folder: Path) -> "Shown":
+        """Write the study's files in the output folder, and return what the report shows."""

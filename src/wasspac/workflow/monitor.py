@@ -1,52 +1,53 @@
-"""The run as a whole: which outputs are out of date, its lock, its progress, and how it ends."""
+"""The run as a whole: the checks before it, its estimate, its lock, its progress, and its end."""
 
 import os
+import shutil
 import sys
-import uuid
+import threading
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from wasspac.config.presets import PROTOCOLS
-from wasspac.errors import UserError, plain_errors, warn, write_line
-from wasspac.files import locked, sweep, write_text
+from wasspac.errors import plain_errors, warn, write_line
+from wasspac.files import sweep, write_text
 from wasspac.learn.methods import FIT
-from wasspac.runs.folder import RESERVED, OutputFolder
+from wasspac.runs.folder import RESERVED, OutputFolder, origin_of
 from wasspac.runs.machine import check_memory, this_machine
-from wasspac.wording import listing
-from wasspac.workflow.jobs import CellJob, Job, SummaryJob, TaskJob, WorkItem, begin_run, origin_of
+from wasspac.studies import STUDIES
+from wasspac.wording import count, listing
+from wasspac.workflow import workarounds
+from wasspac.workflow.jobs import CellJob, Job, TaskJob, WorkItem
+from wasspac.workflow.plan import RETRAIN
 from wasspac.workflow.progress import Progress, duration, size, written
 from wasspac.workflow.script import FAILED
-from wasspac.workflow.wildcards import Jobs
+from wasspac.workflow.summary_settings import SummarySettings
 
-NOW = Path(".snakemake/now")
-"""Written afresh by each command, and so newer than every output."""
-
-
-class Review(NamedTuple):
-    job: Job
-    due: bool
-    work: list[WorkItem]
+FULL_DISK_BYTES = 10**6
 
 
 class Monitor:
-    def __init__(self, jobs: Jobs, say: Callable[[str], None]) -> None:
-        self.jobs, self.settings, self.say = jobs, jobs.settings, say
-        self.reviews: dict[Path, Review] = {}
-        """Of every job that the targets need, by its output."""
+    """Reports on the jobs that Snakemake has decided to run. It has no say in that decision."""
+
+    def __init__(self, summaries: SummarySettings, say: Callable[[str], None]) -> None:
+        self.summaries, self.plan, self.settings = summaries, summaries.plan, summaries.settings
+        self.workflow, self.say = summaries.workflow, say
         self.folder = OutputFolder(self.settings.output)
         self._held = ExitStack()
         self._logs: dict[Path, int] = {}
+        self._work: dict[Job, list[WorkItem]] | None = None
+        self._counting = threading.Lock()  # the logger asks for the estimate from its own thread
 
-    def check_grid(self) -> None:
+    @plain_errors()
+    def check(self) -> None:
         """Check the output folder and the grid, and say how the user's files were read."""
-        with plain_errors():
-            self.folder.check_run(self.settings.inputs)
-        if not self.jobs.has_grid:
+        self.folder.check_run(self.settings.inputs)
+        if self.settings.retrain:
+            write_text(RETRAIN, str(time.time_ns()))
+        if not self.plan.has_grid:
             return
-        grid = self.jobs.grid
+        grid = self.plan.grid
         for note in grid.notes:
             self.say(note)
         if unused := [name for name in grid.plugins if name not in grid.methods]:
@@ -55,83 +56,86 @@ class Monitor:
                 "list them there to run them"
             )
 
-    @cached_property
-    def now(self) -> str:
-        write_text(NOW, uuid.uuid4().hex)  # Snakemake ignores a newer file with the same content
-        return str(NOW)
+    def _jobs(self) -> dict[Job, list[WorkItem]]:
+        """Each job that will run, with the work that it will not find in the store."""
+        with self._counting:
+            if self._work is None:
+                jobs = map(self.plan.job_at, workarounds.outputs_to_make(self.workflow))
+                self._work = {
+                    job: [
+                        item
+                        for item in job.work(self.plan.store, this_machine())
+                        if self.settings.retrain or not item.file.exists()
+                    ]
+                    for job in jobs
+                }
+            return self._work
 
-    @plain_errors()
-    def is_due(self, job: Job) -> bool:
-        if job.output not in self.reviews:
-            self.reviews[job.output] = Review(job, *job.review(this_machine()))
-        return self.reviews[job.output].due
-
-    def _due(self) -> list[Job]:
-        return [review.job for review in self.reviews.values() if review.due]
-
-    def _work(self, kind: type[Job] = Job) -> list[WorkItem]:
-        work = (item for r in self.reviews.values() if isinstance(r.job, kind) for item in r.work)
-        return list({item.files[0]: item for item in work}.values())
+    def _items(self, kind: type[Job] = Job) -> list[WorkItem]:
+        work = (items for job, items in self._jobs().items() if isinstance(job, kind))
+        return list({item.file: item for items in work for item in items}.values())
 
     def _all_work(self) -> list[WorkItem]:
         unit = this_machine().import_seconds
-        return [WorkItem([job.output], job.startup * unit) for job in self._due()] + self._work()
+        return [WorkItem(job.output, job.startup * unit) for job in self._jobs()] + self._items()
 
     def estimate(self) -> str:
-        counts = {"run": len(self._work(CellJob)), "task": len(self._work(TaskJob))}
-        named = [f"{n:,} {name}{'s' * (n > 1)}" for name, n in counts.items() if n]
+        counts = {"run": len(self._items(CellJob)), "task": len(self._items(TaskJob))}
+        named = [count(number, name) for name, number in counts.items() if number]
         if not named:
             return f"Nothing to train. The results are in {self.settings.results}{os.sep}"
         work = self._all_work()
-        time = duration(sum(item.seconds for item in work))
+        total = duration(sum(item.seconds for item in work))
+        total += " on one core" if self.settings.device == "cpu" else " on a modest GPU"
+        runs = (job.cell.run() for job in self._jobs() if isinstance(job, CellJob))
+        if any(run.definition is FIT for run in runs):
+            total += " plus your own `fit`"
         disk = size(sum(item.disk_bytes for item in work))
-        memory = size(1e6 * max(job.mem_mb for job in self._due()))
-        runs = (job.cell.run() for job in self._due() if isinstance(job, CellJob))
-        fits = " plus your own `fit`" * any(run.definition is FIT for run in runs)
-        where = "one core" if self.settings.device == "cpu" else "a modest GPU"
+        memory = size(1e6 * max(job.mem_mb for job in self._jobs()))
         return (
-            f"To do: {' and '.join(named)}. Roughly {time} on {where}{fits}, {disk} of disk, "
-            f"and {memory} of memory for the largest job."
+            f"To do: {' and '.join(named)}. Roughly {total}, {disk} of disk, and {memory} of "
+            "memory for the largest job."
         )
 
     @plain_errors()
-    def start(self, is_local: bool) -> None:
-        for review in self.reviews.values():
-            if is_local and review.work:
-                check_memory(review.job.mem_mb, str(review.job.output))
-        if not self._held.enter_context(locked(self.jobs.store.root / "run.lock", wait=False)):
-            raise UserError(
-                f"another run is using {self.settings.results}: wait for it, stop it, "
-                "or set results=FOLDER"
-            )
+    def start(self) -> None:
+        is_local = self.workflow.local_exec
+        for job, work in self._jobs().items():
+            if is_local and work:
+                check_memory(job.mem_mb, str(job.output))
+        self._held.enter_context(self.plan.store.in_use())
         self._sweep()
-        writes_summaries = any(isinstance(job, SummaryJob) for job in self._due())
-        if writes_summaries and (stale := begin_run(self.settings)):
+        if self._writes_summaries() and (stale := self.folder.begin_run(self.settings)):
             self.say(f"Removed from {self.folder.path}, as made from other data: {listing(stale)}")
         self._logs = self._log_times()
-        progress = Progress(self._all_work(), self.say)
+        progress = Progress(self._all_work(), self.say, is_local)
         progress.start()
         self._held.callback(progress.finished.set)
 
+    def _writes_summaries(self) -> bool:
+        return any(job.output.is_relative_to(self.folder.path) for job in self._jobs())
+
     def _sweep(self) -> None:
         """With results=. these folders may hold the user's files too, so names are matched."""
-        studies = "|".join([*PROTOCOLS, "certify", "theory", "power"])
-        sweep(self.jobs.store.root, r"(raw|data|starts|runs|checkpoints|tasks|certified)/.+")
-        sweep(self.settings.cells, rf"({studies})(-[0-9a-f]{{8}})?/.+")
+        sweep(self.plan.store.root, r"(raw|data|starts|runs|checkpoints|tasks|certified)/.+")
+        sweep(self.settings.cells, rf"({'|'.join([*PROTOCOLS, *STUDIES])})(-[0-9a-f]{{8}})?/.+")
         sweep(self.folder.path, RESERVED)
 
     def _log_times(self) -> dict[Path, int]:
         return {path: written(path) for path in self.settings.logs.rglob("*.log")}
 
     def _new_logs(self) -> dict[Path, str]:
-        paths = [path for path, time in self._log_times().items() if time != self._logs.get(path)]
+        paths = [path for path, when in self._log_times().items() if when != self._logs.get(path)]
         return {path: path.read_text(encoding="utf-8", errors="replace") for path in sorted(paths)}
 
     def succeed(self) -> None:
-        """The jobs that write the report leave its summary in their logs."""
+        """Print what the jobs that wrote the report left in their logs, each line once."""
         with self._held:
-            folder = self.settings.logs / self.settings.output.name
-            texts = [text for path, text in self._new_logs().items() if path.parent == folder]
+            folder, logs = self.settings.logs / self.settings.output.name, self._new_logs()
+            last = ["model_section", "html"]
+            paths = [path for path in logs if path.parent == folder]
+            paths.sort(key=lambda path: last.index(path.stem) if path.stem in last else -1)
+            texts = [logs[path] for path in paths]
             for place, text in enumerate(texts):
                 later = {line for other in texts[place + 1 :] for line in other.splitlines()}
                 lines = [line for line in text.splitlines() if not line or line not in later]
@@ -148,18 +152,29 @@ class Monitor:
             }
             for path, error in errors.items():
                 self.say(f"{error}Its log is {path}")
-            if not errors:
-                self.say("No job left a message. On a cluster, see the logs under .snakemake/")
-            elif any(isinstance(r.job, SummaryJob) and r.job.cells for r in self.reviews.values()):
+            if shutil.disk_usage(self.settings.results).free < FULL_DISK_BYTES:
+                self.say(f"The disk that holds {self.settings.results} is full: free some space.")
+            elif errors and self._writes_tables():
                 self._write_unfinished()
                 self.say(f"The tables so far are in {self.settings.output}{os.sep}")
+            elif not errors:
+                where = (
+                    ""
+                    if self.workflow.local_exec
+                    else " If a job failed, see the logs under .snakemake/"
+                )
+                self.say(f"The run was stopped before it finished.{where}")
             self.say("Finished runs are kept: the same command carries on from here.")
+
+    def _writes_tables(self) -> bool:
+        names = {"runs.csv", *(f"table{number}.md" for number in (1, 2, 3, 4))}
+        return any(job.output.name in names for job in self._jobs())
 
     def _write_unfinished(self) -> None:
         from wasspac.report import build, runs_table
 
-        cells, folder = self.jobs.grid.cells, self.jobs.folder
-        finished = {c for c in cells if CellJob(self.settings, folder / c.path, c).is_whole()}
-        runs = runs_table.from_cells(cells, folder, finished)
+        runs = runs_table.from_finished_cells(self.plan.grid.cells, self.settings.cells)
+        for group in ("tables", "compare", "report"):  # or these files would pass for finished ones
+            self.summaries.forget(group)
         with self.folder.writing("run"):
             build.build(runs, self.settings.output, origin_of(self.settings))

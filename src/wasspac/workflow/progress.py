@@ -1,5 +1,6 @@
 """The estimate before a run, and progress during it, both weighted by work."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -18,16 +19,17 @@ def size(count: float) -> str:
     return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{max(1, count / 1e6):.0f} MB"
 
 
-def time_left(history: list[tuple[float, float]]) -> float | None:
+def time_left(history: list[tuple[float, float]], at_most: float = math.inf) -> float | None:
     """Seconds to go, from readings of the seconds spent and the share of the work done.
 
     The pace counts from the first work seen: compiling and queueing come before it, and only once.
+    A long job shows no progress until it ends, so a pace needs a tenth of the work behind it.
     """
     spent, share = history[-1]
     since, start = next((reading for reading in history if reading[1] > 0), history[-1])
-    if share - start < 0.01 or share == 1:
+    if share - start < 0.1 or share == 1:
         return None
-    return (spent - since) * (1 - share) / (share - start)
+    return min(at_most, (spent - since) * (1 - share) / (share - start))
 
 
 def written(path: Path) -> int:
@@ -41,9 +43,12 @@ def written(path: Path) -> int:
 class Progress(threading.Thread):
     """Watches the files that the jobs will write, so it works wherever they run."""
 
-    def __init__(self, work: Sequence[WorkItem], say: Callable[[str], None]) -> None:
+    def __init__(
+        self, work: Sequence[WorkItem], say: Callable[[str], None], is_local: bool
+    ) -> None:
         super().__init__(daemon=True)
-        self.work = {item.files[0]: item.seconds for item in work}
+        self.is_local = is_local
+        self.work = {item.file: item.seconds for item in work}
         self.before = {path: written(path) for path in self.work}
         self.say, self.finished = say, threading.Event()
 
@@ -55,6 +60,8 @@ class Progress(threading.Thread):
             share, spent = 1 - sum(left.values()) / total, time.monotonic() - began
             line = f"{share:4.0%} of the work, {duration(spent)} spent"
             history.append((spent, share))
-            if (to_go := time_left(history)) is not None:
+            # Off a cluster's queue, the rest should not take over twice its estimate for one core.
+            at_most = 2 * sum(left.values()) if self.is_local else math.inf
+            if (to_go := time_left(history, at_most)) is not None:
                 line += f", about {duration(to_go)} left"
             self.say(line)

@@ -1,12 +1,11 @@
 """What a job asks of a cluster."""
 
-import dataclasses
 import math
 from collections.abc import Callable
 from typing import Any
 
 from wasspac.config.settings import Settings
-from wasspac.workflow.wildcards import Lookup, Wildcards
+from wasspac.workflow.plan import Lookup, Wildcards
 
 SHORT_SECONDS = 30
 """Jobs shorter than this are submitted in groups."""
@@ -25,7 +24,9 @@ def request(job: Lookup, settings: Settings, trains: bool = False) -> dict[str, 
     place = {"account": settings.account, "partition": settings.partition}
     named = {key: value for key, value in place.items() if value}
     gpu = trains and settings.device != "cpu"
-    flags = [f"--{key}={value}" for key, value in named.items()] + ["--gpus=1"] * gpu
+    flags = [f"--{key}={value}" for key, value in named.items()]
+    if gpu:
+        flags.append("--gpus=1")
     return {
         "mem_mb": mem_mb,
         "runtime": runtime,
@@ -33,11 +34,6 @@ def request(job: Lookup, settings: Settings, trains: bool = False) -> dict[str, 
         **{f"slurm_{key}": value for key, value in named.items()},
         **({"gpu": 1} if gpu else {}),
     }
-
-
-def on_node(settings: Settings) -> Settings:
-    """A cluster gives a job one GPU, and numbers it 0 whichever it is."""
-    return dataclasses.replace(settings, device=settings.device.partition(":")[0])
 
 
 def if_short(job: Lookup, group: str) -> Callable[[Wildcards], str | None]:

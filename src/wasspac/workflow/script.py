@@ -1,19 +1,20 @@
-"""What surrounds every rule's script: one thread, its log, a lock, and its outputs' checksums."""
+"""What surrounds every rule's script: its settings, one thread, its log, and its errors."""
 
 import gc
 import os
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from wasspac.config.settings import Settings
 from wasspac.errors import describe
-from wasspac.files import locked
+from wasspac.runs.folder import OutputFolder
 
 FAILED = "wasspac: error in "
-"""Begins the last part of a failed job's log."""
+"""The last part of a failed job's log begins with this."""
 
 
 def use_one_thread() -> None:
@@ -26,23 +27,27 @@ def use_one_thread() -> None:
 
 
 @contextmanager
-def running(snakemake: Any) -> Iterator[Any]:
-    """Yields the rule's job."""
-    job, terminal = snakemake.params.job, os.dup(sys.stderr.fileno())
+def running(snakemake: Any) -> Iterator[tuple[Settings, Path]]:
+    """Yield the run's settings, and the path of the job's first output."""
+    terminal, outputs = os.dup(sys.stderr.fileno()), [Path(path) for path in snakemake.output]
     with Path(snakemake.log[0]).open("w") as log:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(log.fileno(), stream.fileno())
     sys.stdout.reconfigure(encoding="utf-8", line_buffering=True)  # type: ignore[union-attr]
-    outputs = [Path(path) for path in snakemake.output]
     use_one_thread()
     gc.set_threshold(100_000)  # imports make many objects, and none is garbage
     try:
-        # Waits for a twin, such as one that a killed Snakemake left, and finds its work done.
-        with locked(job.lock), job.writing(outputs):
-            yield job
-            job.finish(outputs)
+        settings = Settings.from_config(snakemake.config)
+        with ExitStack() as around:
+            if outputs[0].is_relative_to(settings.output):
+                folder = OutputFolder(settings.output)
+                folder.begin_run(settings)  # in a module of another workflow, no handler has
+                around.enter_context(folder.writing("run", outputs))
+            yield settings, outputs[0]
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None
     except Exception as error:
-        message = f"{FAILED}{snakemake.rule} ({job.output}): {describe(error)}\n"
+        message = f"{FAILED}{snakemake.rule} ({outputs[0]}): {describe(error)}\n"
         try:
             print(traceback.format_exc(), message, sep="", end="")
         except OSError:  # the disk is full

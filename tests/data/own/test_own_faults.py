@@ -9,6 +9,7 @@ import pytest
 
 from support import ROOT, compute, grid_of
 from wasspac.bounds.recipe import certify
+from wasspac.data import dataset
 from wasspac.data.own import Encoder, Source, load, load_features
 from wasspac.data.own_rows import OwnRows
 from wasspac.errors import UserError
@@ -208,19 +209,14 @@ def test_a_refusal_gives_the_true_size_and_a_limit_that_works(row, write, tmp_pa
     assert Trainer(grid.settings).rows(grid.datasets[0]).x.shape[0] == 13_000
 
 
-def test_an_earlier_misreading_in_the_store_is_not_reused(tmp_path):
-    def data():
-        return grid_of(results=tmp_path, data=CASES / "versions.csv").datasets[0]
+def test_a_new_way_of_reading_gives_only_users_data_new_keys(monkeypatch):
+    def keys():
+        grid = grid_of(data=CASES / "versions.csv", datasets="yeast")
+        return [data.key for data in grid.datasets]
 
-    first = data()
-    stored = Trainer(grid_of(results=tmp_path).settings).prepare(first)
-    as_released = {key: value for key, value in stored.record().items() if key != "reading"}
-    arrays = stored.arrays()
-    stored.save(as_released, arrays)
-    assert data().key == first.key and "reading" in stored.record()
-    stored.save(as_released, arrays | {"y": arrays["y"].clip(1)})
-    assert first.key != data().key == data().key
-    assert stored.arrays()["y"].min() == 1
+    before = keys()
+    monkeypatch.setattr(dataset, "READING_VERSION", dataset.READING_VERSION + 1)
+    assert [old == new for old, new in zip(before, keys(), strict=True)] == [True, False]
 
 
 def test_a_frequent_label_na_is_not_dropped_without_asking():

@@ -55,6 +55,11 @@ class Draws:
     def joins_rows(self) -> bool:
         return self.count < len(self.codes)
 
+    @property
+    def row_weight(self) -> float:
+        """How many independent rows one row is worth, by Kish's effective sample size."""
+        return float(len(self.codes) / np.square(np.bincount(self.codes)).sum())
+
     def column_absent_from(self, x: Any) -> str | None:
         """Return the subject column's name, or None if the features x still include that column."""
         return None if self.column in [*map(str, getattr(x, "columns", ()))] else self.column

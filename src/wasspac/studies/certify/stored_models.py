@@ -49,7 +49,9 @@ def find(folder: Path, kind: str, dataset: str | None, seed: int) -> TrainedMode
             raise UserError(f"set {name}= to one of: {', '.join(map(str, choices))}")
     stored = Store.under(folder.resolve().parent).certified(found[0]["stored"])
     if not stored.is_whole():
-        raise UserError(f"{stored.files[0]} is missing or damaged: run `certify` again")
+        raise UserError(
+            f"{stored.files[0]} is missing or damaged: run `certify` again with --forceall"
+        )
     if reason := stored.record().get("refusal"):
         raise UserError(f"{found[0]['dataset']} has no certified model: {reason}")
     model = load_model(stored.files[1])

@@ -1,0 +1,98 @@
+"""From a path under `<results>/cells/` back to the variant and the cell that it stands for."""
+
+import json
+import re
+from pathlib import Path
+
+from wasspac.config.hyperparameters import PAPER_EPSILONS, Hyperparameters, parse_epsilon
+from wasspac.config.keys import keys_of
+from wasspac.config.preparation import Preparation
+from wasspac.config.settings import PAPER_METHODS, Settings
+from wasspac.data.catalogue import DATASETS
+from wasspac.data.survey import own_data
+from wasspac.errors import UserError, unknown
+from wasspac.learn.methods import BUILT_IN, DEFINITIONS
+from wasspac.learn.plugins import plugins_in
+from wasspac.runs.cells import Cell, Variant, in_path
+from wasspac.runs.records import IncompleteError
+
+SETTINGS_FILE, DATA_FILE = "settings.json", "data.json"
+_LEVELS = r"(K[1-9]\d*/)?(eps_[^/]+/)?"
+_OTHER_STEMS = [method.stem for name, method in BUILT_IN.items() if name not in PAPER_METHODS]
+OTHER_CELL = rf"plugin/{_LEVELS}\w+|{_LEVELS}({'|'.join(_OTHER_STEMS)})"
+"""The end of a path that belongs to none of the rules for the paper's methods."""
+_CELL = re.compile(
+    r"(?P<dataset>[^/]+)/(?P<model>linear|nn)/(?P<plugin>plugin/)?(K(?P<K>\d+)/)?"
+    r"(eps_(?P<epsilon>[^/]+)/)?(?P<stem>\w+)(\.(?P<shard>\d+))?\.csv"
+)
+
+
+def read_variant(folder: Path, settings: Settings) -> Variant:
+    """The variant that a folder's `settings.json` spells out.
+
+    A job reads that file, and so need not plan the whole grid. `settings` say where the user's
+    data and plugin are.
+    """
+    try:
+        saved = json.loads((folder / SETTINGS_FILE).read_bytes())
+        hyperparameters = Hyperparameters(
+            **{f.name: saved[f.name] for f in keys_of(Hyperparameters)}
+        )
+        preparation = Preparation(**{f.name: saved[f.name] for f in keys_of(Preparation)})
+    except (ValueError, KeyError):
+        raise IncompleteError(folder / SETTINGS_FILE) from None
+    file = plugin = None
+    if "data" in saved:
+        (source,) = (source for source in settings.data if source.name == saved["data"])
+        file = own_data(source, preparation, saved["data_fingerprint"])[0]
+    if "method" in saved:
+        plugin = plugins_in(settings.plugin or "").get(saved["method"])
+    device = "cpu" if saved["device"] == "cpu" else settings.device
+    runs = saved["seeds"], saved["replicas"], saved["backend"], device
+    variant = Variant(saved["protocol"], hyperparameters, preparation, *runs, file, plugin)
+    if variant.name != folder.name:
+        raise UserError(
+            f"the plugin or wasspac's code changed during the run, or {folder / SETTINGS_FILE} was "
+            "edited: repeat the command, and delete that file if this happens again"
+        )
+    return variant
+
+
+def dataset_at(variant: Variant, folder: str) -> str:
+    """The name of the dataset that has this folder."""
+    names = [variant.file.name] if variant.file else DATASETS
+    by_folder = {in_path(name): name for name in names}
+    if folder not in by_folder:
+        raise unknown("dataset", folder, by_folder)
+    return by_folder[folder]
+
+
+def cell_at(variant: Variant, path: Path) -> Cell:
+    """The cell with this path in the variant's folder. It need not be one of the grid's."""
+    absent = UserError(f"{variant.name} has no cell {path}: `-n` lists those of a configuration")
+    if not (parts := _CELL.fullmatch(path.as_posix())):
+        raise absent
+    kinds = {definition.stem: kind for kind, definition in DEFINITIONS.items()}
+    kind = variant.plugin.base if variant.plugin and parts["plugin"] else kinds.get(parts["stem"])
+    if kind is None:
+        raise absent
+    K, shard = (int(parts[name]) if parts[name] else None for name in ("K", "shard"))
+    spellings = {in_path(name): name for name in PAPER_EPSILONS}
+    epsilon = parts["epsilon"] and parse_epsilon(spellings.get(parts["epsilon"], parts["epsilon"]))
+    dataset = dataset_at(variant, parts["dataset"])
+    cell, tags = (
+        Cell(variant, dataset, parts["model"], kind, K, epsilon, shard),
+        DEFINITIONS[kind].tags,
+    )
+    cell.run().data.check_priors(K or 1, "K")
+    has_levels = ("blocks" in tags, "epsilon" in tags) == (K is not None, epsilon is not None)
+    is_known_shard = shard is None or cell in cell.priors()
+    if not (has_levels and is_known_shard and cell.path == variant.name / path):
+        raise absent
+    return cell
+
+
+def read_cell(output: Path, settings: Settings) -> Cell:
+    """The cell that a job must write to `output`."""
+    folder = settings.cells / output.relative_to(settings.cells).parts[0]
+    return cell_at(read_variant(folder, settings), output.relative_to(folder))

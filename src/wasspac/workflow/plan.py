@@ -1,0 +1,159 @@
+"""From a path to the job that writes it, and to the inputs that a rule's patterns cannot name."""
+
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from wasspac.config.settings import Settings
+from wasspac.data.catalogue import DATASETS, IMAGE_SETS, file_named, files_of
+from wasspac.errors import UserError, plain_errors, unknown
+from wasspac.files import SCRATCH
+from wasspac.report import contents
+from wasspac.runs.cell_paths import DATA_FILE, cell_at, dataset_at
+from wasspac.runs.cells import Cell
+from wasspac.runs.grid import Grid
+from wasspac.runs.model_candidates import baselines, candidates, model_files
+from wasspac.runs.store import Store
+from wasspac.studies import STUDIES
+from wasspac.studies.task import Task
+from wasspac.workflow.jobs import CellJob, DataJob, Job, ModelJob, TaskJob
+
+Wildcards = Any
+Lookup = Callable[[Wildcards], Job]
+RETRAIN = SCRATCH / "retrain"
+"""Under `retrain=true` this file is written anew, and is an input of the first jobs."""
+
+
+class Planner:
+    """What a configuration asks for.
+
+    A bad path or setting that only a target reveals ends the run as others do, with one line.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.store = settings, Store.under(settings.results)
+        self.tasks, self.job_at = cache(self._tasks), cache(self._job_at)
+
+    @property
+    def has_grid(self) -> bool:
+        """This is false if a dataset is one that only the experiments on power take."""
+        return not set(self.settings.datasets) & (set(IMAGE_SETS) - set(DATASETS))
+
+    @cached_property
+    def grid(self) -> Grid:
+        return Grid(self.settings)
+
+    def _tasks(self, study: str) -> dict[Path, Task]:
+        """The study's tasks, by their paths under `<results>/cells/`."""
+        if self.settings.sweep:
+            key = self.settings.sweep[0][0]
+            raise UserError(f"{key} has several values, which only `compare` takes: give one")
+        return {task.path: task for task in STUDIES[study].tasks(self.settings)}
+
+    def task_at(self, output: Path) -> Task:
+        path = output.relative_to(self.settings.cells)
+        tasks = self.tasks(path.parts[0])
+        if path not in tasks:
+            raise unknown("task", str(path), map(str, tasks))
+        return tasks[path]
+
+    def model_at(self, output: Path) -> ModelJob:
+        if output not in self._model_files:
+            raise UserError(
+                f"these settings give no {output}: it needs data=FILE, a method that leaves "
+                "weights, and rows that are not a stream. Each of several files has models/NAME.npz"
+            )
+        cells, dataset = self.grid.cells, self._model_files[output]
+        return ModelJob(output, candidates(cells, dataset), baselines(cells, dataset))
+
+    def _job_at(self, output: Path) -> Job:
+        if not output.is_relative_to(self.settings.cells):
+            is_model = output.suffix == ".npz" and output.is_relative_to(self.settings.output)
+            return self.model_at(output) if is_model else Job(output)
+        folder, *rest = output.relative_to(self.settings.cells).parts
+        if folder in STUDIES:
+            return TaskJob(output, self.task_at(output))
+        variant = self.grid.variant(folder)
+        if len(rest) == 1:
+            return Job(output)
+        if rest[1] == DATA_FILE:
+            return DataJob(output, variant, dataset_at(variant, rest[0]))
+        return CellJob(output, cell_at(variant, Path(*rest)))
+
+    def job(self, pattern: str) -> Lookup:
+        """A function from wildcards to the job whose output has this pattern."""
+        folders = {"<cells>": self.settings.cells, "<preset>": self.settings.output}
+        folder, _, rest = pattern.partition("/")
+
+        @plain_errors()
+        def lookup(wildcards: Wildcards) -> Job:
+            return self.job_at(folders[folder] / rest.format_map(dict(wildcards.items())))
+
+        return lookup
+
+    def inputs_of(self, job: Lookup) -> Callable[[Wildcards], list[str]]:
+        """A function that gives a job's raw files, priors, or other cells."""
+
+        again = [str(RETRAIN)] if self.settings.retrain else []
+
+        def inputs(wildcards: Wildcards) -> list[str]:
+            match job(wildcards):
+                case DataJob(variant=variant, dataset=dataset):
+                    return [] if variant.file else self._raw(dataset)
+                case CellJob(cell=cell):
+                    return self._paths(cell.priors())
+                case TaskJob(task=task):
+                    return (
+                        self._paths([task.cell]) if task.cell else self._raw(task.dataset) + again
+                    )
+                case ModelJob(candidates=cells):
+                    return self._paths(cells)
+            return again
+
+        return inputs
+
+    @plain_errors()
+    def check_raw_file(self, wildcards: Wildcards) -> list[str]:
+        """A download has no inputs, but its path must be one of the catalogue's."""
+        file_named(wildcards.dataset, wildcards.file)
+        return []
+
+    def tasks_of(self, study: str) -> Callable[[Wildcards], list[str]]:
+        return plain_errors()(lambda _: self._paths(self.tasks(study).values()))
+
+    @plain_errors()
+    def all_cells(self, _: Wildcards) -> list[str]:
+        return self._paths(self.grid.cells)
+
+    @plain_errors()
+    def cells_of_table(self, wildcards: Wildcards) -> list[str]:
+        return self._paths(contents.cells_of_table(int(wildcards.n), self.grid.cells))
+
+    @plain_errors()
+    def models(self, _: Wildcards) -> list[str]:
+        return list(map(str, self._model_files))
+
+    @plain_errors()
+    def figures(self, _: Wildcards) -> list[str]:
+        return self._figures(contents.figures_of(self.grid.cells))
+
+    @plain_errors()
+    def figures_compared(self, _: Wildcards) -> list[str]:
+        return self._figures(f"compare_{key}" for key in contents.compared_keys(self.grid.cells))
+
+    @cached_property
+    def _model_files(self) -> dict[Path, str]:
+        """The dataset of each model's file."""
+        files = model_files(self.grid.cells).items()
+        return {self.settings.output / path: dataset for dataset, path in files}
+
+    def _paths(self, items: Iterable[Cell | Task]) -> list[str]:
+        return list(dict.fromkeys(str(self.settings.cells / item.path) for item in items))
+
+    def _raw(self, dataset: str | None) -> list[str]:
+        return [str(self.store.raw(f.dataset) / f.name) for f in files_of(dataset or "")]
+
+    def _figures(self, names: Iterable[str]) -> list[str]:
+        folder = self.settings.output / "figures"
+        return [str(folder / f"{name}.{kind}") for name in names for kind in ("png", "pdf")]

@@ -1,0 +1,72 @@
+"""Every place where wasspac reaches into Snakemake, each with the fault or the gap that forces it.
+
+`tests/workflow/test_workarounds.py` has a test of each fault, which fails once it is repaired.
+"""
+
+import shlex
+import sys
+import threading
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+
+def quote_python() -> None:
+    """Fault: `script:` starts Python by its path without quoting it."""
+    if Path(sys.executable).exists():
+        sys.executable = shlex.quote(sys.executable)
+
+
+def bound_threads(workflow: Any) -> None:
+    """Fault: the scheduler starts a timer on every pass, and each timer causes another pass.
+
+    So its threads grow with the finished jobs. Here it gets one timer at a time, which keeps the
+    limit on a cluster's submissions working.
+    """
+    scheduler, is_waiting = workflow.scheduler, threading.Event()
+
+    def wake() -> None:
+        is_waiting.clear()
+        scheduler._open_jobs.release()
+
+    def wake_later(delay: float) -> None:
+        if not is_waiting.is_set():
+            is_waiting.set()
+            timer = threading.Timer(delay, wake)
+            timer.daemon = True
+            timer.start()
+
+    scheduler._schedule_reevalutation = wake_later  # sic
+
+
+def written_config() -> dict[str, str]:
+    """Fault: `--config` reads `01` as 1 and `1.10` as 1.1. This gives the values as typed."""
+    values, is_config = {}, False
+    for word in sys.argv[1:]:
+        if word.startswith("-"):
+            is_config = word in ("--config", "-C")
+        elif is_config:
+            key, _, values[key] = word.partition("=")
+    return values
+
+
+def written_paths() -> list[str]:
+    """Gap: a Snakefile is read before its targets are known. This gives the paths as typed."""
+    pairs = pairwise(sys.argv)
+    return [word for before, word in pairs if "/" in word and not before.startswith("--report")]
+
+
+def targets(workflow: Any) -> list[str]:
+    """Gap: an input function has no documented way to see what the command asked for."""
+    return sorted(map(str, workflow.dag_settings.targets or ()))
+
+
+def outputs_to_make(workflow: Any) -> list[Path]:
+    """Gap: a handler is not told which jobs will run. This gives the first output of each."""
+    jobs = workflow.dag.needrun_jobs(exclude_finished=False)
+    return [Path(job.output[0]) for job in jobs if job.output]
+
+
+def will_run(workflow: Any) -> bool:
+    """Gap: an input function is not told whether jobs will run, or will only be shown."""
+    return workflow.executor_plugin is not None and not workflow.dryrun

@@ -1,0 +1,69 @@
+"""Edited code, in wasspac or behind a plugin, never gives or stores a stale number."""
+
+import json
+import os
+import shutil
+
+import pandas as pd
+import pytest
+
+from support import ROOT, jobs_by_rule, stamps, wasspac
+from wasspac import code_digest
+
+CONFIG = ["--config", "preset=linear", "datasets=tictactoe", "methods=erm"]
+
+
+def test_the_released_digests_are_those_of_this_code():
+    advice = "If the golden tests pass, renew the digests: python -m wasspac.code_digest"
+    assert code_digest.edits(*code_digest.PARTS) == {}, advice
+    assert list(json.loads(code_digest.RELEASED_FILE.read_text())) == list(code_digest.PARTS)
+
+
+def test_an_edit_trains_afresh_and_is_forgotten_when_undone(tmp_path):
+    shutil.copytree(
+        ROOT / "src/wasspac", tmp_path / "src/wasspac", ignore=shutil.ignore_patterns("*.pyc")
+    )
+    for name in ("rules", "scripts", "profiles", "envs"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    shutil.copy(ROOT / "Snakefile", tmp_path)
+
+    def erm(*more):
+        env = os.environ | {"PYTHONPATH": str(tmp_path / "src")}
+        wasspac(tmp_path, "run", "diff", *CONFIG, *more, env=env)
+        (run,) = pd.read_csv(tmp_path / "results/linear/runs.csv", dtype=str).itertuples()
+        return run, "not comparable" in (tmp_path / "results/linear/diff.csv").read_text()
+
+    (released, is_apart), stored = erm(), stamps(tmp_path / "results/store")
+    source = (path := tmp_path / "src/wasspac/learn/baselines.py").read_text()
+    path.write_text(
+        source.replace("minimise(S, Objective())[0]", "Weights(S.backend.model.start())")
+    )
+    edited, is_edit_apart = erm("retrain=true")
+    assert (edited.key, edited.test) != (
+        released.key,
+        released.test,
+    ) and '"code"' in edited.settings
+    assert is_edit_apart and not is_apart
+    assert stored.items() < stamps(tmp_path / "results/store").items()
+    path.write_text(source)
+    assert erm()[0][:8] == released[:8] and edited.test != released.test
+
+
+def test_editing_a_module_that_a_plugin_imports_reruns_its_methods_alone(tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/helper.py").write_text("from constants import ANSWER\n")
+    (tmp_path / "mine/plugin.py").write_text(
+        "from wasspac import Method\n"
+        "def fit(x, y, seed):\n"
+        "    import helper\n"
+        "    return lambda rows: 0 * rows[:, 0] + helper.ANSWER\n"
+        "METHODS = [Method('constant', fit=fit)]\n"
+    )
+    risks = []
+    for answer in ("0", "1  # longer"):
+        (tmp_path / "mine/constants.py").write_text(f"ANSWER = {answer}\n")
+        text = wasspac(
+            tmp_path, "run", "runs", *CONFIG, "methods=erm,constant", "plugin=mine/plugin.py"
+        )
+        risks.append(pd.read_csv(tmp_path / "results/linear/runs.csv").test[0])
+    assert sum(risks) == pytest.approx(1) and "erm" not in jobs_by_rule(text)
