@@ -1,4 +1,4 @@
-"""A plugin: name this file with `plugin=`, as docs/own-data.md shows."""
+"""A plugin: name this file with `plugin=`, as docs/experiments.md shows."""
 
 from collections.abc import Callable
 

@@ -18,6 +18,7 @@ from wasspac.studies import certify
 
 ROOT = Path(__file__).parents[2]
 MANUAL = ROOT / "docs/certificates.md"
+RESULTS = ROOT / "docs/results/certificates.md"
 
 
 @pytest.fixture(scope="module")
@@ -50,8 +51,8 @@ def test_no_test_error_is_implausible_under_its_certificate(reference):
 
 
 @pytest.mark.parametrize("features", ["fixed", "learned"])
-def test_the_manual_quotes_the_reference(studies, features):
-    section = MANUAL.read_text().split(f"### With {features} features")[1]
+def test_the_results_page_quotes_the_reference(studies, features):
+    section = RESULTS.read_text().split(f"### With {features} features")[1]
     medians = studies[features].groupby(["dataset", "kind"]).bound.median()
     for name in DATASETS:
         line = re.search(rf"^\| {name} .*", section, re.MULTILINE)[0]
@@ -84,9 +85,10 @@ def test_the_manuals_example(tmp_path, monkeypatch, capsys):
 
     capsys.readouterr()
     exec(library, names := {})
+    output = capsys.readouterr().out
+    assert re.sub(r"\d+", "N", output) == re.sub(r"\d+", "N", printed)
     found, quoted = (
-        [float(number) for number in re.findall(r"≤ ([\d.]+)", text)]
-        for text in (capsys.readouterr().out, printed)
+        [float(number) for number in re.findall(r"≤ ([\d.]+)", text)] for text in (output, printed)
     )
     assert len(found) == 3 and found == pytest.approx(quoted, abs=0.02)
 

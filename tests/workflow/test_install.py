@@ -122,8 +122,26 @@ def test_results_stored_by_release_0_1_still_open(tmp_path):
     assert pd.read_csv(tmp_path / "again.csv").equals(pd.read_csv(tmp_path / "predictions.csv"))
 
 
-def test_the_docs_list_every_key_and_their_links_resolve():
+def test_the_docs_list_every_key():
     assert key_reference.markdown() in (ROOT / "docs" / "configuration.md").read_text()
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        for link in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
-            assert (page.parent / link).exists(), f"{page.name}: {link}"
+
+
+def prose_of(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
+def anchors_of(page):
+    """Return the anchors that GitHub gives to the page's headings."""
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_the_links_in_the_docs_resolve():
+    broken = []
+    for page in (ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/**/*.md")):
+        for link in re.findall(r"\]\((?!http)([^)]+)\)", prose_of(page)):
+            path, _, anchor = link.partition("#")
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.relative_to(ROOT)}: {link}")
+    assert not broken
