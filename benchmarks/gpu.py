@@ -42,17 +42,18 @@ SHORT: dict[str, Any] = {
     "alphas": 0.2,
     "epsilons": "1/sqrt(m)",
     "epochs": 5,
+    "online_rows": 5,
+    "preset": "paper",
 }
-SHORT |= {"online_rows": 5, "preset": "paper"}
 SMALL = {"width": 16, "datasets": "pendigits"}
 TOLERANCE = 1e-3
 ROWS = 3200
 STREAMS = 8
-"""As many as CUDA has hardware queues, by default."""
+"""The number of CUDA streams, which equals CUDA's default number of hardware queues."""
 
 
 def check(device: str) -> str:
-    """Every method, cut short, on both models: the stacked backend against the fused one."""
+    """Compare the stacked and fused backends on short runs of every method and both models."""
     found = []
     with tempfile.TemporaryDirectory() as folder:
         for engine in ({"backend": "fused"}, {"backend": "stacked", "device": device}):
@@ -66,7 +67,7 @@ def check(device: str) -> str:
 
 
 def least(call: Callable[[], object], device: str) -> float:
-    """Leaves out the first call, which compiles and records."""
+    """Return the least time of three calls, after a first call that compiles and records."""
     times = []
     for _ in range(4):
         began = time.perf_counter()
@@ -92,7 +93,7 @@ def step_seconds(
     online: bool = False,
     loss: Callable[..., Any] | None = None,
 ) -> float:
-    """Of one step of a whole stack, on random rows."""
+    """Time one step of all the members of a stack, on random rows."""
     random, hyperparameters = np.random.default_rng(0), network.hyperparameters
     x = random.random((ROWS, network.sizes[0]), np.float32) / network.sizes[0] ** 0.5
     backend = open_backend(name, network, hyperparameters, device, loss)
@@ -110,18 +111,16 @@ def step_seconds(
 
 
 def projected(run: Run, device: str, most: int) -> float:
-    """A step's time is taken as linear in the size of its stack, and in K up to `most`."""
+    """Project a run's time. A step is taken as linear in the stack size, and in K up to `most`."""
     step = partial(step_seconds, "stacked", device, drawn(run.network()))
-    steps, anchors = (
-        run.definition.steps(run.hyperparameters, run.data.m),
-        run.definition.anchors(run.K or 0),
-    )
+    steps = run.definition.steps(run.hyperparameters, run.data.m)
+    anchors = run.definition.anchors(run.K or 0)
     if run.is_online:
         return steps * step(anchors=anchors, online=True)
     if run.is_prior:
         members = len(run.stack())
-        whole = np.interp(members, [1, STACK_SIZE], [step(), step(members=STACK_SIZE)])
-        return steps * float(whole) / members
+        stack_step = np.interp(members, [1, STACK_SIZE], [step(), step(members=STACK_SIZE)])
+        return steps * float(stack_step) / members
     ends = [step(anchors=2), step(anchors=most)] if anchors else [step()] * 2
     return steps * float(np.interp(anchors, [2, most], ends))
 
@@ -159,15 +158,15 @@ def table(device: str, small: dict[str, Any]) -> Table:
 
 
 def train(settings: Settings) -> None:
-    """The cells that share priors go one after another, the dearest first.
+    """Train the cells in groups that share priors, with the most expensive group first.
 
-    A GPU takes several such groups at once, each on a stream of its own, so that one's products
-    overlap another's memory traffic.
+    A GPU takes several groups at once, each on a stream of its own, so that the matrix products of
+    one group overlap the memory traffic of another.
     """
     trainer, folder, device = Trainer(settings), settings.cells, settings.device
     groups: dict[object, list[Cell]] = {}
     for cell in Grid(settings).cells:
-        groups.setdefault((*cell.priors(),) or cell, []).append(cell)
+        groups.setdefault(tuple(cell.priors()) or cell, []).append(cell)
 
     def size(cells: list[Cell]) -> float:
         return sum(cost.seconds(run) for c in (*cells[0].priors(), *cells) for run in c.runs())

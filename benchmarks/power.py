@@ -32,7 +32,7 @@ def row(name: str, plain: float, fast: float) -> list[str]:
 
 
 def moves(x: torch.Tensor, y: torch.Tensor) -> Iterator[list[str]]:
-    """The cached side pays for all of a chain: building the cache, proposals and updates."""
+    """Time a move. The cached sampler's time includes building the cache, proposals and updates."""
     model = networks.shallow()
     cached.sample(model, x[:10], y[:10], moves=1000, seed=0)  # compiles
     began = time.process_time()
@@ -41,15 +41,15 @@ def moves(x: torch.Tensor, y: torch.Tensor) -> Iterator[list[str]]:
 
     parts = x.split(256)  # faster than one pass over all rows
     features = torch.cat([model[:-1](part) for part in parts])
-    whole = seconds(lambda: cross_entropy(torch.cat([model(part) for part in parts]), y).sum())
+    full = seconds(lambda: cross_entropy(torch.cat([model(part) for part in parts]), y).sum())
     last = seconds(lambda: cross_entropy(model[-1](features), y).sum())
-    yield row("A move, against rerunning the network", whole, move)
-    mixed = CONVOLUTION_SHARE * whole + (1 - CONVOLUTION_SHARE) * last
+    yield row("A move, against rerunning the network", full, move)
+    mixed = CONVOLUTION_SHARE * full + (1 - CONVOLUTION_SHARE) * last
     yield row("A move, against rerunning from the changed layer", mixed, move)
 
 
 def layers() -> Iterator[list[str]]:
-    """The float side is one real convolution, without normalisation or signs."""
+    """Time packed layers against one float convolution, which has no normalisation or signs."""
     for inputs, outputs, kernel, side in [(6, 16, 5, 14), (16, 120, 5, 5), (256, 256, 3, 8)]:
         x = torch.randn(256, inputs, side, side).contiguous(memory_format=torch.channels_last)
         layer = xnor.XnorConv2d(inputs, outputs, kernel)

@@ -17,7 +17,7 @@ from wasspac.workflow.progress import duration
 
 
 def simulate(seconds: dict[Cell, float], cores: int) -> list[tuple[float, float]]:
-    """Each job's start and end, when a free core takes the first job that is ready."""
+    """Return each job's start and end, when a free core takes the first job that is ready."""
     number = {cell: i for i, cell in enumerate(seconds)}
     waiting = {
         number[cell]: (time, {number[p] for p in cell.priors()} if cell.shard is None else set())

@@ -2,7 +2,7 @@
 
 Each file is read and prepared, and Table 1's cells are trained on it, in a process of its own.
 Batch runs take STEPS steps (default 400; the paper's 20,000 take no more memory), and online runs
-are whole. Prints Markdown.
+use every row. Prints Markdown.
 """
 
 import multiprocessing

@@ -87,10 +87,8 @@ class Bench:
         return [self.data.name, step, *figures]
 
     def priors(self) -> list[list[str]]:
-        size, blocks = (
-            self.fused.backend.stack_size,
-            blocks_of(self.m, int(self.m**0.5), full=False),
-        )
+        size = self.fused.backend.stack_size
+        blocks = blocks_of(self.m, int(self.m**0.5), full=False)
         stack = [Objective(leave_out=block) for block in blocks[-size:]]
         eager = self.step(self.eager, self.eager.backend.learner(stack[0]), self.count // 5)
         products = (
@@ -140,7 +138,7 @@ def _epoch(backend: Backend, x: np.ndarray, y: np.ndarray) -> None:
 
 
 def growth(model: str) -> list[str]:
-    """An epoch of ERM on synthetic rows, and on ten times as many."""
+    """Measure how an ERM epoch's time and memory grow with ten times as many synthetic rows."""
     found, hyperparameters = [], Hyperparameters(epochs=1, width=64)
     for n in (100_000, 1_000_000):
         random = np.random.default_rng(0)

@@ -1,6 +1,6 @@
-"""A Snakemake logger, `--logger wasspac`: an estimate and progress in place of a screen a job.
+"""A Snakemake logger, `--logger wasspac`: it shows an estimate and progress, not every job.
 
-A dry run still lists every job, `--verbose` and `-p` show them in a real one, and the file under
+A dry run still lists every job, and so does a real run with `--verbose` or `-p`. The file under
 `.snakemake/log/` has everything.
 """
 
@@ -14,8 +14,13 @@ from snakemake_interface_logger_plugins.common import LogEvent
 from wasspac.errors import write_line
 
 CHATTER = {
-    *(LogEvent.WORKFLOW_STARTED, LogEvent.RESOURCES_INFO, LogEvent.PROGRESS),
-    *(LogEvent.JOB_INFO, LogEvent.GROUP_INFO, LogEvent.JOB_STARTED, LogEvent.JOB_FINISHED),
+    LogEvent.WORKFLOW_STARTED,
+    LogEvent.RESOURCES_INFO,
+    LogEvent.PROGRESS,
+    LogEvent.JOB_INFO,
+    LogEvent.GROUP_INFO,
+    LogEvent.JOB_STARTED,
+    LogEvent.JOB_FINISHED,
 }
 
 
@@ -23,7 +28,7 @@ class LogHandler(LogHandlerBase):
     writes_to_stream, writes_to_file = True, False
     has_filter = has_formatter = needs_rulegraph = False
     estimate: Callable[[], str] | None = None
-    """The Snakefile sends it, on a record."""
+    """Returns the estimate of the work. The Snakefile attaches this function to a log record."""
 
     def emit(self, record: LogRecord) -> None:
         self.estimate = getattr(record, "estimate", self.estimate)

@@ -14,7 +14,7 @@ class UserError(ValueError):
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> UserError:
-    """The error for a misspelt name, with the nearest valid choice."""
+    """Return the error for a misspelt name. It suggests the nearest valid choice."""
     valid = list(choices)
     nearest = difflib.get_close_matches(name.lower(), valid, n=1, cutoff=0)[0]
     listing = f" Choices: {', '.join(valid)}." if len(valid) <= 16 else ""
@@ -39,9 +39,9 @@ def plain_errors() -> Iterator[None]:
     try:
         try:
             yield
-        finally:  # argparse leaves by SystemExit, with its help still in the buffer
+        finally:  # argparse raises SystemExit while its help is still in the buffer
             print(end="", flush=True)
-    except BrokenPipeError:  # a reader such as `head` has had enough
+    except BrokenPipeError:  # a reader such as `head` has closed the pipe
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it at exit
         raise SystemExit(141) from None
     except (UserError, OSError, MemoryError) as error:
@@ -56,6 +56,9 @@ def warn(message: str) -> None:
 
 
 def write_line(text: str, stream: TextIO) -> None:
-    """`print` writes the newline apart, and Snakemake's logging thread can come in between."""
+    """Write the text and its newline in one call.
+
+    `print` makes two calls, and Snakemake's logging thread can write between them.
+    """
     stream.write(f"{text}\n")
     stream.flush()

@@ -17,7 +17,7 @@ import numpy as np
 from wasspac.errors import UserError, warn
 
 FORMAT = 1
-"""Version of every stored file. A release that raises it must still read the earlier ones."""
+"""The format version of stored files. A release that raises it must still read earlier formats."""
 
 SCRATCH = Path(".snakemake/wasspac")
 """Planning keeps its files here, and not among the results. They can be deleted at any time."""
@@ -35,7 +35,7 @@ class DamagedError(UserError):
 
 
 def digest(value: Any) -> str:
-    """A short, stable name for a JSON value."""
+    """Return a short, stable hash of a JSON value."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
 
 
@@ -61,9 +61,10 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def sweep(folder: Path, names: str = ".+") -> None:
-    """Remove the fragments that `atomic` left when it was killed, more than an hour ago.
+    """Remove the temporary files that a process killed inside `atomic` left over an hour ago.
 
-    `names` is a pattern of the files whose fragments those may be, relative to the folder.
+    A temporary file is removed only if its destination, relative to the folder, matches the regular
+    expression `names`.
     """
     for part in folder.glob("**/.*.part"):
         if not (match := re.fullmatch(r"\.(.+)\.[0-9a-f]{8}\.part", part.name)):
@@ -129,7 +130,10 @@ def read_arrays(path: Path) -> Arrays:
 def is_readable(path: Path) -> bool:
     """Whether a stored file exists and is intact. A warning names a damaged file."""
     try:
-        read_json(path) if path.suffix == ".json" else read_arrays(path)
+        if path.suffix == ".json":
+            read_json(path)
+        else:
+            read_arrays(path)
     except FileNotFoundError:
         return False
     except DamagedError:
@@ -140,7 +144,10 @@ def is_readable(path: Path) -> bool:
 
 @contextmanager
 def locked(path: Path, wait: bool = True) -> Iterator[bool]:
-    """Hold a lock that dies with its holder. Yields False if another process has it."""
+    """Hold a lock, which is released if this process dies.
+
+    Without `wait`, yield False if another process holds the lock.
+    """
     from filelock import FileLock, Timeout
 
     path.parent.mkdir(parents=True, exist_ok=True)

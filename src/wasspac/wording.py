@@ -5,18 +5,18 @@ from collections.abc import Iterable
 
 
 def count(number: int, noun: str) -> str:
-    """`1 row`, `2,000 rows`."""
+    """Return a number with its noun, such as `1 row` or `2,000 rows`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def quote(value: object) -> str:
-    """A cell or name in quotes, on one line, cut short if it is long."""
+    """Return a cell or name in quotes, on one line, cut short if it is long."""
     text = str(value)
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
 def listing(values: Iterable[object], most: int = 8) -> str:
-    """The first few values in quotes, and how many more there are."""
+    """Return the first few values in quotes, and how many more there are."""
     every = list(values)
     rest = f" and {len(every) - most:,} more" if len(every) > most else ""
     return ", ".join(map(quote, every[:most])) + rest
@@ -27,7 +27,7 @@ def warning(note: str) -> str:
 
 
 def case_twins(values: list[str]) -> list[str]:
-    """The values that equal another one but for letter case."""
+    """Return the values that differ from another value only in letter case."""
     groups = defaultdict(list)
     for value in values:
         groups[value.casefold()].append(value)

@@ -1,4 +1,4 @@
-"""Which model of an output folder `wasspac predict` uses. It is never one of earlier data."""
+"""Choose the model that `wasspac predict` uses. A model of earlier data is never chosen."""
 
 import os
 from dataclasses import replace
@@ -28,7 +28,7 @@ CERTIFIED = ("certificate", "dataset", "seed")
 
 
 def choose_model(folder: Path, wanted: dict[str, str], needs_probabilities: bool) -> TrainedModel:
-    """The run's final model, unless `wanted` asks for a certified one or for another run."""
+    """Return the folder's final model, unless `wanted` names a certified model or another run."""
     ledger, target = OutputFolder(folder).ledger(), "certify " if "certificate" in wanted else ""
     model, fingerprints = None, list[str]()
     if target:
@@ -57,10 +57,8 @@ def choose_model(folder: Path, wanted: dict[str, str], needs_probabilities: bool
 def _final(folder: Path, dataset: str | None) -> TrainedModel | None:
     paths = [folder / name for name in OutputFolder(folder).existing(r"model\.npz|models/.+")]
     if (folder / "model.npz") not in paths and len(paths) > 1:
-        names, paths = (
-            [p.stem for p in paths],
-            [p for p in paths if p.stem == in_path(dataset or "")],
-        )
+        names = [p.stem for p in paths]
+        paths = [p for p in paths if p.stem == in_path(dataset or "")]
         if not paths:
             raise UserError(f"add dataset=NAME, one of: {listing(names)}")
     model = load_model(paths[0]) if paths else None

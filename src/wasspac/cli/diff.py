@@ -15,8 +15,9 @@ from wasspac.runs.records import CELL
 def main(runs: Path, strict: bool, out: Path | None) -> None:
     records = at_one_point(read_runs(runs))
     cells = diff.compare(records)
-    strangers = cells[cells.paper.isna()].merge(records[records.settings == ""][CELL])
-    for cell in strangers.head(1).itertuples():
+    not_in_paper = cells[cells.paper.isna()].merge(records[records.settings == ""][CELL])
+    if not not_in_paper.empty:
+        cell = next(not_in_paper.itertuples())
         warn(
             f"the paper lacks some of these cells, such as {cell.model} {cell.dataset} "
             f"({diff.name_of(cell)}): check the spelling if it should have them"

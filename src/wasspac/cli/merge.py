@@ -18,7 +18,7 @@ from wasspac.studies.certify.gather import CERTIFICATES, gather
 
 
 def main(runs: list[Path], out: Path, sweep: str = "", baseline: str = "") -> None:
-    """A folder gives its runs and its certificates. A file gives what it holds."""
+    """Merge the paths in `runs`. A folder adds its runs and certificates, and a file its rows."""
     places = (path.parent if path.name == CERTIFICATES else path for path in runs)
     certified = [place for place in places if (place / CERTIFICATES).is_file()]
     with_runs = [path for path in runs if not _has_only_certificates(path)]
@@ -51,8 +51,8 @@ def _has_only_certificates(path: Path) -> bool:
 
 
 def _merged_runs(paths: Sequence[Path], keys: list[str], baselines: list[str]) -> pd.DataFrame:
-    if strangers := [key for key in keys if key not in RELEASED]:
-        raise unknown("training or data key", strangers[0], RELEASED)
+    if invalid := [key for key in keys if key not in RELEASED]:
+        raise unknown("training or data key", invalid[0], RELEASED)
     merged = runs_table.merge([read_runs(path, keys) for path in paths], keys)
     if absent := [method for method in baselines if method not in set(merged.method)]:
         raise unknown("method among these runs", absent[0], merged.method.unique())

@@ -1,4 +1,4 @@
-"""The `wasspac` command: its arguments. Each command is the `main` of a module beside this."""
+"""The arguments of `wasspac`. Each command is the function `main` of a module in this package."""
 
 import argparse
 import sys
@@ -37,7 +37,9 @@ targets:
 
 def parser() -> argparse.ArgumentParser:
     raw = argparse.RawDescriptionHelpFormatter
-    top = argparse.ArgumentParser("wasspac", None, DESCRIPTION, EXAMPLES, formatter_class=raw)
+    top = argparse.ArgumentParser(
+        "wasspac", description=DESCRIPTION, epilog=EXAMPLES, formatter_class=raw
+    )
     top.add_argument("--version", action="version", version=f"wasspac {__version__}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -89,8 +91,8 @@ def parser() -> argparse.ArgumentParser:
         nargs="*",
         metavar="KEY=VALUE",
         help="how to read the file, such as delimiter; or which model to use in place of the "
-        "run's model.npz: certificate=transfer, paper or holdout for one from `certify`, or any of "
-        "dataset, model, method, alpha, K, epsilon, seed and the swept keys",
+        "run's model.npz: certificate=transfer, paper or holdout for a model from `certify`, or "
+        "any of dataset, model, method, alpha, K, epsilon, seed and the swept keys",
     )
     predict.add_argument(
         "--from",

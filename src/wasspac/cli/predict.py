@@ -35,10 +35,13 @@ def main(
     copy: list[str],
 ) -> None:
     given = {key: value for key, _, value in (word.partition("=") for word in settings)}
-    choosing: tuple[str, ...] = (
-        CERTIFIED if "certificate" in given else ("certificate", *CHOOSING, *points.KEYS)
-    )
-    choosing = () if model else choosing
+    choosing: tuple[str, ...]
+    if model:
+        choosing = ()
+    elif "certificate" in given:
+        choosing = CERTIFIED
+    else:
+        choosing = ("certificate", *CHOOSING, *points.KEYS)
     for key in given:
         if key not in choosing + READING:
             kind = "key beside --model" if model else "key"
@@ -69,7 +72,7 @@ def main(
 
 
 def _check_replaceable(out: Path, names: Sequence[str]) -> None:
-    """Only an empty file is, or earlier predictions to which the user has added no column."""
+    """Refuse to replace a file, unless it is empty or holds predictions with no added column."""
     if not out.exists():
         return
     if out.is_file():
@@ -96,12 +99,13 @@ def _remarks(
             contradicted = model.certificate.is_contradicted_by(int(wrong.sum()), len(wrong))
     if contradicted:
         yield (
-            f"Its certificate does not describe these rows: their errors contradict it at the "
-            f"{IMPLAUSIBLE:.1%} level. They may come from another source, or the training rows may "
-            f"depend on each other: name their subject in groups. It says: {model.certificate}"
+            "The model's certificate does not describe these rows: their errors contradict it at "
+            f"the {IMPLAUSIBLE:.1%} level. They may come from another source, or the training rows "
+            "may depend on each other: name their subject in groups. The certificate says: "
+            f"{model.certificate}"
         )
+    elif model.certificate:
+        yield f"It is certified: {model.certificate}"
     else:
-        yield (
-            f"It is certified: {model.certificate}" if model.certificate else model.about["remark"]
-        )
+        yield model.about["remark"]
     yield summary

@@ -1,4 +1,4 @@
-"""`wasspac run`: start Snakemake on the packaged workflow, with its rough edges filed off."""
+"""`wasspac run`: start Snakemake on the packaged workflow, after tidying the arguments."""
 
 import os
 import re
@@ -17,7 +17,7 @@ _SETS_PARALLELISM = ("--cores", "-c", "--jobs", "-j", "--profile", "--executor",
 
 
 def workflow_folder() -> Path:
-    """A wheel carries the workflow inside the package; a checkout has it at the top."""
+    """Return the Snakefile's folder: inside the package in a wheel, or the top of a checkout."""
     package = Path(__file__).parents[1]
     return package / "snakemake" if (package / "snakemake").is_dir() else package.parents[1]
 
@@ -74,6 +74,6 @@ def snakemake_arguments(words: Sequence[str]) -> list[str]:
 
 
 def main(words: Sequence[str]) -> NoReturn:
-    """Become Snakemake, so that signals and the exit status are its own."""
+    """Replace this process with Snakemake, which then gets the signals and sets the exit status."""
     os.environ.setdefault("WASSPAC_LAUNCHER", "wasspac run")
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", *snakemake_arguments(words)])

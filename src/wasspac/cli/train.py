@@ -23,7 +23,7 @@ DEFAULTS = {"models": "linear", "methods": "batch", "alphas": "0.2", "epsilons":
 
 
 def _configuration(words: list[str]) -> dict[str, Any]:
-    """The words, over the defaults of one cell, over `config.yaml`."""
+    """Return the keys to use. The arguments override `DEFAULTS`, which override `config.yaml`."""
     given: dict[str, str] = {}
     for word in words:
         key, equals, value = word.partition("=")
@@ -65,7 +65,7 @@ def _line(*cells: object) -> None:
 
 
 class _Watcher:
-    """Prints a line on the model after some of its epochs or, online, of its rows."""
+    """Prints a line about the model after selected epochs or, in an online run, selected rows."""
 
     def __init__(self, trainer: Trainer, run: Run, lines: int) -> None:
         self.trainer, self.run, self.began = trainer, run, False
@@ -105,7 +105,7 @@ def _spread(last: int, count: int) -> list[int]:
 
 
 def _show_stream(curves: dict[str, np.ndarray], lines: int, unit: float, is_stream: bool) -> None:
-    """The running means that an online run's risks are."""
+    """Print an online run's running means, whose last values are the run's risks."""
     print("Means over the rows so far:")
     path = ["path length"] if curves["step"].any() else []
     names = {"before": "error before", "after": "error after", "probe": "test error"}

@@ -1,4 +1,4 @@
-"""Read a configuration file, with errors that name the place."""
+"""Read a configuration file, with errors that name the line at fault."""
 
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ CONFIG_FILE = Path("config.yaml")
 
 
 def read_config(path: Path = CONFIG_FILE, as_written: bool = False) -> dict[str, Any]:
-    """Read the file's keys. It has none if it is absent, empty or all comments.
+    """Read the file's keys. A file that is absent, empty or all comments has no keys.
 
     With `as_written`, every value stays text.
     """

@@ -1,4 +1,4 @@
-"""The keys as others read them: the manual's tables, and a JSON schema for editors."""
+"""Describe the configuration keys, as tables for the manual and as a JSON schema for editors."""
 
 import json
 from dataclasses import MISSING

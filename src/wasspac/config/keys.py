@@ -1,19 +1,42 @@
-"""How a key is declared, and which of its values enter the name of stored work."""
+"""How a key is declared, and which of its values go into the names of stored results."""
 
 import dataclasses
 from collections.abc import Collection, Iterator
 from typing import Any
 
 RELEASED: dict[str, Any] = {
-    **{"depth": 2, "width": 600, "slope": 0.01, "biased_layers": "first"},
-    **{"init_std": 0.04, "init_clip": 0.08, "init_bias": 0.1},
-    **{"output_scale": True, "eta": 1.0, "ties": "argmax", "cocob_alpha": 1e5},
-    **{"steps": 20_000, "epochs": None, "batch_size": 100},
-    **{"shuffle_batches": False, "full_blocks": False},
-    **{"online_rows": None, "inner_steps": 10, "barrier_t": 100.0, "online_distance": True},
-    **{"nursery_label": "has_nurs", "yeast_names": True, "shuffle": False, "drop_first": True},
-    **{"train_half": "second", "scale_on": "all", "test_share": 0.5, "validation": 0.0},
-    **{"tf32": False, "radius": 1.0, "shuffle_seeds": True, "warm_up": None},
+    "depth": 2,
+    "width": 600,
+    "slope": 0.01,
+    "biased_layers": "first",
+    "init_std": 0.04,
+    "init_clip": 0.08,
+    "init_bias": 0.1,
+    "output_scale": True,
+    "eta": 1.0,
+    "ties": "argmax",
+    "cocob_alpha": 1e5,
+    "steps": 20_000,
+    "epochs": None,
+    "batch_size": 100,
+    "shuffle_batches": False,
+    "full_blocks": False,
+    "online_rows": None,
+    "inner_steps": 10,
+    "barrier_t": 100.0,
+    "online_distance": True,
+    "nursery_label": "has_nurs",
+    "yeast_names": True,
+    "shuffle": False,
+    "drop_first": True,
+    "train_half": "second",
+    "scale_on": "all",
+    "test_share": 0.5,
+    "validation": 0.0,
+    "tf32": False,
+    "radius": 1.0,
+    "shuffle_seeds": True,
+    "warm_up": None,
 }
 """The value that each training or data key had when it was first released: the paper's.
 
@@ -23,10 +46,10 @@ value that behaves as the code did without it.
 
 
 def key(default: Any, meaning: str, only: str = "", **limits: Any) -> Any:
-    """A dataclass field that is a configuration key.
+    """Declare a dataclass field as a configuration key.
 
-    `only` lists the tags that a run must all have for the key to affect it. `limits` apply to the
-    value, or to each one of a list: pydantic's `ge`, `gt` and `le`, or a function `parse`.
+    The key affects only the runs that have every tag in `only`. `limits` apply to the value, or to
+    each item of a list. They are pydantic's `ge`, `gt` and `le`, or a function `parse`.
     """
     metadata = {"meaning": meaning, "only": frozenset(only.split()), "limits": limits}
     return dataclasses.field(default=default, metadata=metadata)
@@ -41,7 +64,7 @@ def values_of(holder: Any) -> dict[str, Any]:
 
 
 def switches(holder: Any, tags: Collection[str]) -> dict[str, Any]:
-    """The keys that are off their released values and affect a run with these tags."""
+    """Return the keys that differ from their released values and affect a run with these tags."""
     return {
         field.name: getattr(holder, field.name)
         for field in keys_of(holder)

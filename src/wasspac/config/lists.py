@@ -1,10 +1,10 @@
-"""The one parser of a list that a user wrote as text."""
+"""Parse a list that a user wrote as text."""
 
 import re
 
 
 def items(text: str | None) -> list[str]:
-    """The entries of a list that is written `a,b` or `[a,b]`. An entry may contain spaces.
+    """Return the entries of a list that is written `a,b` or `[a,b]`. An entry may contain spaces.
 
     >>> items("['blood type', age]")
     ['blood type', 'age']

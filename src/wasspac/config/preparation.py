@@ -13,26 +13,31 @@ class Preparation:
         "What nursery predicts: has_nurs (an attribute), class (from one-hot attributes)",
         "nursery",
     )
-    yeast_names: bool = key(True, "The protein's name is a feature of yeast", "yeast")
+    yeast_names: bool = key(True, "Use the protein's name as a feature of yeast", "yeast")
     shuffle: bool = key(
-        False, "Shuffle also the datasets that the paper splits in file order", "ordered"
+        False, "Also shuffle the datasets that the paper splits in file order", "ordered"
     )
     shuffle_seeds: bool = key(
-        True, "Shuffle those for every seed but 0. Setting shuffle=false turns it off", "ordered"
+        True,
+        "Shuffle file-order datasets for every seed but 0, unless you set shuffle=false",
+        "ordered",
     )
     train_half: Literal["second", "first"] = key(
-        "second", "Which part trains: second, first", "split"
+        "second", "The part of the rows used for training: second or first", "split"
     )
     drop_first: bool = key(
         True, "Drop the first training row of phishing, satimage and sensorless", "drops_first"
     )
     scale_on: Literal["all", "train"] = key(
-        "all", "Rows whose largest norm sets the scale: all, train", "split"
+        "all", "Rows whose largest norm sets the scale: all or train", "split"
     )
-    test_share: float = key(0.5, "Share of the rows that tests", "one_file", ge=0.01, le=0.99)
+    test_share: float = key(0.5, "Share of the rows used for testing", "one_file", ge=0.01, le=0.99)
     validation: float = key(
         0.0, "Share of the training rows set aside to choose ε and K", "split", ge=0, le=0.9
     )
     warm_up: float | None = key(
-        None, "In place of a split: the share of a stream that is not scored", gt=0, le=0.9
+        None,
+        "Treat the rows as a stream, with no split, and leave this first share unscored",
+        gt=0,
+        le=0.9,
     )

@@ -1,4 +1,4 @@
-"""The whole configuration: flat keys, laid over a protocol, laid over a preset."""
+"""The full configuration. The user's keys override a protocol, which overrides a preset."""
 
 import dataclasses
 import os
@@ -51,20 +51,22 @@ def _folder(value: Any) -> str:
 @dataclass(frozen=True)
 class Settings:
     preset: Literal["demo", "linear", "table1", "paper", "own", "stream"] = key(
-        "demo", "A named choice of the keys below"
+        "demo", "A named set of values for the keys below"
     )
     protocol: Literal["published", "text", "corrected", "practical"] = key(
-        "published", "published, text, corrected or practical"
+        "published", "How to prepare the data and train: published, text, corrected or practical"
     )
-    datasets: tuple[str, ...] = key(("all",), "Built-in datasets", parse=_name)
-    models: tuple[Literal["linear", "nn"], ...] = key(("linear", "nn"), "linear, nn or both")
+    datasets: tuple[str, ...] = key(("all",), "Built-in datasets to run", parse=_name)
+    models: tuple[Literal["linear", "nn"], ...] = key(
+        ("linear", "nn"), "Models to train: linear, nn or both"
+    )
     methods: tuple[str, ...] = key(
         PAPER_METHODS,
-        "Also prior_mean, ogd10, scikit-learn's, and a plugin's",
+        "Methods to run. Others are prior_mean, ogd10, and scikit-learn's or a plugin's methods",
         parse=_name,
     )
     baseline: tuple[str, ...] | None = key(
-        None, "What `compare` subtracts, in place of erm or, online, of ogd", parse=_name
+        None, "Methods that `compare` uses as baselines, in place of erm and ogd", parse=_name
     )
     alphas: tuple[float, ...] = key(
         PAPER_ALPHAS, "Values of α, for K = max(1, ⌊α√m⌋) priors", ge=0, le=1e6
@@ -74,28 +76,44 @@ class Settings:
         PAPER_EPSILONS, "Values of ε: 1/m, 1/sqrt(m) or numbers", parse=parse_epsilon
     )
     replicas: int = key(0, "Reruns of each cell that differ by rounding alone", ge=0, le=1000)
-    seeds: int = key(1, "Number of splits and starts", ge=1, le=1000)
-    nn_steps: int | None = key(None, "`steps`, for the nn alone", ge=1)
-    nn_replicas: int | None = key(None, "`replicas`, for the nn alone", ge=0, le=1000)
-    backend: Literal["fused", "torch", "stacked"] = key("fused", "fused, torch or stacked")
-    device: str = key("cpu", "cpu, or cuda (which selects the stacked backend)", parse=_device)
+    seeds: int = key(
+        1, "Number of seeds, each with its own split and starting weights", ge=1, le=1000
+    )
+    nn_steps: int | None = key(None, "`steps` for the neural network only", ge=1)
+    nn_replicas: int | None = key(None, "`replicas` for the neural network only", ge=0, le=1000)
+    backend: Literal["fused", "torch", "stacked"] = key(
+        "fused", "The training backend: fused, torch or stacked"
+    )
+    device: str = key(
+        "cpu", "Where to train: cpu, or cuda (which selects the stacked backend)", parse=_device
+    )
     plugin: str | None = key(None, "A Python file of your own methods")
     delta: float = key(0.05, "Failure probability of a certificate", gt=0, le=0.5)
     second_moment: float | None = key(
         None, "A bound on the mean of y², which a regression's certificate needs", gt=0
     )
     certify_features: tuple[str, ...] = key(
-        ("auto",), "auto, plain, whitened, nonlinear, discriminant, learned", parse=_name
+        ("auto",),
+        "Feature maps for `certify`: auto, plain, whitened, nonlinear, discriminant, learned",
+        parse=_name,
     )
     aside: float | None = key(
-        None, "The share of training rows that teach, and do not certify", gt=0, le=0.95
+        None,
+        "Share of the training rows used only for fitting, and left out of the certificate",
+        gt=0,
+        le=0.95,
     )
-    certify_posterior: Literal["auto", "mean", "bound"] = key("auto", "auto, mean or bound")
+    certify_posterior: Literal["auto", "mean", "bound"] = key(
+        "auto", "The posterior that `certify` uses: auto, mean or bound"
+    )
 
     # No result depends on the keys tagged "machine".
     results: Path = key(Path("results"), "The folder for all output", "machine")
     name: str | None = key(
-        None, "The output's folder in `results`, in place of the preset", "machine", parse=_folder
+        None,
+        "Name of the output folder in `results`, in place of the preset's name",
+        "machine",
+        parse=_folder,
     )
     mirror: Path | None = key(
         None, "A folder of raw files, as DATASET/FILE; also `WASSPAC_MIRROR`", "machine"
@@ -103,12 +121,15 @@ class Settings:
     retrain: bool = key(False, "Ignore the store, and compute everything again", "machine")
     account: str | None = key(None, "The cluster account to charge", "machine", parse=_word)
     partition: str | None = key(None, "The cluster partition to submit to", "machine", parse=_word)
-    checkpoint_seconds: float = key(120.0, "Time between checkpoints of a run", "machine", ge=0)
+    checkpoint_seconds: float = key(120.0, "Seconds between checkpoints of a run", "machine", ge=0)
 
     hyperparameters: Hyperparameters = field(default_factory=Hyperparameters)
     preparation: Preparation = field(default_factory=Preparation)
     sweep: tuple[tuple[str, tuple[Any, ...]], ...] = ()
-    """The training and data keys that have several values. The two above hold the first."""
+    """The training and data keys that have several values.
+
+    `hyperparameters` and `preparation` hold the first value of each such key.
+    """
     data: tuple[Source, ...] = ()
     """The user's own files."""
     given: frozenset[str] = frozenset()
@@ -133,7 +154,7 @@ class Settings:
         return [name for name in (*named, self.plugin) if name]
 
     def points(self) -> Iterator["Settings"]:
-        """The settings at each point of the sweep."""
+        """Yield the settings at each point of the sweep."""
         names = dict(self.sweep)
         for values in product(*names.values()):
             point = dict(zip(names, values, strict=True))
@@ -154,7 +175,7 @@ class Settings:
         return self.nn_replicas if model == "nn" and self.nn_replicas is not None else self.replicas
 
     def shown(self) -> dict[str, str]:
-        """Each key that a result may depend on, as a user would write it."""
+        """Return each key that a result may depend on, with its value as a user would write it."""
         names = (f.name for f in keys_of(self) if not f.metadata["only"])
         values = {name: getattr(self, name) for name in names}
         values |= values_of(self.hyperparameters) | values_of(self.preparation) | dict(self.sweep)
@@ -162,7 +183,10 @@ class Settings:
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> "Settings":
-        """Check flat keys. The names of datasets and methods are left to `wasspac.runs.grid`."""
+        """Check the user's keys, and build the settings from them.
+
+        `wasspac.runs.grid` checks the names of datasets and methods.
+        """
         from wasspac.config.validation import build, lists
 
         given = {check_key(str(name)): value for name, value in config.items()}
@@ -199,8 +223,10 @@ class Settings:
             raise UserError(f"preset={self.preset} needs a file: add data=FILE label=COLUMN")
         if self.preparation.warm_up:
             splitting = {"validation", "test_share", "train_half", "scale_on", "test_data"}
-            for name in sorted(self.given & (splitting | {"shuffle" * self.preparation.shuffle})):
-                raise UserError(f"a stream is neither split nor shuffled: leave out {name}")
+            if self.preparation.shuffle:
+                splitting.add("shuffle")
+            if clashes := sorted(self.given & splitting):
+                raise UserError(f"a stream is neither split nor shuffled: leave out {clashes[0]}")
         if self.device != "cpu" and self.backend == "fused":
             raise UserError(
                 f"backend=fused runs on CPUs: use backend=torch or stacked with {self.device}"
@@ -225,7 +251,10 @@ KEYS = (*(f.name for holder in HOLDERS.values() for f in keys_of(holder)), *SOUR
 
 
 def check_key(name: str) -> str:
-    """The key's proper name. Snakemake's `--config` cannot take K, a key of one letter."""
+    """Return the key's proper name, or raise an error if there is no such key.
+
+    K is another name for `priors`, since Snakemake's `--config` cannot take a key of one letter.
+    """
     if name in ("K", "k"):
         return "priors"
     if name not in KEYS:

@@ -1,4 +1,4 @@
-"""Which file to read and how. Imports nothing heavy."""
+"""The keys that say which data file to read, and how. This module is quick to import."""
 
 import re
 from collections.abc import Mapping
@@ -43,7 +43,7 @@ def _answer(name: str, text: str) -> str:
 
 
 def _independent(text: str) -> str | None:
-    """False is the default, and must give the same fingerprint as leaving the key out."""
+    """Return None for false, so that it gives the same fingerprint as leaving the key out."""
     return "yes" if _answer("independent", text) == "yes" else None
 
 
@@ -86,18 +86,22 @@ class Source:
     path: str = key(MISSING, "A file to train on, or several")
     label: str | None = key(None, "The label column's name, or its number from 1; -1 is the last")
     test: str | None = key(None, "A test file with the same columns")
-    max_cells: int = key(MAX_CELLS, "The limit on the cells held in memory", parse=_limit)
-    header: str | None = key(None, "yes, no, or the header's line number", parse=_header)
-    delimiter: str | None = key(
-        None, "comma, semicolon, tab, pipe, space, or the character itself", parse=_delimiter
+    max_cells: int = key(MAX_CELLS, "The largest number of cells to hold in memory", parse=_limit)
+    header: str | None = key(
+        None, "Whether there is a header: yes, no, or the header's line number", parse=_header
     )
-    decimal: str | None = key(None, "point or comma", parse=_decimal)
+    delimiter: str | None = key(
+        None,
+        "The column separator: comma, semicolon, tab, pipe, space, or the character itself",
+        parse=_delimiter,
+    )
+    decimal: str | None = key(None, "The decimal mark: point or comma", parse=_decimal)
     encoding: str | None = key(None, "A text encoding, such as cp1250", parse=_encoding)
-    missing: str | None = key(None, "Further values that mean missing, among the features")
+    missing: str | None = key(None, "Further values that mean a feature is missing")
     categorical: str | None = key(None, "Columns to read as categories even if they hold numbers")
     ignore: str | None = key(None, "Columns to leave out")
-    sheet: str | None = key(None, "A workbook's sheet, or a zip's file: its name or number")
-    keep: str | None = key(None, "Values, such as NA, that are categories and not gaps")
+    sheet: str | None = key(None, "The name or number of a workbook's sheet, or of a file in a zip")
+    keep: str | None = key(None, "Values, such as NA, to read as categories and not as missing")
     unlabelled: str | None = key(None, "Further values that mean a row has no label")
     task: str | None = key(
         None, "regression, or classification to insist that labels are classes", parse=_task
@@ -131,7 +135,7 @@ class Source:
 
     @property
     def name(self) -> str:
-        """The dataset's name: the file's, less its extensions (`wine.csv.gz` gives `wine`)."""
+        """The dataset's name: the file's, without extensions (`wine.csv.gz` gives `wine`)."""
         return re.sub(r"(?<=.)(\.[A-Za-z][A-Za-z0-9]*)+$", "", PurePath(self.path).name)
 
 
@@ -142,7 +146,10 @@ SOURCE_KEYS = {
 
 
 def sources(given: Mapping[str, Any]) -> tuple[Source, ...]:
-    """`data` is a file, several, or a list of mappings that may each set their own reading keys."""
+    """Return a source for each file in the key `data`.
+
+    `data` is a file, several files, or a list of mappings that may each set their own reading keys.
+    """
     shared = {name: given[name] for name in SOURCE_KEYS if name in given}
     if (entries := shared.pop("data", None)) is None:
         if shared:
@@ -151,8 +158,8 @@ def sources(given: Mapping[str, Any]) -> tuple[Source, ...]:
     if isinstance(entries, Mapping):
         entries = [entries]
     elif not isinstance(entries, list | tuple):
-        whole = str(entries)
-        entries = [whole] if Path(whole).expanduser().exists() else items(whole)
+        text = str(entries)
+        entries = [text] if Path(text).expanduser().exists() else items(text)
     if len(entries) > 1 and "test_data" in shared:
         raise UserError("with several files, give each its own test_data in config.yaml")
     return tuple(
@@ -189,9 +196,9 @@ def check_size(
 
     `held` is the number of cells that a sparse table keeps.
     """
-    # A column has a cost of its own in time and memory, which very wide tables pay for.
-    floor = columns * (5_000 if held is None else 250) * (columns > 100_000)
-    needed = max(floor, rows * columns if held is None else held)
+    needed = rows * columns if held is None else held
+    if columns > 100_000:  # each column costs time and memory, however few rows it has
+        needed = max(columns * (5_000 if held is None else 250), needed)
     if needed > max_cells:
         error = TooLargeError(
             f"{what}: {rows:,} rows of {columns:,} columns are past the size limit "

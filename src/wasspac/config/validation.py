@@ -1,7 +1,7 @@
-"""Check values against the keys' declarations, by pydantic.
+"""Check values against the keys' declarations, using pydantic.
 
-A value may be text from a command line, or whatever YAML made of it. Jobs get settings that have
-been checked, and so never wait for this module's imports.
+A value may be text from a command line, or whatever YAML made of it. Pydantic is slow to import, so
+`Settings.from_config` imports this module only when it is called.
 """
 
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ LARGEST = {int: 2e9, float: 1e30}
 
 
 def annotation(kind: Any, parse: Any = None, **limits: Any) -> Any:
-    """The type that pydantic holds a value to, and describes in the JSON schema."""
+    """Return the type that pydantic checks a value against, and describes in the JSON schema."""
     if get_origin(kind) is UnionType:
         optional = annotation(get_args(kind)[0], parse, **limits) | None
         return Annotated[optional, BeforeValidator(_none, optional | Literal["none"])]
@@ -41,12 +41,12 @@ def _none(value: Any) -> Any:
 
 
 def _items(value: Any) -> Any:
-    """A list, given as `a,b`, `[a,b]` or in YAML."""
+    """Read a list that is given as `a,b`, as `[a,b]` or in YAML."""
     if not isinstance(value, list | tuple):
         value = [
             word for item in items("" if value is None else str(value)) for word in item.split()
         ]
-    if value == []:  # an empty tuple comes from Python, where it is meant
+    if value == []:  # an empty tuple comes from Python code, and is deliberate
         raise ValueError("is empty: give one or more values, as in a,b")
     return value
 
@@ -56,14 +56,16 @@ def _single(kind: Any, value: Any) -> Any:
         raise ValueError("needs one value")
     if kind in LARGEST:
         with suppress(ValueError):
-            return float(str(value))  # so that 1e4 is a whole number, and true is none
+            return float(str(value))  # so that 1e4 passes as an integer, and true does not
     if kind is Path:
         return Path(str(value)).expanduser()
     return str(value) if kind is str else str(value).strip().lower()
 
 
 def check(name: str, value: Any, kind: Any, **limits: Any) -> Any:
-    """The value as a `kind`, or an error that says what would do. Repeats in a list are dropped.
+    """Convert the value to the type `kind`, or raise an error that says which values are valid.
+
+    Repeats in a list are dropped.
 
     >>> check("alphas", "0.2,1,1", tuple[float, ...], ge=0)
     (0.2, 1.0)
@@ -97,7 +99,7 @@ def _explain(name: str, error: Any, kind: Any, limits: Mapping[str, Any]) -> Use
 
 
 def lists(holder: type, values: Mapping[str, Any]) -> dict[str, tuple[Any, ...]]:
-    """Those of the values that are the holder's keys, each read as a list."""
+    """Return the values of the keys that the dataclass `holder` declares, each read as a list."""
     fields = (field for field in keys_of(holder) if field.name in values)
     return {
         f.name: check(f.name, _listed(values[f.name]), list_of(f.type), **f.metadata["limits"])
@@ -114,7 +116,7 @@ def _listed(value: Any) -> Any:
 
 
 def build(holder: type[Holder], values: Mapping[str, Any], **others: Any) -> Holder:
-    """A dataclass of keys, from those of the values that are its own."""
+    """Build the dataclass `holder` from the values of the keys that it declares."""
     fields = (field for field in keys_of(holder) if field.name in values)
     checked = {
         f.name: check(f.name, values[f.name], f.type, **f.metadata["limits"]) for f in fields

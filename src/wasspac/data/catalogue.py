@@ -1,4 +1,4 @@
-"""The paper's 13 datasets: their shapes, their files, and where those can be had."""
+"""The paper's 13 datasets: their shapes, their files, and where to download the files."""
 
 import csv
 from dataclasses import dataclass
@@ -14,14 +14,14 @@ class Dataset:
     features: int
     classes: int
     shuffled: bool = False
-    """The published runs shuffle it before splitting."""
+    """Whether the published runs shuffle the rows before splitting them."""
     drops_first: bool = False
-    """The published runs drop its first training row."""
+    """Whether the published runs drop the first training row."""
     density: float = 1.0
     """The share of inputs that are not zero, for estimates of cost."""
     is_complete: bool = False
-    """It lists every possible case once. Its rows are the population, so any shuffle of them is a
-    fair sample, however alike neighbouring rows are."""
+    """Whether the dataset lists every possible case once. The rows are then the population, so any
+    shuffle of them is a fair sample, however alike neighbouring rows are."""
 
 
 DATASETS = {
@@ -40,14 +40,16 @@ DATASETS = {
     "yeast": Dataset(1484, 9, 10, shuffled=True),
 }
 IMAGE_SETS = ("digits", "mnist", "fashionmnist", "cifar10")
-"""For the experiments on power-efficient learning."""
+"""The datasets of the experiments on power-efficient learning."""
 
 
 def features_of(name: str, nursery_label: str, yeast_names: bool) -> int:
-    """The number of features once the faults in nursery and yeast are, or are not, corrected."""
+    """Return the number of features. For nursery and yeast it depends on these two keys."""
     if name == "nursery" and nursery_label == "class":
         return 27
-    return DATASETS[name].features - (name == "yeast" and not yeast_names)
+    if name == "yeast" and not yeast_names:
+        return DATASETS[name].features - 1
+    return DATASETS[name].features
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class RemoteFile:
     size: int
     sha256: str
     urls: tuple[str, ...]
-    """In the order they are tried. A URL that ends in `.zip` is an archive that holds the file."""
+    """The URLs to try, in order. A URL that ends in `.zip` is an archive that holds the file."""
 
     @property
     def folder(self) -> str:
@@ -65,7 +67,7 @@ class RemoteFile:
 
 
 def folder_of(dataset: str) -> str:
-    """The dataset's folder in a mirror."""
+    """Return the dataset's folder in a mirror."""
     return dataset.removesuffix("-lossy")
 
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 PREPARATION_VERSION = 1
 """Raise it when the same files and settings give other arrays."""
 READING_VERSION = 2
-"""Raise it when some users' files are read otherwise. Built-in datasets keep their keys."""
+"""Raise it when some users' files are read differently. Built-in datasets keep their keys."""
 
 
 class Shape(NamedTuple):
@@ -44,7 +44,7 @@ class Shape(NamedTuple):
 
 
 class Prepared(NamedTuple):
-    """Rows in the unit ball: m that train, then those that validate, then those that test.
+    """Rows in the unit ball: the m training rows, then the validation rows, then the test rows.
 
     A regression's y is in the file's own units.
     """
@@ -109,12 +109,16 @@ class Data:
 
     @cached_property
     def switches(self) -> dict[str, Any]:
-        """All that sets this data apart from the paper's, but for the seed."""
+        """Everything in which this data differs from the paper's, except the seed."""
         origin: dict[str, Any] = edits("data", "reading") if self.source else edits("data")
-        origin |= {"data": self.fingerprint, "reading": READING_VERSION} if self.source else {}
-        origin |= {} if self.shape.centred else {"centred": False}
-        origin |= {"task": "regression"} if self.is_regression else {}
-        origin |= {"draws": self.draws.digest, "covers": self.draws.covers} if self.draws else {}
+        if self.source:
+            origin |= {"data": self.fingerprint, "reading": READING_VERSION}
+        if not self.shape.centred:
+            origin["centred"] = False
+        if self.is_regression:
+            origin["task"] = "regression"
+        if self.draws:
+            origin |= {"draws": self.draws.digest, "covers": self.draws.covers}
         return origin | switches(self.preparation, self._tags)
 
     @cached_property
@@ -122,7 +126,7 @@ class Data:
         return digest([PREPARATION_VERSION, self.fingerprint, self.switches, self.seed])
 
     def _split(self) -> Split:
-        """The split of rows that are each their own draw."""
+        """Split rows that are each their own draw."""
         if self.preparation.warm_up:
             return as_stream(self.shape.rows, self.preparation.warm_up)
         shuffled, drops_first = "ordered" not in self._tags, "drops_first" in self._tags
@@ -131,7 +135,7 @@ class Data:
 
     @cached_property
     def _draw_sizes(self) -> list[np.ndarray] | None:
-        """The number of rows in each draw that trains, that validates and that tests."""
+        """The number of rows in each training draw, each validation draw and each test draw."""
         if not self.draws:
             return None
         sizes, has_test_file = self.draws.sizes.astype(np.int64), self.shape.test_rows > 0
@@ -143,7 +147,7 @@ class Data:
         return len(self._draw_sizes[0]) if self._draw_sizes else self.m
 
     def blocks(self, K: int, full: bool) -> list[range]:
-        """Algorithm 1's blocks of the training rows."""
+        """Return Algorithm 1's blocks of the training rows."""
         sizes = self._draw_sizes
         return blocks_of_draws(sizes[0], K, full) if sizes else blocks_of(self.m, K, full)
 
@@ -157,7 +161,7 @@ class Data:
             )
 
     def number_of_priors(self, alpha: float) -> int:
-        """K for this α. Each block needs a whole draw."""
+        """Return K for this α. Each block needs at least one draw."""
         K = number_of_priors(alpha, self.m)
         return min(K, self.training_draws) if self.draws else K
 
@@ -196,7 +200,7 @@ class Data:
         return OwnRows.read(self.source, self.is_stream)
 
     def prepare(self, folder: Path) -> tuple[Prepared, dict[str, Any]]:
-        """The arrays, and what is needed to prepare new rows alike.
+        """Return the arrays, and what is needed to prepare new rows in the same way.
 
         `folder` holds the raw files of a built-in dataset.
         """

@@ -15,7 +15,7 @@ from wasspac.files import SCRATCH, digest, is_readable, read_json, write_json
 
 class Survey(NamedTuple):
     shape: Shape
-    """Its number of features is for estimates alone: each split fits its own encoding."""
+    """The number of features is only for estimates, since each split fits its own encoding."""
     notes: list[str]
     """How the files were read, and what was taken as a draw."""
     draws: DrawSummary | None
@@ -30,7 +30,10 @@ class Survey(NamedTuple):
         x = encoder.encode(rows.frame)
         classes = 1 if source.task == "regression" else len(np.unique(rows.labels))
         shape = Shape(
-            *(n, x.shape[1], classes, total - n),
+            rows=n,
+            features=x.shape[1],
+            classes=classes,
+            test_rows=total - n,
             density=float((x != 0).sum()) / total / x.shape[1],
             sparse=not isinstance(x, np.ndarray),
             centred=not rows.schema["sparse"],
@@ -47,7 +50,7 @@ class Survey(NamedTuple):
 
 
 def own_data(source: Source, how: Preparation, fingerprint: str) -> tuple[Data, list[str]]:
-    """A user's files under seed 0, and the notes on how they were read."""
+    """Return a user's data under seed 0, and the notes on how the files were read."""
     is_stream = how.warm_up is not None
     name = digest([fingerprint, source.name, source.sparse, is_stream, package_digest()])
     path = SCRATCH / f"survey-{name}.json"

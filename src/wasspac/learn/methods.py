@@ -1,4 +1,4 @@
-"""The methods that a table can show. An entry has one's training, its cost and its names."""
+"""The methods that a table can show. Each entry defines a method's training, cost and names."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Problem:
 
     S: TrainingSet
     stream: Stream
-    """S in order, with a test row to score after each."""
+    """The rows of S in order, with a test row to score after each of them."""
     blocks: Sequence[range]
     priors: Iterable[Weights]
     epsilon: float
@@ -28,25 +28,27 @@ class Problem:
 @dataclass(frozen=True)
 class MethodDefinition:
     label: str
-    """Its heading in the tables."""
+    """The method's heading in the tables."""
     stem: str
-    """The name of its cells' files."""
+    """The file name of the method's cells, without the suffix."""
     tags: set[str]
-    """A key affects it if the key's tags are among these. `blocks` gives it a cell for each K,
-    `epsilon` one for each ε, and `online` an online learner's risks.
+    """A key affects the method if all the key's tags are among these.
+
+    With `blocks` the method has a cell for each K, and with `epsilon` a cell for each ε. With
+    `online` it is scored as an online learner.
     """
     train: Callable[[Problem], list[Weights]]
-    """Gives one model; for priors, one for each block."""
+    """Trains one model or, for priors, a model for each block."""
     steps: Callable[[Hyperparameters, int], int]
-    """Its cost on m rows, in steps of the optimiser."""
+    """The method's cost on m rows, in steps of the optimiser."""
     anchors: Callable[[int], int] = lambda K: 0
-    """How many points its regulariser measures a distance to."""
+    """The number of points that the regulariser measures a distance to, given K."""
     control: str | None = None
-    """The method that `protocol=corrected` runs beside it."""
+    """The method that `protocol=corrected` runs as a control for this method."""
     fit: Callable[..., Any] | None = None
-    """In place of `train`, for a model that is not a vector of weights: as a plugin's `fit`."""
+    """Replaces `train` if the model is not a vector of weights. It works like a plugin's `fit`."""
     task: str | None = None
-    """The only one that it serves."""
+    """The task that this method supports, or None if it supports both."""
 
 
 def _epochs(hyperparameters: Hyperparameters, m: int) -> int:
@@ -98,7 +100,7 @@ OUTSIDE = {
         steps=Hyperparameters.stream_length,
     ),
 }
-"""Baselines from scikit-learn. A plugin's method may take the name of one."""
+"""Baselines from scikit-learn. A plugin's method may reuse one of these names."""
 BUILT_IN = {
     "batch": MethodDefinition(
         label="Alg. 1",

@@ -22,8 +22,8 @@ class Method:
     Give either a built-in method to vary, with a loss, a distance or both, or `fit`.
 
     Attributes:
-        name: Its name in `methods`, in `runs.csv` and in the tables.
-        base: The built-in method that it varies. The variant runs on the torch backend.
+        name: The method's name in `methods`, in `runs.csv` and in the tables.
+        base: The built-in method to vary. The variant runs on the torch backend.
         loss: `loss(scores, labels)`, a scalar tensor, in place of the multi-margin loss.
         distance: `distance(w, anchor)` on flat tensors, in place of ‖w − anchor‖₂.
         fit: `fit(x, y, seed)` on numpy arrays, returning a function from rows to labels.
@@ -48,7 +48,7 @@ class Method:
 
 @dataclass(frozen=True)
 class Plugin:
-    """One method of a user's file: what a plan needs to know of it, and where a job finds it."""
+    """A method in a user's file: what planning needs to know, and where a job finds the code."""
 
     name: str
     base: str
@@ -58,7 +58,7 @@ class Plugin:
 
     @property
     def for_priors(self) -> "Plugin | None":
-        """A distance alone leaves the priors as they are built in."""
+        """The plugin that trains the priors, or None if only the distance is changed."""
         return self if self.has_loss else None
 
     def load(self) -> Method:
@@ -82,7 +82,7 @@ def plugins_in(path: str) -> dict[str, Plugin]:
 
 @cache
 def _methods_in(path: str, checksum: str) -> dict[str, Method]:
-    """Run the plugin. As a script does, it can import the modules beside it."""
+    """Run the plugin, and return its methods. Like a script, it can import modules beside it."""
     if (folder := str(Path(path).resolve().parent)) not in sys.path:
         sys.path.append(folder)
     try:

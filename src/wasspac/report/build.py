@@ -1,4 +1,4 @@
-"""Everything that is made from `runs.csv`, in one go. The workflow has a rule for each part."""
+"""Build everything that is made from `runs.csv` at once. The workflow has a rule for each part."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -37,7 +37,7 @@ def write_section(folder: Path, name: str, html: str, origin: Origin) -> None:
 
 
 def forget_comparison(folder: Path, unless: Origin | None = None) -> None:
-    """Remove a comparison of other runs, so that it cannot pass for one of those in `runs.csv`."""
+    """Remove a comparison of other runs, so that it does not seem to describe `runs.csv`."""
     section = section_file(folder, "compare")
     if not (unless and is_readable(section) and read_json(section)[1] == list(unless)):
         section.unlink(missing_ok=True)
@@ -49,7 +49,7 @@ def section_file(folder: Path, name: str) -> Path:
 
 
 def join(folder: Path, origin: Origin, required: Iterable[Path] = ()) -> None:
-    """Write the page. It leaves out sections on other data, and marks those with other settings."""
+    """Write the page. Leave out sections on other data, and mark sections with other settings."""
     for path in required:
         if not is_readable(path):
             raise IncompleteError(path)
@@ -58,15 +58,19 @@ def join(folder: Path, origin: Origin, required: Iterable[Path] = ()) -> None:
         for name in SECTIONS
         if is_readable(path := section_file(folder, name))
     }
-    question = ": does the paper hold?" * ("compare" not in sections)
-    heading = "wasspac on your data" if origin.files else _HEADING + question
+    if origin.files:
+        heading = "wasspac on your data"
+    elif "compare" in sections:
+        heading = _HEADING
+    else:
+        heading = f"{_HEADING}: does the paper hold?"
     values = {"heading": heading, "is_own": bool(origin.files), "titles": SECTIONS}
     html = render("page.html", sections=sections, version=__version__, **values)
     write_text(folder / "report.html", html)
 
 
 def _beside(origin: Origin, html: str, stored: list[Any]) -> dict[str, str]:
-    """A section as it may stand beside one of this origin."""
+    """Return a stored section's HTML, a notice about it, or both, for a page of this origin."""
     files, settings = stored
     if set(files) - set(origin.files):
         return {"notice": "left out, because an earlier command made them from other data."}

@@ -13,7 +13,7 @@ import pyarrow as pa
 from wasspac.config.hyperparameters import parse_epsilon
 from wasspac.config.source import Source
 from wasspac.config.validation import check
-from wasspac.data.own._columns import Converter
+from wasspac.data.own._columns import CellError, Converter
 from wasspac.data.own._formats import read_table
 from wasspac.data.own._raw_table import RawTable
 from wasspac.errors import UserError
@@ -27,7 +27,7 @@ HEADER = ",".join(COLUMNS)
 
 
 def read_runs(path: Path, sweep: Collection[str] = ()) -> pd.DataFrame:
-    """From a file, a folder's `runs.csv` or, if it has none, the cells beneath it."""
+    """Read runs from a file, from a folder's `runs.csv`, or else from the cells in the folder."""
     if path.is_dir() and not (path / "runs.csv").exists() and (cells := _cells_under(path)):
         return merge([read(cell) for cell in cells], sweep)
     path = path / "runs.csv" if path.is_dir() else path
@@ -56,23 +56,26 @@ def read_runs(path: Path, sweep: Collection[str] = ()) -> pd.DataFrame:
     frame["dataset"] = _datasets(frame)
     most = np.where(is_regression(frame), np.inf, 1) if "settings" in frame else 1
     for split in ("train", "test"):
-        for row in frame.index[(frame[split] < 0) | (frame[split] > most)][:1]:
-            raise UserError(f"{table.place(row, places[split])}: give risks as shares from 0 to 1")
+        out_of_range = frame.index[(frame[split] < 0) | (frame[split] > most)]
+        if len(out_of_range):
+            where = table.place(out_of_range[0], places[split])
+            raise UserError(f"{where}: give risks as shares from 0 to 1")
     if "printed_in" in frame:  # the paper's own file, whose other rows are repeats
         frame = frame[frame.printed_in != ""]
     swept = [name for name in points.KEYS if name in places]
     frame = points.with_columns(frame.drop_duplicates(), swept)
     identity = [name for name in (*IDENTITY, *swept) if name in frame]
-    for row in frame.index[frame.duplicated(identity)][:1]:
+    repeats = frame.index[frame.duplicated(identity)]
+    if len(repeats):
         raise UserError(
-            f"{path}, {table.where(row)} repeats an earlier cell with other values: "
+            f"{path}, {table.where(repeats[0])} repeats an earlier cell with other values: "
             "remove one, or number the repeats in a column `replica`"
         )
     return complete(frame)
 
 
 def _as_written(path: Path) -> RawTable | None:
-    """The file's columns, if it is just as wasspac writes one: then nothing is left to infer."""
+    """Read a file in wasspac's exact format, with nothing to infer. Return None for any other."""
     with path.open(encoding="utf-8", errors="replace", newline="") as file:
         names = file.readline(4 * len(HEADER)).removesuffix("\n").split(",")
         if [name for name in names if name not in points.KEYS] != COLUMNS:
@@ -85,7 +88,10 @@ def _as_written(path: Path) -> RawTable | None:
 
 
 def _cells_under(folder: Path) -> list[Path]:
-    """Files that begin as a cell's does, or as one that is cut short. Priors have other columns."""
+    """Return the files that begin with a cell's header, or are cut short within that header.
+
+    The files of priors have other columns, and so are left out.
+    """
     header = HEADER.encode()
 
     def is_cell(path: Path) -> bool:
@@ -96,7 +102,7 @@ def _cells_under(folder: Path) -> list[Path]:
 
 
 def _datasets(frame: pd.DataFrame) -> pd.Series:
-    """The paper's datasets in any letter case; a user's own keep their spelling."""
+    """Return the datasets' names, with the paper's in lower case and a user's own unchanged."""
     own = is_own(frame) if "settings" in frame else False
     folded = frame.dataset.str.lower()
     return frame.dataset.where(own | ~folded.isin(published().dataset), folded)
@@ -105,8 +111,8 @@ def _datasets(frame: pd.DataFrame) -> pd.Series:
 def _numbers(converter: Converter, place: int) -> np.ndarray:
     try:
         return converter.numbers(place)
-    except UserError as error:  # its advice is for training files
-        raise UserError(f"{str(error).rpartition('. ')[0]}. Correct or empty the cell.") from None
+    except CellError as error:  # the error's own advice is for training files
+        raise UserError(f"{error.cause}. Correct or empty the cell.") from None
 
 
 def _text(table: RawTable, place: int, name: str) -> list[str]:

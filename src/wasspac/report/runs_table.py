@@ -1,9 +1,10 @@
 """`runs.csv`: the one long table from which everything else is made."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -40,12 +41,12 @@ def to_text(frame: pd.DataFrame) -> str:
 
 
 def read(path: Path) -> pd.DataFrame:
-    """Read a file just as wasspac wrote it. `wasspac.report.reading` takes anyone's."""
+    """Read a file just as wasspac wrote it. `wasspac.report.reading` reads other files."""
     return complete(pd.DataFrame(records.read_rows(path)))
 
 
 def from_finished_cells(cells: Sequence[Cell], folder: Path) -> pd.DataFrame:
-    """As `from_cells`, after a failure: a cell whose file is absent or damaged is unfinished."""
+    """Collect the runs after a failure. A cell whose file is absent or damaged is unfinished."""
     finished = []
     for cell in cells:
         with suppress(FileNotFoundError, records.IncompleteError):
@@ -57,7 +58,7 @@ def from_finished_cells(cells: Sequence[Cell], folder: Path) -> pd.DataFrame:
 def from_cells(
     cells: Sequence[Cell], folder: Path, finished: Collection[Cell] | None = None
 ) -> pd.DataFrame:
-    """A row for each run. Those of cells that are not among `finished` are `unfinished`."""
+    """Return a row for each run. If `finished` is given, other cells' runs are `unfinished`."""
     rows = []
     for cell in cells:
         if finished is None or cell in finished:
@@ -71,37 +72,42 @@ def from_cells(
 
 @cache
 def published() -> pd.DataFrame:
-    """The authors' 988 runs. Those with no `printed_in` repeat a printed cell."""
+    """Return the authors' 988 runs. A run with no `printed_in` repeats a printed cell."""
     return pd.read_csv(Path(__file__).with_name("published.csv")).fillna(
         {"epsilon": "", "printed_in": ""}
     )
 
 
 def printed() -> pd.DataFrame:
-    """The paper's tables, as records."""
+    """Return the paper's tables as records."""
     return complete(published()[published().printed_in != ""])
 
 
 def is_own(runs: pd.DataFrame) -> pd.Series:
-    """Which rows are of a user's own data."""
-    return runs.settings.str.contains('"data":')
+    """Return a mask of the runs on a user's own data."""
+    return _mask(runs, lambda settings: "data" in settings)
 
 
 def is_regression(runs: pd.DataFrame) -> pd.Series:
-    return runs.settings.str.contains('"task": "regression"')
+    return _mask(runs, lambda settings: settings.get("task") == "regression")
 
 
 def is_stream(runs: pd.DataFrame) -> pd.Series:
-    return runs.settings.str.contains('"warm_up":')
+    return _mask(runs, lambda settings: "warm_up" in settings)
+
+
+def _mask(runs: pd.DataFrame, holds: Callable[[dict[str, Any]], bool]) -> pd.Series:
+    """Test each run's parsed settings. The result is boolean even if there are no runs."""
+    return runs.settings.map(lambda text: holds(settings_of(text))).astype(bool)
 
 
 def fingerprints(runs: pd.DataFrame) -> list[str]:
-    """Of the user's own data."""
+    """Return the fingerprints of the user's own data."""
     return sorted({settings_of(text)["data"] for text in runs.settings[is_own(runs)]})
 
 
 def coverage(runs: pd.DataFrame) -> list[str]:
-    """A sentence on what the test errors are about, for each of the user's datasets."""
+    """Return a sentence for each of the user's datasets, on what its test errors measure."""
     own = runs[is_own(runs) & ~is_stream(runs)].groupby("dataset").settings.first()
     return [
         f"On {dataset}, a test error is for {settings_of(text).get('covers', NEW_ROW)}."
@@ -124,14 +130,14 @@ def describe_settings(texts: Sequence[str]) -> str:
 def merge(frames: Sequence[pd.DataFrame], sweep: Collection[str] = ()) -> pd.DataFrame:
     """Combine records. Of two finished copies of a run, the earlier is kept.
 
-    They may differ in the keys of `sweep`, and in those that any of them sweeps already.
+    The frames may differ in the keys of `sweep`, and in any key that a frame already sweeps.
     """
     runs = pd.concat(frames, ignore_index=True)
     runs = points.with_columns(runs, {*points.swept(runs), *map(points.column_of, sweep)})
     identity = [*IDENTITY, *points.swept(runs)]
     swept = {points.KEYS[column] for column in points.swept(runs)}
     if len(protocols := sorted(set(runs.protocol) - {""})) > 1:
-        raise UserError(f"the files mix protocols ({', '.join(protocols)}): merge each apart")
+        raise UserError(f"the files mix protocols ({', '.join(protocols)}): merge each separately")
     training_keys = {field.name for field in keys_of(Hyperparameters)} | {"plugin", "code"}
     data_keys = {field.name for field in keys_of(Preparation)} | {"data", "draws"}
     for by, keys in ((["model", "method"], training_keys), (["dataset"], data_keys)):
@@ -140,13 +146,14 @@ def merge(frames: Sequence[pd.DataFrame], sweep: Collection[str] = ()) -> pd.Dat
             for key in sorted(keys):
                 values = {str(one.get(key, "the default")) for one in found}
                 if len(values) > 1 and key not in swept:
-                    raise UserError(
+                    message = (
                         f"the files conflict on {' '.join(map(str, names))}: {key} is "
                         f"{' and '.join(sorted(values))}. Rerun one with the other's settings, "
                         "or name only the files, or the variants' folders, that agree"
-                        + f", or keep both with --sweep {key}"
-                        * (key in RELEASED)
                     )
+                    if key in RELEASED:
+                        message += f", or keep both with --sweep {key}"
+                    raise UserError(message)
     runs = runs.sort_values("status", key=lambda status: status == "unfinished", kind="stable")
     finished = runs[runs.status != "unfinished"].round({"train": 6, "test": 6})
     disagree = finished.drop_duplicates([*identity, "train", "test"]).duplicated(identity).sum()

@@ -1,4 +1,4 @@
-"""The report's section on the tables, which opens with the answer, and its gist for a terminal."""
+"""The report's section on the tables, which opens with the answer, and a terminal summary."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,7 +24,7 @@ def write(
     parts: findings.Parts | None = None,
     has_model: bool = False,
 ) -> str:
-    """Write `report.html`, and remove figures of earlier records. Returns the gist.
+    """Write the section, remove figures of earlier records, and return a summary for a terminal.
 
     A page that is all on a user's data leaves out the paper's claims and the cost. With
     `has_model`, an earlier section has given the answer on that data.
@@ -34,10 +34,8 @@ def write(
     parts, point = parts or findings.Parts(), points.at_one_point(runs)
     cells, test = diff.compare(point), ReplicaTest(point)
     is_own = bool(runs_table.is_own(runs).all())
-    claims, best = (
-        None if is_own else claim_answers.ClaimAnswers(point),
-        [] if has_model else best_models(runs),
-    )
+    claims = None if is_own else claim_answers.ClaimAnswers(point)
+    best = [] if has_model else best_models(runs)
     compared = cells.verdict.isin(diff.COMPARED).any()
     headline = (
         [diff.headline(cells)] if compared or (claims and not (best or claims.answers)) else []
@@ -80,7 +78,7 @@ def provenance(runs: pd.DataFrame) -> Table:
 
 
 def spending(runs: pd.DataFrame) -> Table:
-    """What the runs cost. A prior that serves several posteriors is counted once."""
+    """Tabulate what the runs cost. A prior that serves several posteriors is counted once."""
     rows = []
     for model, group in runs.dropna(subset="seconds").groupby("model"):
         own = group.drop_duplicates("key")

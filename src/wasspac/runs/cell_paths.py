@@ -1,4 +1,4 @@
-"""From a path under `<results>/cells/` back to the variant and the cell that it stands for."""
+"""Find the variant and the cell that a path under `<results>/cells/` stands for."""
 
 import json
 import re
@@ -20,7 +20,7 @@ SETTINGS_FILE, DATA_FILE = "settings.json", "data.json"
 _LEVELS = r"(K[1-9]\d*/)?(eps_[^/]+/)?"
 _OTHER_STEMS = [method.stem for name, method in BUILT_IN.items() if name not in PAPER_METHODS]
 OTHER_CELL = rf"plugin/{_LEVELS}\w+|{_LEVELS}({'|'.join(_OTHER_STEMS)})"
-"""The end of a path that belongs to none of the rules for the paper's methods."""
+"""Matches the end of a cell's path if the cell's method is not one of the paper's."""
 _CELL = re.compile(
     r"(?P<dataset>[^/]+)/(?P<model>linear|nn)/(?P<plugin>plugin/)?(K(?P<K>\d+)/)?"
     r"(eps_(?P<epsilon>[^/]+)/)?(?P<stem>\w+)(\.(?P<shard>\d+))?\.csv"
@@ -28,7 +28,7 @@ _CELL = re.compile(
 
 
 def read_variant(folder: Path, settings: Settings) -> Variant:
-    """The variant that a folder's `settings.json` spells out.
+    """Return the variant that a folder's `settings.json` describes.
 
     A job reads that file, and so need not plan the whole grid. `settings` say where the user's
     data and plugin are.
@@ -48,8 +48,17 @@ def read_variant(folder: Path, settings: Settings) -> Variant:
     if "method" in saved:
         plugin = plugins_in(settings.plugin or "").get(saved["method"])
     device = "cpu" if saved["device"] == "cpu" else settings.device
-    runs = saved["seeds"], saved["replicas"], saved["backend"], device
-    variant = Variant(saved["protocol"], hyperparameters, preparation, *runs, file, plugin)
+    variant = Variant(
+        saved["protocol"],
+        hyperparameters,
+        preparation,
+        seeds=saved["seeds"],
+        replicas=saved["replicas"],
+        backend=saved["backend"],
+        device=device,
+        file=file,
+        plugin=plugin,
+    )
     if variant.name != folder.name:
         raise UserError(
             f"the plugin or wasspac's code changed during the run, or {folder / SETTINGS_FILE} was "
@@ -59,7 +68,7 @@ def read_variant(folder: Path, settings: Settings) -> Variant:
 
 
 def dataset_at(variant: Variant, folder: str) -> str:
-    """The name of the dataset that has this folder."""
+    """Return the name of the dataset whose cells are in this folder."""
     names = [variant.file.name] if variant.file else DATASETS
     by_folder = {in_path(name): name for name in names}
     if folder not in by_folder:
@@ -68,8 +77,8 @@ def dataset_at(variant: Variant, folder: str) -> str:
 
 
 def cell_at(variant: Variant, path: Path) -> Cell:
-    """The cell with this path in the variant's folder. It need not be one of the grid's."""
-    absent = UserError(f"{variant.name} has no cell {path}: `-n` lists those of a configuration")
+    """Return the cell with this path in the variant's folder. The cell need not be in the grid."""
+    absent = UserError(f"{variant.name} has no cell {path}: `-n` lists a configuration's cells")
     if not (parts := _CELL.fullmatch(path.as_posix())):
         raise absent
     kinds = {definition.stem: kind for kind, definition in DEFINITIONS.items()}
@@ -80,10 +89,8 @@ def cell_at(variant: Variant, path: Path) -> Cell:
     spellings = {in_path(name): name for name in PAPER_EPSILONS}
     epsilon = parts["epsilon"] and parse_epsilon(spellings.get(parts["epsilon"], parts["epsilon"]))
     dataset = dataset_at(variant, parts["dataset"])
-    cell, tags = (
-        Cell(variant, dataset, parts["model"], kind, K, epsilon, shard),
-        DEFINITIONS[kind].tags,
-    )
+    cell = Cell(variant, dataset, parts["model"], kind, K, epsilon, shard)
+    tags = DEFINITIONS[kind].tags
     cell.run().data.check_priors(K or 1, "K")
     has_levels = ("blocks" in tags, "epsilon" in tags) == (K is not None, epsilon is not None)
     is_known_shard = shard is None or cell in cell.priors()
@@ -93,6 +100,6 @@ def cell_at(variant: Variant, path: Path) -> Cell:
 
 
 def read_cell(output: Path, settings: Settings) -> Cell:
-    """The cell that a job must write to `output`."""
+    """Return the cell that a job must write to `output`."""
     folder = settings.cells / output.relative_to(settings.cells).parts[0]
     return cell_at(read_variant(folder, settings), output.relative_to(folder))

@@ -1,4 +1,4 @@
-"""A cell of the paper's grid, and the variant that it belongs to. Its path says what it holds."""
+"""A cell of the paper's grid, and the variant of the settings that the cell belongs to."""
 
 import dataclasses
 import re
@@ -22,14 +22,14 @@ from wasspac.learn.plugins import Plugin
 from wasspac.runs.run import NUMERICS_VERSION, Run
 
 SHARD_WEIGHTS = 2_000_000
-"""A shard holds as many priors as have this many weights in all: minutes of work, at most."""
+"""The priors in a shard have up to this many weights in total, which is at most minutes of work."""
 TORCH_OVERHEAD = 100_000
 """On the torch backend, even the smallest model costs as much as one with this many weights."""
 
 
 @dataclass(frozen=True)
 class Variant:
-    """All that shapes a cell, but for its coordinates."""
+    """All the settings of a cell, other than its dataset, model, method, K and ε."""
 
     protocol: str
     hyperparameters: Hyperparameters
@@ -44,7 +44,7 @@ class Variant:
 
     @classmethod
     def plain(cls, protocol: str) -> "Variant":
-        """The variant whose name has no digest."""
+        """Return the protocol's variant with no key changed. Its name has no digest."""
         values = RELEASED | PROTOCOLS[protocol]
         hyperparameters = Hyperparameters(
             **{f.name: values[f.name] for f in keys_of(Hyperparameters)}
@@ -61,16 +61,24 @@ class Variant:
         hyperparameters = dataclasses.replace(
             settings.hyperparameters_for(model), **{name: getattr(plain, name) for name in unused}
         )
-        runs = (settings.seeds, settings.replicas_for(model), settings.backend, settings.device)
-        return cls(settings.protocol, hyperparameters, settings.preparation, *runs, file)
+        return cls(
+            settings.protocol,
+            hyperparameters,
+            settings.preparation,
+            seeds=settings.seeds,
+            replicas=settings.replicas_for(model),
+            backend=settings.backend,
+            device=settings.device,
+            file=file,
+        )
 
     @property
     def first_run(self) -> "Variant":
-        """Seed 0 and replica 0 alone."""
+        """The same variant, with only seed 0 and replica 0."""
         return dataclasses.replace(self, seeds=1, replicas=0)
 
     def settings(self) -> dict[str, Any]:
-        """What `settings.json` spells out."""
+        """Return the content of the variant's `settings.json`."""
         found = {
             "protocol": self.protocol,
             **values_of(self.hyperparameters),
@@ -89,7 +97,7 @@ class Variant:
         return found | {"versions": [NUMERICS_VERSION, PREPARATION_VERSION]}
 
     def changes(self) -> dict[str, Any]:
-        """What sets it apart from its protocol."""
+        """Return the settings in which the variant differs from its protocol."""
         plain = Variant.plain(self.protocol).settings() | {"versions": [1, 1], "code": None}
         return {key: value for key, value in self.settings().items() if plain.get(key) != value}
 
@@ -98,7 +106,7 @@ class Variant:
         return _name_of(self)
 
     def data(self, dataset: str) -> list[Data]:
-        """The dataset under each seed."""
+        """Return the dataset under each seed."""
         return [_data(self.file, dataset, self.preparation, seed) for seed in range(self.seeds)]
 
 
@@ -117,7 +125,7 @@ def _data(file: Data | None, dataset: str, preparation: Preparation, seed: int) 
 
 @dataclass(frozen=True)
 class Cell:
-    """A job's runs: one for each seed and replica and, in a shard of priors, each block."""
+    """The runs of one job: a run for each seed, each replica and, among priors, each block."""
 
     variant: Variant
     dataset: str
@@ -127,7 +135,7 @@ class Cell:
     epsilon: str | None = None
     shard: int | None = None
     alpha: float | None = None
-    """How a table labels it. Two values of α that give the same K share a file."""
+    """The α that labels the cell in a table. Two values of α that give the same K share a file."""
 
     @property
     def method(self) -> str:
@@ -135,7 +143,7 @@ class Cell:
 
     @property
     def path(self) -> Path:
-        """Under `<results>/cells/`."""
+        """The cell's file, relative to `<results>/cells/`."""
         stem = self.method if self.variant.plugin else DEFINITIONS[self.kind].stem
         name = stem if self.shard is None else f"{PRIOR.stem}.{self.shard}"
         K = f"K{self.K}" if self.K else ""
@@ -144,16 +152,27 @@ class Cell:
         return Path(self.variant.name, in_path(self.dataset), model, K, epsilon, f"{name}.csv")
 
     def run(self, data: Data | None = None, replica: int = 0, block: int | None = None) -> Run:
-        """By default the first, which stands for all in cost."""
+        """Return one of the cell's runs. By default it is the first, and all cost the same."""
         v = self.variant
         data = data or _data(v.file, self.dataset, v.preparation, 0)
-        if self.kind in OUTSIDE:  # of all the training keys, one applies
+        if self.kind in OUTSIDE:  # no training key but `online_rows` applies
             hyperparameters = Hyperparameters(online_rows=v.hyperparameters.online_rows)
             return Run(
                 data, self.model, self.kind, hyperparameters, replica=replica, backend=SCIKIT_LEARN
             )
-        where = (self.K, block, self.epsilon, replica, v.backend, v.device, v.plugin)
-        return Run(data, self.model, self.kind, v.hyperparameters, *where)
+        return Run(
+            data,
+            self.model,
+            self.kind,
+            v.hyperparameters,
+            K=self.K,
+            block=block,
+            epsilon=self.epsilon,
+            replica=replica,
+            backend=v.backend,
+            device=v.device,
+            plugin=v.plugin,
+        )
 
     def runs(self) -> list[Run]:
         blocks: Any = [None] if self.shard is None else self._shards()[self.shard]
@@ -165,18 +184,20 @@ class Cell:
             return []
         plugin = self.variant.plugin and self.variant.plugin.for_priors
         variant = dataclasses.replace(self.variant, plugin=plugin)
-        whole = Cell(variant, self.dataset, self.model, "prior", self.K)
-        return [dataclasses.replace(whole, shard=i) for i in range(len(whole._shards()))]
+        unsharded = Cell(variant, self.dataset, self.model, "prior", self.K)
+        return [dataclasses.replace(unsharded, shard=i) for i in range(len(unsharded._shards()))]
 
     def _shards(self) -> list[range]:
         run, blocks = self.run(), range(self.K or 0)
-        weights = max(run.network().size, TORCH_OVERHEAD * (run.engine == "torch"))
+        weights = run.network().size
+        if run.engine == "torch":
+            weights = max(weights, TORCH_OVERHEAD)
         size = STACK_SIZE if run.engine == "stacked" else max(1, SHARD_WEIGHTS // weights)
         return [blocks[first : first + size] for first in blocks[::size]]
 
 
 def in_path(name: str) -> str:
-    """A dataset's name, or an ε, as a folder's.
+    """Turn a dataset's name, or an ε, into the name of a folder.
 
     >>> in_path("1/sqrt(m)"), in_path("1e-05"), in_path("my data")
     ('1_sqrt_m', '1e-05', 'my_data')

@@ -1,6 +1,6 @@
-"""What a run costs in time, memory and disk: the one model behind estimates and resource requests.
+"""A model of what a run costs in time, memory and disk, for estimates and resource requests.
 
-`benchmarks/speed.py` holds it against measurements.
+`benchmarks/speed.py` compares the model with measurements.
 """
 
 from itertools import pairwise
@@ -14,13 +14,13 @@ from wasspac.runs.run import Run
 ACTIVE = 0.4
 """The share of rows with an active hinge, averaged over a typical run."""
 ACTIVE_IF_REGULARISED = 0.9
-"""A regulariser keeps the margins small."""
+"""The share of active rows under a regulariser, which keeps the margins small."""
 GPU = Machine(flops=10e12, cache_bytes=0.7e12, memory_bytes=0.7e12)
-"""Not measured: a modest card, so that a cluster's job asks for time enough."""
+"""A modest card, so that a cluster's job asks for enough time. These rates are not measured."""
 
 
 def _stored(network: Network) -> int:
-    """The number of weights, padded as the fused kernels keep them."""
+    """Return the number of weights, padded as the fused kernels keep them."""
     return sum((i + 1) * -(-o // 16) * 16 for i, o in pairwise(network.sizes))
 
 
@@ -33,9 +33,10 @@ def step_seconds(
     stack: int = 1,
     machine: Machine = TYPICAL,
 ) -> float:
-    """One fused step: matrix products, COCOB's seven arrays, the anchors, and each row's hinge.
+    """Estimate the time of one step on the fused backend.
 
-    The small factors say how far the kernels stay from the machine's rates.
+    It counts the matrix products, COCOB's seven arrays, the anchors, and each row's hinge. The
+    small factors say how much slower the kernels are than the machine's rates.
     """
     size, classes = float(_stored(network)), network.sizes[-1]
     if len(network.sizes) > 2:
@@ -56,7 +57,7 @@ def step_seconds(
 
 
 def _work(run: Run) -> tuple[int, int]:
-    """The number of steps, and the rows in each."""
+    """Return the number of steps, and the number of rows in each step."""
     hyperparameters, m = run.hyperparameters, run.data.m
     steps = 0 if run.is_prior and run.K == 1 else run.definition.steps(hyperparameters, m)
     return steps, 1 if run.is_online else min(m, hyperparameters.batch_size)
@@ -73,7 +74,7 @@ def _step_of(run: Run, rows: int, machine: Machine) -> float:
         active = ACTIVE_IF_REGULARISED if anchors else ACTIVE
         return step_seconds(network, rows, anchors, run.data.shape.density, active, stack, machine)
     if run.engine == SCIKIT_LEARN:  # it checks its arguments on every call, for every class
-        calls = pace * 400e-6 * (3 + network.classes) * run.is_online
+        calls = pace * 400e-6 * (3 + network.classes) if run.is_online else 0.0
         return calls + 3 * step_seconds(network, rows, machine=machine)
     # Torch skips no row, and each of its operations has a fixed cost.
     operations = pace * 600e-6 * len(network.sizes)
@@ -89,7 +90,7 @@ def _step_of(run: Run, rows: int, machine: Machine) -> float:
 
 
 def seconds(run: Run, machine: Machine = TYPICAL) -> float:
-    """Its steps, its scoring, and reading and writing its files."""
+    """Estimate a run's time: its steps, its scoring, and reading and writing its files."""
     steps, rows = _work(run)
     scoring = 0 if run.is_prior else 4 * run.data.shape.rows * run.network().size / machine.flops
     files = machine.import_seconds * (0.01 if run.is_prior else 0.02 + 0.003 * (run.K or 0))
@@ -97,15 +98,20 @@ def seconds(run: Run, machine: Machine = TYPICAL) -> float:
 
 
 def macs_per_row(network: Network) -> int:
-    """Forward, and backward to the weights and to every layer's inputs but the first's."""
+    """Count the multiply-accumulates of one row's forward and backward passes.
+
+    The backward pass reaches every layer's weights, and the inputs of every layer but the first.
+    """
     products = [i * o for i, o in pairwise(network.sizes)]
     return 3 * sum(products) - products[0]
 
 
 def macs(run: Run, network: Network) -> int:
-    """Multiply-accumulates of plain dense training: a proxy, which skipped work does not lower."""
+    """Count the multiply-accumulates of plain dense training, including any that are skipped."""
+    if run.engine == SCIKIT_LEARN:
+        return 0
     steps, rows = _work(run)
-    return steps * rows * macs_per_row(network) * (run.engine != SCIKIT_LEARN)
+    return steps * rows * macs_per_row(network)
 
 
 def data_bytes(shape: Shape) -> int:
@@ -118,9 +124,10 @@ def disk_bytes(run: Run) -> int:
 
 
 def memory_mb(run: Run) -> int:
-    """Python and its libraries, the rows twice over, and the weights with their anchors."""
+    """Estimate a run's memory: the libraries, two copies of the rows, the weights and anchors."""
     libraries = 350 if run.model == "linear" and run.engine == "fused" else 600
-    libraries += 2500 * (run.device != "cpu")  # CUDA's
+    if run.device != "cpu":
+        libraries += 2500  # CUDA's libraries
     members = len(run.stack())
     copies = 30 + 14 * (members - 1) + _anchors(run) * (1 if run.engine == "fused" else 3)
     reads_sparse = run.engine in ("fused", SCIKIT_LEARN) and run.kind not in ("fit", "boosting")

@@ -63,8 +63,13 @@ def final_model(
         "dataset": data.name,
         "label": rows.schema["names"][rows.schema["label"]],
         "choice": {
-            **{"method": chosen.method, "model": chosen.model, "K": chosen.K},
-            **{"epsilon": chosen.epsilon, "among": among, "rows": data.m, "key": runs[0].key},
+            "method": chosen.method,
+            "model": chosen.model,
+            "K": chosen.K,
+            "epsilon": chosen.epsilon,
+            "among": among,
+            "rows": data.m,
+            "key": runs[0].key,
         },
         "test": results,
         "remark": f"There is no certificate, because {remark}." if remark else "",
@@ -75,7 +80,10 @@ def final_model(
 
 
 def _choose(candidates: Sequence[Cell], trainer: Trainer) -> tuple[Cell, int]:
-    """The cell with the least validation risk, and the number compared. Without any, the first."""
+    """Return the cell with the lowest validation risk, and the number of cells compared.
+
+    If no cell has a validation risk, the first cell that did not diverge is chosen.
+    """
     distinct = {cell.run().key: cell for cell in reversed(candidates)}
     risks = {}
     for cell in reversed(distinct.values()):
@@ -98,7 +106,10 @@ def _model(run: Run, trainer: Trainer) -> TrainedModel:
 
 
 def _sharpness(run: Run, trainer: Trainer) -> float:
-    """The final model has seen the validation rows, so it takes the factor of the chosen run."""
+    """Return the chosen run's calibration factor.
+
+    The final model takes this factor, because it was itself trained on the validation rows.
+    """
     test = run.data.parts["test"]
     sizes = run.data.m, test.stop - test.start
     return calibrated(_model(run, trainer), trainer.store, run.key, *sizes).sharpness
@@ -120,6 +131,6 @@ def _why_not_certified(data: Data, rows: OwnRows) -> str:
 
 
 def _confusion(labels: np.ndarray, predicted: np.ndarray, classes: np.ndarray) -> list[list[int]]:
-    """Each pair of a true and a predicted class that occurs, by their places, with its count."""
+    """Return [true class, predicted class, count] for each pair that occurs, by class index."""
     pairs = np.column_stack([pd.Index(classes).get_indexer(side) for side in (labels, predicted)])
     return np.column_stack(np.unique(pairs, axis=0, return_counts=True)).tolist()

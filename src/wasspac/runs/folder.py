@@ -22,7 +22,7 @@ from wasspac.runs.older_folders import Writer, recognise
 
 LEDGER = ".wasspac.json"
 CERTIFIED_INDEX = ".certified.json"
-"""Says where each row of `certificates.csv` has its model."""
+"""The file that says where the model of each row of `certificates.csv` is stored."""
 SECTIONS = ".sections"
 """The folder of the report's sections."""
 
@@ -68,7 +68,7 @@ class Ledger:
     """What is known of an output folder.
 
     Attributes:
-        writer: Whether runs or `merge` wrote it. It is None if neither has.
+        writer: Whether a run or `merge` wrote the folder, or None if neither did.
         files: The files that wasspac wrote, relative to the folder.
         data: The fingerprints of the user's data and label that were last run there.
         command: The keys that name that data, for messages that say what to run.
@@ -91,7 +91,7 @@ class OutputFolder:
         return Ledger(*recognise(self.path, self.existing()))
 
     def existing(self, pattern: str = RESERVED) -> list[str]:
-        """The files whose names match, whoever wrote them."""
+        """Return the files whose names match the pattern, whoever wrote them."""
         found = (p for name in ("", *_SUBFOLDERS) for p in (self.path / name).glob("*"))
         names = (path.relative_to(self.path).as_posix() for path in found)
         return sorted(name for name in names if re.fullmatch(pattern, name))
@@ -124,7 +124,10 @@ class OutputFolder:
                 )
 
     def begin_run(self, settings: Settings) -> list[str]:
-        """Record which data is run here. Returns the outputs of other data, which it removes."""
+        """Record which data is run here. Remove the outputs of other data, and return their names.
+
+        Outputs are removed only if some of the data last run here is no longer among the inputs.
+        """
         data, sources = origin_of(settings).files, settings.data
         words = [f"data={','.join(source.path for source in sources)}"] if sources else []
         if len(sources) == 1 and sources[0].label:
@@ -138,9 +141,9 @@ class OutputFolder:
     def writing(
         self, writer: Writer, planned: Iterable[Path] = (), pattern: str = RESERVED
     ) -> Iterator[None]:
-        """Enter in the ledger what the block writes. The folder must have been checked.
+        """Add to the ledger the files that the block writes. The folder must have been checked.
 
-        The `planned` files are entered first, so that they stay wasspac's if the block is killed.
+        The `planned` files are added first, so that they stay wasspac's if the block is killed.
         """
         names = {path.relative_to(self.path).as_posix() for path in planned}
         with self._editing() as ledger:
@@ -152,10 +155,11 @@ class OutputFolder:
         finally:
             with self._editing() as ledger:
                 after = set(self.existing(pattern))
-                ledger.files = [*set(ledger.files) - (names - after), *after - before]
+                not_written, created = names - after, after - before
+                ledger.files = list((set(ledger.files) - not_written) | created)
 
     def remove(self, pattern: str, keep: Iterable[str] = ()) -> None:
-        """Delete wasspac's own files whose names match, except those with the stems to `keep`."""
+        """Delete wasspac's own files whose names match, unless their stems are in `keep`."""
         if self.existing(pattern):
             with self._editing() as ledger:
                 self._remove(ledger, pattern, set(keep))

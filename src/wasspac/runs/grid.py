@@ -17,7 +17,7 @@ from wasspac.runs.cells import Cell, Variant
 
 MOST_CELLS = 20_000
 MOST_RUNS = 1_000_000
-"""Priors count. The whole paper has 442 cells and 7,780 runs."""
+"""Each prior counts as a run. The full paper has 442 cells and 7,780 runs."""
 
 
 class Grid:
@@ -40,7 +40,7 @@ class Grid:
                 self.variants |= {one.name: one, one.first_run.name: one.first_run}
 
     def _datasets(self) -> list[Data]:
-        """Each under seed 0."""
+        """Return the built-in datasets and the user's files, each under seed 0."""
         asked = self.settings.datasets
         names = dict.fromkeys(n for name in asked for n in (DATASETS if name == "all" else [name]))
         found = [Data.built_in(_known(name), self.settings.preparation) for name in names]
@@ -92,7 +92,7 @@ class Grid:
             if name not in self.methods:
                 raise UserError(
                     f"baseline={name} is not among the methods ({','.join(self.methods)}): "
-                    "add it to methods, or name one of those"
+                    "add it to methods, or name a listed method"
                 )
 
     def _cells(self, point: Settings) -> Iterator[Cell]:
@@ -114,7 +114,7 @@ class Grid:
                 yield Cell(variant, data.name, model, kind, K, epsilon, alpha=alpha)
 
     def _levels(self, data: Data) -> list[tuple[float | None, int]]:
-        """Each (α, K)."""
+        """Return each pair (α, K). α is None if the user gave the values of K directly."""
         chosen: list[tuple[float | None, int]] = [(None, K) for K in self.settings.priors or ()]
         levels = chosen or [(a, data.number_of_priors(a)) for a in self.settings.alphas]
         data.check_priors(max(K for _, K in levels), "priors" if chosen else "alphas")
@@ -122,10 +122,11 @@ class Grid:
 
     def _check_size(self) -> None:
         priors = {(c.variant, c.dataset, c.model, c.K): c for c in self.cells if c.K}.values()
-        runs = sum(
-            cell.variant.seeds * (1 + cell.variant.replicas) * count
-            for cell, count in [*((c, 1) for c in self.cells), *((c, c.K or 0) for c in priors)]
-        )
+
+        def repeats(cell: Cell) -> int:
+            return cell.variant.seeds * (1 + cell.variant.replicas)
+
+        runs = sum(map(repeats, self.cells)) + sum(repeats(c) * (c.K or 0) for c in priors)
         if len(self.cells) > MOST_CELLS or runs > MOST_RUNS:
             size = (
                 f"over {MOST_CELLS:,} cells" if len(self.cells) > MOST_CELLS else f"{runs:,} runs"
@@ -143,7 +144,7 @@ class Grid:
 
 
 def _distinct(cells: list[Cell]) -> list[Cell]:
-    """A method that a swept key does not touch has one cell for all its values."""
+    """Drop repeats: a method that a swept key does not affect needs only one cell."""
     first: dict[object, Cell] = {}
     for cell in cells:
         first.setdefault((cell.dataset, cell.model, cell.alpha, cell.run().key), cell)

@@ -1,4 +1,4 @@
-"""How fast one core is: a typical one for a cluster's requests, and this one for estimates."""
+"""The speed of a core. Cluster requests assume a typical core; estimates measure this machine."""
 
 import os
 import resource
@@ -20,19 +20,19 @@ from wasspac.runs import provenance
 
 
 class Machine(NamedTuple):
-    """The defaults are a 2.6 GHz Xeon's, with AVX-512."""
+    """The speed of one core. The defaults describe a 2.6 GHz Xeon with AVX-512."""
 
     flops: float = 150e9
     cache_bytes: float = 24e9
     """Bytes a second from the last level of cache."""
     memory_bytes: float = 11e9
     import_seconds: float = 0.4
-    """To start Python and import numba. All interpreted work is taken to scale with it."""
+    """The time to start Python and import numba. Interpreted work is assumed to scale with it."""
 
 
 TYPICAL = Machine()
 PYTHON = sys.executable
-"""As it is before the Snakefile quotes it."""
+"""The interpreter's path, saved before `workarounds.quote_python` puts it in quotes."""
 
 
 def _median_seconds(call: Callable[[], object], repeats: int) -> float:
@@ -45,12 +45,9 @@ def _median_seconds(call: Callable[[], object], repeats: int) -> float:
 
 
 def measure() -> Machine:
-    """Takes a second or two."""
-    square, near, far = (
-        np.ones((1000, 1000), "f"),
-        np.ones(2_000_000, "f"),
-        np.ones(50_000_000, "f"),
-    )
+    """Measure one core of this machine, which takes a second or two."""
+    square = np.ones((1000, 1000), "f")
+    near, far = np.ones(2_000_000, "f"), np.ones(50_000_000, "f")
     with threadpool_limits(1):
         flops = 2e9 / _median_seconds(lambda: square @ square, 7)
         cached = near.nbytes / _median_seconds(lambda: near @ near, 51)
@@ -64,7 +61,7 @@ def measure() -> Machine:
 
 @cache
 def this_machine() -> Machine:
-    """Measured once for each processor, and kept in the user's cache folder."""
+    """Return this machine's speed. It is measured once, and kept in the user's cache folder."""
     path = user_cache_path("wasspac") / f"machine-{digest(provenance.processor())[:8]}.json"
     with suppress(OSError, UserError):
         return Machine(*read_json(path))

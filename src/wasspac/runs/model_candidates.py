@@ -1,4 +1,4 @@
-"""Which cells the default run chooses its model among. Known before anything is trained."""
+"""The cells from which the default run chooses its model. They are known before any training."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +8,7 @@ from wasspac.runs.cells import Cell, in_path
 
 
 def candidates(cells: Sequence[Cell], dataset: str) -> list[Cell]:
-    """Algorithm 1's cells if it runs, or else Algorithm 2's, or else all that leave weights."""
+    """Return Algorithm 1's cells, or else Algorithm 2's, or else all cells that store weights."""
     usable = [cell for cell in _on_one_split(cells, dataset) if cell.run().has_weights]
     for method in ("batch", "online"):
         if preferred := [cell for cell in usable if cell.method == method]:
@@ -17,13 +17,13 @@ def candidates(cells: Sequence[Cell], dataset: str) -> list[Cell]:
 
 
 def baselines(cells: Sequence[Cell], dataset: str) -> list[Cell]:
-    """One cell for each batch method from scikit-learn."""
+    """Return one cell for each batch method from scikit-learn."""
     outside = (cell for cell in _on_one_split(cells, dataset) if cell.kind in OUTSIDE)
     return list({cell.kind: cell for cell in outside if not cell.run().is_online}.values())
 
 
 def model_files(cells: Sequence[Cell]) -> dict[str, Path]:
-    """The model's file in the output folder, for each of the user's datasets that gets one."""
+    """Map each of the user's datasets that gets a model to its file in the output folder."""
     own = dict.fromkeys(cell.dataset for cell in cells if cell.variant.file)
     paths = {
         name: Path("models", f"{in_path(name)}.npz") for name in own if candidates(cells, name)
@@ -32,6 +32,10 @@ def model_files(cells: Sequence[Cell]) -> dict[str, Path]:
 
 
 def _on_one_split(cells: Sequence[Cell], dataset: str) -> list[Cell]:
-    """A sweep of a data key gives several splits, and one's validation rows test another."""
+    """Return the dataset's cells that use its first split.
+
+    A sweep of a data key gives several splits, and the validation rows of one split may be test
+    rows of another.
+    """
     own = [cell for cell in cells if cell.dataset == dataset and not cell.run().data.is_stream]
     return [cell for cell in own if cell.run().data.key == own[0].run().data.key]

@@ -1,6 +1,6 @@
 """Recognise, by their content, output folders that have no ledger.
 
-Releases 0.1 and 0.2 kept none, and a copy of a folder may have lost its hidden files.
+Releases 0.1 and 0.2 kept no ledger, and a copy of a folder may have lost its hidden files.
 """
 
 from pathlib import Path
@@ -20,7 +20,7 @@ _BEGINNINGS = {
 
 
 def recognise(folder: Path, files: list[str]) -> tuple[Writer, list[str], list[str]]:
-    """The folder's writer, those of its `files` that are wasspac's, and its data's fingerprints."""
+    """Return the folder's writer, the `files` that wasspac wrote, and the data's fingerprints."""
     known = [name for name, text in _BEGINNINGS.items() if text in _beginning(folder / name)]
     is_all_ours = "report.html" in known or "certificates.csv" in known
     if sections := _sections(folder):  # each has the settings of its run, or none if it was merged
@@ -35,7 +35,10 @@ def recognise(folder: Path, files: list[str]) -> tuple[Writer, list[str], list[s
 
 
 def last_data(folder: Path) -> list[str]:
-    """The fingerprints of the data last run there. The report left out sections on any other."""
+    """Return the fingerprints of the data that was last run in the folder.
+
+    They come from the sections that the report shows, since it leaves out sections on other data.
+    """
     page = folder / "report.html"
     text = page.read_text(encoding="utf-8", errors="replace") if page.is_file() else ""
     shown = (data for html, data, _ in _sections(folder).values() if html in text)
@@ -43,7 +46,7 @@ def last_data(folder: Path) -> list[str]:
 
 
 def data_of_section(folder: Path, name: str) -> list[str]:
-    """The fingerprints of the data from which a section of the report was made."""
+    """Return the fingerprints of the data from which a section of the report was made."""
     sections = _sections(folder)
     return sections[name][1] if name in sections else []
 

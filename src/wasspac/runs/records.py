@@ -16,7 +16,7 @@ from wasspac.runs.run import Run
 from wasspac.runs.trainer import Trainer
 
 CELL = ["model", "dataset", "method", "alpha", "epsilon"]
-"""What names a cell of the paper's tables."""
+"""The columns that identify a cell of the paper's tables."""
 IDENTITY = [*CELL, "K", "seed", "replica"]
 COLUMNS = [
     *CELL,
@@ -59,7 +59,7 @@ def rows_of_cell(cell: Cell, path: Path) -> list[Row]:
 
 
 def describe(run: Run, protocol: str) -> Row:
-    """What is known of a run before it is trained."""
+    """Return the fields of a run's row that are known before training."""
     test = run.data.parts["test"]
     return {
         "model": run.model,
@@ -80,7 +80,10 @@ def describe(run: Run, protocol: str) -> Row:
 
 
 def write_cell(path: Path, cell: Cell, trainer: Trainer) -> None:
-    """Get the cell's runs, and write their rows, once for each of the paper's α that gives K."""
+    """Train the cell's runs, or find them in the store, and write their rows.
+
+    A run's row is repeated for each of the paper's values of α that gives the run's K.
+    """
     runs, rows = cell.runs(), list[Row]()
     # Wait for any job with the same runs, such as one that a killed Snakemake left behind.
     with locked(trainer.store.lock(runs[0].key)):
@@ -107,7 +110,7 @@ def to_text(rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> str:
 
 
 def _show(name: str, value: Any) -> Any:
-    """Numbers have at most nine digits, which holds a float32."""
+    """Format a field. Numbers get at most nine digits, which is enough for a float32."""
     if isinstance(value, str):
         return csv_guard(value)
     if value is None or value != value:

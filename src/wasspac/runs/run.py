@@ -24,7 +24,7 @@ class Run:
     data: Data
     model: str
     kind: str
-    """Its entry in `wasspac.learn.methods.DEFINITIONS`."""
+    """The name of the run's entry in `wasspac.learn.methods.DEFINITIONS`."""
     hyperparameters: Hyperparameters
     K: int | None = None
     block: int | None = None
@@ -58,13 +58,14 @@ class Run:
 
     @property
     def architecture(self) -> str:
-        """An outside baseline stands in both models' tables, and is trained once."""
+        """The model that is trained. A scikit-learn baseline is trained once for both tables."""
         return "linear" if self.kind in OUTSIDE else self.model
 
     @cached_property
     def switches(self) -> dict[str, Any]:
         """The settings that affect this run and differ from the paper's."""
-        tags, gpu = self.definition.tags, ["gpu"] * (self.device != "cpu")
+        tags = self.definition.tags
+        gpu = [] if self.device == "cpu" else ["gpu"]
         changed = switches(self.hyperparameters, tags | {self.model, *gpu}) if tags else {}
         if "epochs" in changed:
             changed.pop("steps", None)
@@ -96,7 +97,7 @@ class Run:
         return self.data.blocks(self.K or 1, self.hyperparameters.full_blocks)
 
     def priors(self) -> list["Run"]:
-        """The runs that this one is made from. They do not depend on ε or on the distance."""
+        """Return the priors that this run needs. They do not depend on ε or on the distance."""
         if self.K is None or self.is_prior:
             return []
         plugin = self.plugin and self.plugin.for_priors
@@ -111,7 +112,7 @@ class Run:
         return self.backend
 
     def stack(self) -> list["Run"]:
-        """The runs that it is always trained with, since its bits may depend on them."""
+        """Return the runs that are always trained together, since rounding may depend on them."""
         if self.block is None or self.engine != "stacked":
             return [self]
         first = self.block - self.block % STACK_SIZE
@@ -119,7 +120,7 @@ class Run:
         return [dataclasses.replace(self, block=block) for block in blocks]
 
     def network(self, features: int | None = None) -> Network:
-        """`features` is needed for a user's data, whose encoding depends on the split."""
+        """Return the model. Give `features` for a user's data, whose encoding varies by split."""
         shape = self.data.shape
         d = features or shape.features
         return Network.named(

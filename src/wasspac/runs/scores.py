@@ -1,4 +1,4 @@
-"""What a run's record says of the model that it trained. A regression's is in the label's units."""
+"""Score a trained model for its run's record. A regression's errors are in the label's units."""
 
 import math
 from typing import Any
@@ -22,7 +22,7 @@ def units_of(data: Data, y: np.ndarray) -> Units:
 def of_weights(
     run: Run, network: Network, rows: Prepared, weights: Weights, curves: Arrays
 ) -> dict[str, Any]:
-    """An online run's risks are means along its curves; a batch run's are its last model's."""
+    """Score a batch run by its last model, and an online run by the means of its curves."""
     if weights.diverged:
         return DIVERGED
     moved = distance(weights.w, network.start())
@@ -51,10 +51,13 @@ def risks(run: Run, wrong: np.ndarray) -> dict[str, float]:
 
 
 def _online(data: Data, curves: Arrays) -> dict[str, Any]:
-    """The error after an update is no risk. It is given for classes, as the paper gives it."""
-    means = {"test": "probe", "before": "before"} | (
-        {} if data.is_regression else {"train": "after"}
-    )
+    """Return an online run's mean errors, and the curve of its running test error.
+
+    The error after an update is not a risk. It is given for classification, as in the paper.
+    """
+    means = {"test": "probe", "before": "before"}
+    if not data.is_regression:
+        means["train"] = "after"
     ends = np.ceil(np.linspace(0, len(curves["probe"]), CURVE_POINTS + 1)[1:]).astype(int)
     return {name: float(curves[curve].mean()) for name, curve in means.items()} | {
         "curve": (np.cumsum(curves["probe"])[ends - 1] / ends).tolist()
@@ -62,7 +65,7 @@ def _online(data: Data, curves: Arrays) -> dict[str, Any]:
 
 
 def _stream(data: Data, curves: Arrays) -> dict[str, Any]:
-    """Each row tests before it is learned. The curve has a mean for each stretch, to show drift."""
+    """Score each row before it is learned. The curve has each stretch's mean, to show drift."""
     first, scored = np.split(curves["before"], [data.fitted.stop])
     curve = [part.mean() for part in np.array_split(scored, min(CURVE_POINTS, len(scored)))]
     risk = float(scored.mean())
@@ -70,7 +73,7 @@ def _stream(data: Data, curves: Arrays) -> dict[str, Any]:
 
 
 def majority(run: Run, y: np.ndarray) -> float:
-    """The test error of the commonest training class or, in a regression, of the median."""
+    """Return the test error of the commonest training class or, in a regression, of the median."""
     train, test = y[: run.data.m], y[run.data.parts["test"]]
     if run.data.is_regression:
         return float(np.abs(test - np.median(train)).mean())

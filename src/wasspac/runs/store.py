@@ -4,7 +4,7 @@ raw/DATASET/FILE       downloads
 data/KEY.npz, .json    prepared arrays, and how they were made
 starts/KEY.npz         a network's starting weights
 runs/KE/KEY.json       a run's record, written last
-runs/KE/KEY.npz        its weights w and s, and an online run's curves
+runs/KE/KEY.npz        the run's weights w and s, and an online run's curves
 checkpoints/KEY.npz    a run in progress
 tasks/KEY.json         the result of a study's task
 certified/KEY.npz, .json   a certified model, with its preprocessing and its certificate
@@ -47,7 +47,7 @@ class Stored:
     def exists(self) -> bool:
         return all(path.exists() for path in self.files)
 
-    def is_whole(self) -> bool:
+    def is_intact(self) -> bool:
         return all(map(is_readable, self.files))
 
     def record(self) -> dict[str, Any]:

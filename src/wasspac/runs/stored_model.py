@@ -1,4 +1,4 @@
-"""A stored run as a model of raw rows."""
+"""Turn a stored run into a model that takes raw rows."""
 
 from dataclasses import replace
 from functools import partial
@@ -17,7 +17,7 @@ from wasspac.runs.store import Store
 
 
 def model_of(store: Store, key: str) -> TrainedModel | None:
-    """The run with this key, on a user's file. It is None if the method leaves no weights."""
+    """Return the model of a run on a user's file, or None if the method stores no weights."""
     record, arrays = store.run(key).record(), store.run(key).arrays()
     if "w" not in arrays:
         return None
@@ -36,7 +36,7 @@ def model_of(store: Store, key: str) -> TrainedModel | None:
 
 
 def calibrated(model: TrainedModel, store: Store, key: str, m: int, test_rows: int) -> TrainedModel:
-    """The run's model, calibrated on its validation rows or else on its m training rows."""
+    """Calibrate the model on the run's validation rows, or else on its m training rows."""
     if model.is_regression:
         return model
     x, y = Prepared.of(store.data(store.run(key).record()["data"]).arrays())

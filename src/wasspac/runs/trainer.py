@@ -1,4 +1,4 @@
-"""Ask for data, runs and weights: each comes from the store, or is computed and stored."""
+"""Provide data, runs and weights. Each comes from the store, or is computed and stored."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -48,7 +48,7 @@ class Trainer:
     def prepare(self, data: Data, again: bool = False) -> Stored:
         stored = self.store.data(data.key)
         with locked(self.store.lock(data.key)):  # variants may share their data
-            if again or not stored.is_whole():
+            if again or not stored.is_intact():
                 rows, about = data.prepare(Path() if data.source else self.raw(data.name))
                 stored.save(about, rows.arrays())
         return stored
@@ -72,8 +72,8 @@ class Trainer:
     def train(
         self, runs: Sequence[Run], again: bool = False, watch: Watch | None = None
     ) -> list[Stored]:
-        """Train those of a cell's runs that are not whole in the store or, `again`, all of them."""
-        missing = [run for run in runs if again or not self.store.run(run.key).is_whole()]
+        """Train a cell's runs. Skip any that are intact in the store, unless `again` is true."""
+        missing = [run for run in runs if again or not self.store.run(run.key).is_intact()]
         for _, group in groupby(missing, lambda run: (run.data.key, run.replica)):
             stacks = {run.stack()[0].key: run for run in group}.values()
             alike = [member for run in stacks for member in run.stack()]
@@ -84,7 +84,10 @@ class Trainer:
         return [self.store.run(run.key) for run in runs]
 
     def priors(self, run: Run) -> list[Stored]:
-        """Their weights are not read here: `weights` finds any damage to those, and mends it."""
+        """Return the run's priors, and train any that are missing.
+
+        Their weights are not read here: `weights` detects damaged weights, and trains them again.
+        """
         found = {prior: self.store.run(prior.key) for prior in run.priors()}
         self.train([p for p, s in found.items() if not (s.exists() and is_readable(s.files[0]))])
         return list(found.values())
@@ -98,7 +101,8 @@ class Trainer:
             checkpoint.path.unlink(missing_ok=True)
         with measure(setup.device) as reading, np.errstate(all="ignore"):
             outcomes = setup.learn(runs, checkpoint, watch)
-        joules = None if checkpoint.earlier_seconds else reading.joules  # a part is not the whole
+        # The energy of a resumed run is unknown, since only its last part was measured.
+        joules = None if checkpoint.earlier_seconds else reading.joules
         spent = {
             "cpu_seconds": (reading.cpu_seconds + checkpoint.earlier_seconds) / len(runs),
             "wall_seconds": (reading.wall_seconds + checkpoint.earlier_seconds) / len(runs),
@@ -110,7 +114,7 @@ class Trainer:
         checkpoint.path.unlink(missing_ok=True)
 
     def network(self, run: Run, features: int) -> Network:
-        """The run's model, with its start drawn once for all jobs."""
+        """Return the run's model. Its starting weights are drawn once, and shared by all jobs."""
         network = run.network(features)
         if run.architecture == "linear":
             return network
@@ -155,9 +159,8 @@ class _Setup:
         if self.fit:
             return [self._fit(run)]
         self.S.checkpoint, self.S.watch = checkpoint, watch
-        probes = test.start + np.arange(run.hyperparameters.stream_length(m)) % (
-            test.stop - test.start
-        )
+        steps = np.arange(run.hyperparameters.stream_length(m))
+        probes = test.start + steps % (test.stop - test.start)
         problem = Problem(
             self.S,
             Stream(self.S, probes),

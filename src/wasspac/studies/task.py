@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Its result must follow from its name, options, dataset and cell."""
+    """One job of a study. The result must depend only on the name, options, dataset and cell."""
 
     name: str
     stem: Path
-    """Its file under `<results>/cells/`, less the digest and the suffix."""
+    """The task's file under `<results>/cells/`, without the digest and the suffix."""
     perform: Callable[["Task", Trainer], dict[str, Any]]
     dataset: str | None = None
     """The catalogue's entry to download first."""
@@ -34,9 +34,9 @@ class Task:
     version: int = 1
     """Raise it when the same options give another result."""
     cell: Cell | None = None
-    """The cell whose first run it is about."""
+    """The cell whose first run the task examines."""
     keeps: tuple[str, ...] = ()
-    """The kinds of certified model that it must leave in the store."""
+    """The kinds of certified model that the task must leave in the store."""
 
     @cached_property
     def key(self) -> str:
@@ -50,14 +50,15 @@ class Task:
         return Path(f"{self.stem}.{self.key[:8]}.json")
 
     def name_of(self, kind: str) -> str:
-        """Of its certified model of this kind."""
+        """Return the name in the store of the task's certified model of this kind."""
         return f"{self.key}-{kind}"
 
     def result(self, trainer: Trainer) -> dict[str, Any]:
-        """From the store, or computed and stored."""
+        """Return the result from the store, or compute and store it."""
         path = trainer.store.task(self.key)
-        kept = (trainer.store.certified(self.name_of(kind)).is_whole() for kind in self.keeps)
-        with locked(trainer.store.lock(self.key)):  # a killed Snakemake may have left a twin
+        kept = (trainer.store.certified(self.name_of(kind)).is_intact() for kind in self.keeps)
+        # A killed Snakemake may have left a job running on the same task.
+        with locked(trainer.store.lock(self.key)):
             if trainer.settings.retrain or not (is_readable(path) and all(kept)):
                 write_json(path, self.perform(self, trainer))
         return read_json(path)

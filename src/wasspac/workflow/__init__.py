@@ -1,1 +1,1 @@
-"""What the rules and their scripts call. Imports no Snakemake, and decides no order."""
+"""The code that the rules and their scripts call. It neither imports Snakemake nor orders jobs."""

@@ -1,4 +1,4 @@
-"""From Snakemake's `config` and the command's targets to checked settings."""
+"""Build checked settings from Snakemake's `config` and the command's targets."""
 
 import re
 from collections.abc import Collection, Mapping, MutableMapping
@@ -48,7 +48,7 @@ def check_text_is_kept(config: Mapping[str, Any], written: Mapping[str, Any]) ->
 
 
 def _output_folders(settings: Settings, targets: Collection[str]) -> list[str]:
-    """The folders under `results` in which a target is one of wasspac's summaries."""
+    """Return the output folders under `results` whose summaries are among the targets."""
     paths = (Path(target) for target in targets)
     parts = (
         p.relative_to(settings.results).parts for p in paths if p.is_relative_to(settings.results)

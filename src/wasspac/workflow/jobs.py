@@ -108,14 +108,14 @@ class TaskJob(Job):
 
 @dataclass(frozen=True, eq=False)
 class ModelJob(Job):
-    """Chooses among the candidates, and trains the chosen one and the baselines again."""
+    """A job that chooses a candidate, and trains that candidate and the baselines again."""
 
     candidates: Sequence[Cell] = field(repr=False)
     baselines: Sequence[Cell] = field(repr=False)
 
     @property
     def startup(self) -> float:
-        """Any candidate may be chosen, so this counts the training of the most expensive one."""
+        """The job's time. Any candidate may be chosen, so the most expensive one is counted."""
 
         def seconds(cell: Cell) -> float:
             return sum(map(cost.seconds, [cell.run(), *cell.run().priors()]))

@@ -1,4 +1,4 @@
-"""The run as a whole: the checks before it, its estimate, its lock, its progress, and its end."""
+"""Follow a run from start to end: the first checks, the estimate, the lock, and the progress."""
 
 import os
 import shutil
@@ -57,7 +57,7 @@ class Monitor:
             )
 
     def _jobs(self) -> dict[Job, list[WorkItem]]:
-        """Each job that will run, with the work that it will not find in the store."""
+        """Return each job that will run, with the work that it will not find in the store."""
         with self._counting:
             if self._work is None:
                 jobs = map(self.plan.job_at, workarounds.outputs_to_make(self.workflow))
@@ -116,7 +116,10 @@ class Monitor:
         return any(job.output.is_relative_to(self.folder.path) for job in self._jobs())
 
     def _sweep(self) -> None:
-        """With results=. these folders may hold the user's files too, so names are matched."""
+        """Remove the temporary files of killed jobs.
+
+        With results=. these folders may hold the user's files too, so names are matched.
+        """
         sweep(self.plan.store.root, r"(raw|data|starts|runs|checkpoints|tasks|certified)/.+")
         sweep(self.settings.cells, rf"({'|'.join([*PROTOCOLS, *STUDIES])})(-[0-9a-f]{{8}})?/.+")
         sweep(self.folder.path, RESERVED)
@@ -151,19 +154,17 @@ class Monitor:
                 path: text[text.rindex(FAILED) :] for path, text in logs.items() if FAILED in text
             }
             for path, error in errors.items():
-                self.say(f"{error}Its log is {path}")
+                self.say(f"{error}The job's log is {path}")
             if shutil.disk_usage(self.settings.results).free < FULL_DISK_BYTES:
                 self.say(f"The disk that holds {self.settings.results} is full: free some space.")
             elif errors and self._writes_tables():
                 self._write_unfinished()
                 self.say(f"The tables so far are in {self.settings.output}{os.sep}")
             elif not errors:
-                where = (
-                    ""
-                    if self.workflow.local_exec
-                    else " If a job failed, see the logs under .snakemake/"
-                )
-                self.say(f"The run was stopped before it finished.{where}")
+                message = "The run was stopped before it finished."
+                if not self.workflow.local_exec:
+                    message += " If a job failed, see the logs under .snakemake/"
+                self.say(message)
             self.say("Finished runs are kept: the same command carries on from here.")
 
     def _writes_tables(self) -> bool:

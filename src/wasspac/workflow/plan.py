@@ -1,4 +1,4 @@
-"""From a path to the job that writes it, and to the inputs that a rule's patterns cannot name."""
+"""Find the job that writes a path, and the inputs that a rule's patterns cannot name."""
 
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property
@@ -26,9 +26,10 @@ RETRAIN = SCRATCH / "retrain"
 
 
 class Planner:
-    """What a configuration asks for.
+    """The jobs and files that a configuration asks for.
 
-    A bad path or setting that only a target reveals ends the run as others do, with one line.
+    Some bad paths and settings show only when a target is planned. Like other bad input, they end
+    the run with a one-line error.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -37,7 +38,7 @@ class Planner:
 
     @property
     def has_grid(self) -> bool:
-        """This is false if a dataset is one that only the experiments on power take."""
+        """Whether there is a grid. There is none if a dataset is only for the power experiments."""
         return not set(self.settings.datasets) & (set(IMAGE_SETS) - set(DATASETS))
 
     @cached_property
@@ -45,7 +46,7 @@ class Planner:
         return Grid(self.settings)
 
     def _tasks(self, study: str) -> dict[Path, Task]:
-        """The study's tasks, by their paths under `<results>/cells/`."""
+        """Return the study's tasks, by their paths under `<results>/cells/`."""
         if self.settings.sweep:
             key = self.settings.sweep[0][0]
             raise UserError(f"{key} has several values, which only `compare` takes: give one")
@@ -82,7 +83,7 @@ class Planner:
         return CellJob(output, cell_at(variant, Path(*rest)))
 
     def job(self, pattern: str) -> Lookup:
-        """A function from wildcards to the job whose output has this pattern."""
+        """Return a function from wildcards to the job whose output has this pattern."""
         folders = {"<cells>": self.settings.cells, "<preset>": self.settings.output}
         folder, _, rest = pattern.partition("/")
 
@@ -93,8 +94,7 @@ class Planner:
         return lookup
 
     def inputs_of(self, job: Lookup) -> Callable[[Wildcards], list[str]]:
-        """A function that gives a job's raw files, priors, or other cells."""
-
+        """Return an input function that lists a job's raw files, priors, or other cells."""
         again = [str(RETRAIN)] if self.settings.retrain else []
 
         def inputs(wildcards: Wildcards) -> list[str]:
@@ -104,9 +104,9 @@ class Planner:
                 case CellJob(cell=cell):
                     return self._paths(cell.priors())
                 case TaskJob(task=task):
-                    return (
-                        self._paths([task.cell]) if task.cell else self._raw(task.dataset) + again
-                    )
+                    if task.cell:
+                        return self._paths([task.cell])
+                    return self._raw(task.dataset) + again
                 case ModelJob(candidates=cells):
                     return self._paths(cells)
             return again
@@ -115,7 +115,7 @@ class Planner:
 
     @plain_errors()
     def check_raw_file(self, wildcards: Wildcards) -> list[str]:
-        """A download has no inputs, but its path must be one of the catalogue's."""
+        """Check that a download's path is in the catalogue, and return no inputs."""
         file_named(wildcards.dataset, wildcards.file)
         return []
 

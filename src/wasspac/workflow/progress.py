@@ -20,10 +20,11 @@ def size(count: float) -> str:
 
 
 def time_left(history: list[tuple[float, float]], at_most: float = math.inf) -> float | None:
-    """Seconds to go, from readings of the seconds spent and the share of the work done.
+    """Estimate the seconds left, from readings of the seconds spent and the share of work done.
 
-    The pace counts from the first work seen: compiling and queueing come before it, and only once.
-    A long job shows no progress until it ends, so a pace needs a tenth of the work behind it.
+    The pace is measured from the first finished work, since compiling and queueing happen once,
+    before that. A long job shows no progress until it ends, so the result is None until a further
+    tenth of the work is done.
     """
     spent, share = history[-1]
     since, start = next((reading for reading in history if reading[1] > 0), history[-1])
@@ -33,7 +34,7 @@ def time_left(history: list[tuple[float, float]], at_most: float = math.inf) -> 
 
 
 def written(path: Path) -> int:
-    """When the file was last written; 0 if never."""
+    """Return when the file was last written, in nanoseconds, or 0 if it does not exist."""
     try:
         return path.stat().st_mtime_ns
     except FileNotFoundError:
@@ -60,7 +61,7 @@ class Progress(threading.Thread):
             share, spent = 1 - sum(left.values()) / total, time.monotonic() - began
             line = f"{share:4.0%} of the work, {duration(spent)} spent"
             history.append((spent, share))
-            # Off a cluster's queue, the rest should not take over twice its estimate for one core.
+            # A local run has no queue, so the rest should take at most twice its one-core estimate.
             at_most = 2 * sum(left.values()) if self.is_local else math.inf
             if (to_go := time_left(history, at_most)) is not None:
                 line += f", about {duration(to_go)} left"

@@ -12,13 +12,16 @@ SHORT_SECONDS = 30
 
 
 def request(job: Lookup, settings: Settings, trains: bool = False) -> dict[str, Any]:
-    """Each attempt asks for more. The place is given for the slurm plugin and for `sbatch`."""
+    """Return a rule's resources. Each new attempt asks for more memory and time.
+
+    The account and the partition are given twice: for the slurm plugin, and as flags of `sbatch`.
+    """
 
     def mem_mb(wildcards: Wildcards, attempt: int) -> int:
         return math.ceil(1.2 * job(wildcards).mem_mb * attempt)
 
     def runtime(wildcards: Wildcards, attempt: int) -> int:
-        """Minutes, for a core four times slower than the estimate's."""
+        """Return the minutes needed on a core four times slower than the typical core."""
         return math.ceil(2 + 4 * job(wildcards).seconds / 60) * attempt
 
     place = {"account": settings.account, "partition": settings.partition}
@@ -27,13 +30,15 @@ def request(job: Lookup, settings: Settings, trains: bool = False) -> dict[str, 
     flags = [f"--{key}={value}" for key, value in named.items()]
     if gpu:
         flags.append("--gpus=1")
-    return {
+    resources: dict[str, Any] = {
         "mem_mb": mem_mb,
         "runtime": runtime,
         "sbatch_flags": " ".join(["--parsable", *flags]),
-        **{f"slurm_{key}": value for key, value in named.items()},
-        **({"gpu": 1} if gpu else {}),
     }
+    resources |= {f"slurm_{key}": value for key, value in named.items()}
+    if gpu:
+        resources["gpu"] = 1
+    return resources
 
 
 def if_short(job: Lookup, group: str) -> Callable[[Wildcards], str | None]:

@@ -1,4 +1,4 @@
-"""What surrounds every rule's script: its settings, one thread, its log, and its errors."""
+"""Set up a rule's script: read the settings, use one thread, open the log, and report errors."""
 
 import gc
 import os
@@ -18,7 +18,7 @@ FAILED = "wasspac: error in "
 
 
 def use_one_thread() -> None:
-    """The bits of a threaded sum depend on how many threads share it."""
+    """Limit the numerical libraries to one thread, as a sum's rounding depends on the threads."""
     from threadpoolctl import threadpool_limits
 
     for name in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
@@ -41,7 +41,8 @@ def running(snakemake: Any) -> Iterator[tuple[Settings, Path]]:
         with ExitStack() as around:
             if outputs[0].is_relative_to(settings.output):
                 folder = OutputFolder(settings.output)
-                folder.begin_run(settings)  # in a module of another workflow, no handler has
+                # `onstart` does not run if another workflow imports these rules as a module.
+                folder.begin_run(settings)
                 around.enter_context(folder.writing("run", outputs))
             yield settings, outputs[0]
     except KeyboardInterrupt:
@@ -53,4 +54,4 @@ def running(snakemake: Any) -> Iterator[tuple[Settings, Path]]:
         except OSError:  # the disk is full
             os.write(terminal, message.encode())
         raise SystemExit(1) from None
-    gc.freeze()  # spares a last collection as Python exits
+    gc.freeze()  # avoids a last garbage collection as Python exits

@@ -63,7 +63,7 @@ def _after(notes: Sequence[str], gist: str) -> str:
 
 
 def _encoding_notes(plan: Planner) -> list[str]:
-    """How each of the user's files was encoded for the first seed."""
+    """Return notes on how each of the user's files was encoded for the first seed."""
     notes, trainer = [], Trainer(plan.settings)
     for data in {cell.dataset: cell.variant.file for cell in plan.grid.cells}.values():
         if data:

@@ -36,7 +36,7 @@ class SummarySettings:
 
     @plain_errors()
     def sections(self, _: Wildcards) -> list[str]:
-        """The files of the report's sections that this command must bring up to date."""
+        """Return the files of the report's sections that this command must bring up to date."""
         return [str(section_file(self.settings.output, name)) for name in self._sections()]
 
     def forget(self, group: str) -> None:
@@ -62,7 +62,10 @@ class SummarySettings:
         return [name for name in SECTIONS if name in asked or usual.get(name)]
 
     def _digest(self, group: str) -> str:
-        """Summaries take seconds, so any change to wasspac may rewrite them."""
+        """Return a digest of the group's settings and of all of wasspac's code.
+
+        Summaries take only seconds, so any change to the code may rewrite them.
+        """
         return digest([self._made_from(group), package_digest()])
 
     def _made_from(self, group: str) -> Any:

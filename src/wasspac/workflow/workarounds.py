@@ -1,6 +1,6 @@
-"""Every place where wasspac reaches into Snakemake, each with the fault or the gap that forces it.
+"""Every use of Snakemake's internals, each with the fault or the gap that makes it necessary.
 
-`tests/workflow/test_workarounds.py` has a test of each fault, which fails once it is repaired.
+`tests/workflow/test_workarounds.py` has a test of each fault, which fails once Snakemake fixes it.
 """
 
 import shlex
@@ -20,8 +20,8 @@ def quote_python() -> None:
 def bound_threads(workflow: Any) -> None:
     """Fault: the scheduler starts a timer on every pass, and each timer causes another pass.
 
-    So its threads grow with the finished jobs. Here it gets one timer at a time, which keeps the
-    limit on a cluster's submissions working.
+    So the number of threads grows with the finished jobs. This gives the scheduler one timer at a
+    time, which keeps the limit on a cluster's submissions working.
     """
     scheduler, is_waiting = workflow.scheduler, threading.Event()
 
@@ -46,7 +46,8 @@ def written_config() -> dict[str, str]:
         if word.startswith("-"):
             is_config = word in ("--config", "-C")
         elif is_config:
-            key, _, values[key] = word.partition("=")
+            key, _, value = word.partition("=")
+            values[key] = value
     return values
 
 
@@ -62,7 +63,7 @@ def targets(workflow: Any) -> list[str]:
 
 
 def outputs_to_make(workflow: Any) -> list[Path]:
-    """Gap: a handler is not told which jobs will run. This gives the first output of each."""
+    """Gap: a handler is not told which jobs will run. This gives each job's first output."""
     jobs = workflow.dag.needrun_jobs(exclude_finished=False)
     return [Path(job.output[0]) for job in jobs if job.output]
 

@@ -1,4 +1,4 @@
-"""The target `certify`: which tasks it has, and where each is done. Cheap to import."""
+"""Plan, run and publish the tasks of the target `certify`. This module is quick to import."""
 
 import dataclasses
 from functools import partial
@@ -33,7 +33,7 @@ DIAGNOSTICS_VERSION = 1
 
 
 def tasks(settings: Settings) -> list[Task]:
-    """The recipe on each dataset and seed; diagnostics on the paper's split, which is seed 0."""
+    """Plan the recipe for each dataset and seed, and diagnostics on the paper's split (seed 0)."""
     grid, seeds = Grid(settings), range(settings.seeds)
     draws = [dataclasses.replace(data, seed=seed) for data in grid.datasets for seed in seeds]
     cells = {cell.path: cell for cell in grid.cells if _has_bounds(cell.run())}
@@ -61,7 +61,9 @@ def _recipe(data: Data, settings: Settings) -> Task:
         "draws": DRAWS_VERSION,
         "features": feature_names(settings.certify_features),
         "posterior": posterior_name(settings.certify_posterior),
-    } | ({"reading": [READING_VERSION, data.shape.centred]} if data.source else {})
+    }
+    if data.source:
+        options["reading"] = [READING_VERSION, data.shape.centred]
     learned, images = "learned" in options["features"], data.name in IMAGES and not data.source
     if learned and images and "test_share" not in settings.given:
         options["test_rows"] = USUAL_TEST_ROWS
@@ -69,16 +71,19 @@ def _recipe(data: Data, settings: Settings) -> Task:
         options["aside"] = settings.aside
     kinds = tuple(REGRESSION_KINDS) if data.is_regression else KINDS
     rows, width = data.shape.rows + data.shape.test_rows, data.shape.features
+    seconds = 3 + rows * data.shape.classes * (3.5e-5 + 3e-8 * width)
+    mem_mb = 600 + rows * (2000 + (40 if data.source else 20) * width) // 10**6
+    if learned:
+        seconds += 1200 if images else 40
+        mem_mb += 400
     return Task(
         f"certificates, seed {data.seed}" + (f", of {data.name}" if data.source else ""),
         Path("certify", in_path(data.name), f"seed{data.seed}"),
         partial(_certify, data),
         None if data.source else data.name,
         options | _promise(data, settings),
-        seconds=3
-        + rows * data.shape.classes * (3.5e-5 + 3e-8 * width)
-        + learned * (1200 if images else 40),
-        mem_mb=600 + rows * (2000 + (40 if data.source else 20) * width) // 10**6 + 400 * learned,
+        seconds=seconds,
+        mem_mb=mem_mb,
         version=RECIPE_VERSION,
         keeps=kinds if data.source else (),
     )
@@ -120,7 +125,7 @@ def _diagnose(task: Task, trainer: Trainer) -> dict[str, Any]:
 
 
 def _asked(task: Task) -> dict[str, str]:
-    """The value of `certify_features` among whose maps δ was divided."""
+    """Return the task's value of `certify_features`, which names the maps that share δ."""
     return {
         "asked": ",".join(task.options.get("features", ())).replace(",".join(LABEL_FREE), "auto")
     }

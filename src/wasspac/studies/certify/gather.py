@@ -17,7 +17,7 @@ _CERTIFICATE = ["model", "dataset", "seed", "kind", "method", "epsilon", "asked"
 def gather(folders: Sequence[Path], out: Path) -> Shown:
     """Write the tables of all these folders' certificates. Of two copies, the earlier is kept."""
     rows, ideas = _joined(folders, CERTIFICATES), _joined(folders, IDEAS)
-    # K tells apart the diagnostics of one dataset. The recipe chooses its own.
+    # K tells apart the diagnostics of one dataset. It is ignored for the recipe, which chooses K.
     rows = rows[~rows.assign(K=rows.K.mask(rows.valid)).duplicated([*_CERTIFICATE, "K"])]
     ideas = ideas.drop_duplicates(["dataset", "seed", "idea", "kind", "asked", "delta"])
     first = ideas.groupby(["asked", "dataset"]).idea.transform("first")

@@ -1,4 +1,4 @@
-"""A dataset's raw rows, shuffled and split by whole draws, for the tasks that certify it."""
+"""A dataset's raw rows, shuffled and split without dividing a draw, for the tasks of `certify`."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -21,12 +21,12 @@ class RawRows(NamedTuple):
     train: np.ndarray
     test: np.ndarray
     draws: Draws
-    """Of all the rows."""
+    """The draws of all the rows, both training and test."""
     schema: dict[str, Any] | None
 
     @property
     def test_weights(self) -> np.ndarray | None:
-        """The groups that a user named count once each, as they do in the certificate."""
+        """Weights that make each of a user's groups count once, as it does in the certificate."""
         codes = self.draws.codes[self.test]
         return None if self.draws.inferred else 1 / np.bincount(codes)[codes]
 

@@ -15,7 +15,7 @@ from wasspac.runs.store import Store, Stored
 
 
 def save(model: TrainedModel, data: Data, schema: dict[str, Any] | None, stored: Stored) -> None:
-    """The arrays are the model's whole file, so a copy of them opens anywhere."""
+    """Store a certified model. The `.npz` file is self-contained, so a copy opens anywhere."""
     about = model.about | {"fingerprint": data.fingerprint}
     model = replace(model, encoding=replace(model.encoding, schema=schema), about=about)
     stored.save({}, as_arrays(model))
@@ -37,9 +37,10 @@ def write_index(rows: Iterable[Mapping[str, Any]], folder: Path) -> None:
 
 
 def find(folder: Path, kind: str, dataset: str | None, seed: int) -> TrainedModel | None:
-    """The certified model of an output folder, or None if it has none."""
+    """Return the certified model of an output folder, or None if it has none."""
     index = folder / CERTIFIED_INDEX
-    if not (found := read_json(index) if is_readable(index) else []):
+    found = read_json(index) if is_readable(index) else []
+    if not found:
         return None
     for key, value in {"dataset": dataset, "seed": seed, "kind": kind}.items():
         choices = list(dict.fromkeys(entry[key] for entry in found))
@@ -48,7 +49,7 @@ def find(folder: Path, kind: str, dataset: str | None, seed: int) -> TrainedMode
             name = "certificate" if key == "kind" else key
             raise UserError(f"set {name}= to one of: {', '.join(map(str, choices))}")
     stored = Store.under(folder.resolve().parent).certified(found[0]["stored"])
-    if not stored.is_whole():
+    if not stored.is_intact():
         raise UserError(
             f"{stored.files[0]} is missing or damaged: run `certify` again with --forceall"
         )

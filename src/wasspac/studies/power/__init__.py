@@ -42,11 +42,11 @@ class Scale:
     seeds: int = 3
     sgd_epochs: int = 20
     rounds: int = 5000
-    """Of the forecaster."""
+    """The number of rounds that the forecaster plays."""
     size_rows: tuple[int, ...] = (25, 100, 400)
     size_moves: int = 3000
     left_out: tuple[str, ...] = ()
-    """Tasks, by name."""
+    """The names of the tasks to skip on this dataset."""
 
     def walk(self, proposal: str) -> dict[str, Any]:
         return {"proposal": proposal, "epochs": self.walk_epochs, "batch": self.walk_batch}
@@ -71,8 +71,12 @@ SCALES = {
         size_rows=(25, 100),
         size_moves=400,
         left_out=(
-            *("lenet-control", "lenet-layer", "lenet-fan-in", "shallow-cached"),
-            *("forecaster-real-0.05", "forecaster-xnor-0.05"),
+            "lenet-control",
+            "lenet-layer",
+            "lenet-fan-in",
+            "shallow-cached",
+            "forecaster-real-0.05",
+            "forecaster-xnor-0.05",
         ),
     ),
     "mnist": Scale(),
@@ -89,7 +93,7 @@ class Contender(NamedTuple):
 
 
 def methods(scale: Scale) -> dict[str, Contender]:
-    """The rows of the pruning experiment."""
+    """Return the rows of the pruning experiment."""
     descent = {"epochs": scale.sgd_epochs, "batch": scale.sgd_batch}
     fast, slow = ({"rate": rate} | descent for rate in (0.1, 0.05))
     control = {"lam": 2.0, "tau": 0.02}
@@ -134,7 +138,7 @@ THEORY: dict[str, dict[str, Any]] = {
 
 
 def _experiments(scale: Scale) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    """Each task of one seed: its name, its experiment, and that function's arguments."""
+    """Yield each task of one seed: its name, its experiment, and the experiment's arguments."""
     rows = methods(scale)
     for name, method in rows.items():
         yield name, "pruning", method._asdict()
@@ -150,8 +154,7 @@ def _experiments(scale: Scale) -> Iterator[tuple[str, str, dict[str, Any]]]:
 
 
 def source(dataset: str, mirror: Path | None) -> str:
-    """The catalogue's name for a dataset: the lossy CIFAR-10 if the mirror has that copy alone."""
-
+    """Return a dataset's name in the catalogue: lossy CIFAR-10 if the mirror has no other copy."""
     if dataset == "cifar10" and mirror:
         for name in ("cifar10", "cifar10-lossy"):
             if all((mirror / f.folder / f.name).exists() for f in catalogue.files_of(name)):
@@ -184,14 +187,22 @@ def tasks(settings: Settings) -> list[Task]:
                     "training_rows": scale.training_rows,
                     "arguments": arguments | {"seed": seed} | timed,
                 }
-                names = f"{data}-{name}-{seed}", Path("power", data, name, f"seed{seed}")
-                needs = (200 if samples else 35) * scale.effort, 2000 if fetched else 700
-                planned.append(Task(*names, _experiment, fetched, options, *needs, VERSION))
+                task = Task(
+                    f"{data}-{name}-{seed}",
+                    Path("power", data, name, f"seed{seed}"),
+                    _experiment,
+                    fetched,
+                    options,
+                    seconds=(200 if samples else 35) * scale.effort,
+                    mem_mb=2000 if fetched else 700,
+                    version=VERSION,
+                )
+                planned.append(task)
     return planned
 
 
 def files(settings: Settings) -> list[str]:
-    """The names of all that `publish` writes."""
+    """Return the names of all the files that `publish` writes."""
     curves = ("descent-regret", "forecaster-loss", "transport-counterexample")
     names = [f"{name}.{kind}" for name in curves for kind in ("png", "pdf", "csv")]
     kinds = {
@@ -200,7 +211,9 @@ def files(settings: Settings) -> list[str]:
         ("png", "pdf"): ("weights", "laziness", "frontier", "timeline"),
         ("csv",): ("switching", "frontier", "models"),
     }
-    for dataset in filter(SCALES.__contains__, _datasets(settings)):
+    for dataset in _datasets(settings):
+        if dataset not in SCALES:
+            continue
         data = source(dataset, settings.mirror)
         names += [f"{data}-{n}.{kind}" for key in kinds for n in kinds[key] for kind in key]
     return names
@@ -222,8 +235,9 @@ def _experiment(task: Task, trainer: Trainer) -> dict[str, Any]:
         "pruning": training.pruning,
         "binary": training.binary,
         "switch": image_streams.switch,
+        "forecasting": sampling.forecasting,
+        "sizes": sampling.sizes,
     }
-    run |= {"forecasting": sampling.forecasting, "sizes": sampling.sizes}
     return run[options["experiment"]](data, **options["arguments"])
 
 

@@ -1,4 +1,4 @@
-"""The target `theory`: the bounds against risks that are known. Cheap to import.
+"""The target `theory`: compare the bounds with known risks. This module is quick to import.
 
 heavy_tails         a linear regression with heavy-tailed noise, and its true risks
 batch_trials        Theorems 1 and 2 beside simpler bounds, and beside a KL bound
@@ -27,7 +27,7 @@ POINTS: dict[str, list[dict[str, Any]]] = {
     "tail": [{"tail": tail} for tail in (2.1, 2.5, 3, 5)],
     "K": [{"m": 400, "K": K, "trials": 100 if K < 400 else 20} for K in (1, 2, 4, 20, 100, 400)],
 }
-"""For each sweep, how its points differ from the usual one."""
+"""For each sweep, how its points differ from `USUAL`."""
 
 
 def tasks(settings: Settings) -> list[Task]:
