@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -165,3 +166,17 @@ def test_only_our_own_fragments_are_swept(old):
     wasspac(old, "run", "runs", "--config", "protocol=corrected", "test_share=0.5")
     assert [name for name in mine + ours if (old / name).exists()] == mine
     assert numbers(old / "results/own") == before
+
+
+def test_a_users_model_in_a_folder_of_release_0_2_is_not_replaced(old):
+    np.savez("results/own/model.npz", w=[1])
+    assert "model.npz would be replaced" in wasspac(old, "run", status=2)
+
+
+def test_a_second_file_retires_the_single_model(old):
+    shutil.copy(ROOT / "tests/fixtures/cases/rare.csv", old)
+    (old / "config.yaml").unlink()
+    for data in ("parts.csv", "parts.csv,rare.csv"):
+        wasspac(old, "run", "model_section", "--config", f"data={data}", *QUICK)
+    assert "one of: 'parts', 'rare'" in wasspac(old, "predict", "rare.csv", status=2)
+    assert "It is certified" in wasspac(old, "predict", "rare.csv", "dataset=rare")

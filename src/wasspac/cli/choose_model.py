@@ -16,7 +16,7 @@ from wasspac.report.paper.diff import name_of
 from wasspac.report.reading import read_runs
 from wasspac.report.runs_table import is_own
 from wasspac.runs.cells import in_path
-from wasspac.runs.folder import OutputFolder
+from wasspac.runs.folder import MODELS, OutputFolder
 from wasspac.runs.older_folders import data_of_section
 from wasspac.runs.store import Store
 from wasspac.runs.stored_model import calibrated, model_of
@@ -55,7 +55,7 @@ def choose_model(folder: Path, wanted: dict[str, str], needs_probabilities: bool
 
 
 def _final(folder: Path, dataset: str | None) -> TrainedModel | None:
-    paths = [folder / name for name in OutputFolder(folder).existing(r"model\.npz|models/.+")]
+    paths = [folder / name for name in OutputFolder(folder).existing(MODELS)]
     if (folder / "model.npz") not in paths and len(paths) > 1:
         names = [p.stem for p in paths]
         paths = [p for p in paths if p.stem == in_path(dataset or "")]

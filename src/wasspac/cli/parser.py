@@ -65,7 +65,10 @@ def parser() -> argparse.ArgumentParser:
 
     merge = command("merge", "combine records, and rebuild tables and report from them")
     merge.add_argument(
-        "runs", type=Path, nargs="+", help="runs.csv files, their folders, or folders of cells"
+        "runs",
+        type=Path,
+        nargs="+",
+        help="runs.csv or certificates.csv files, their folders, or folders of cells",
     )
     merge.add_argument("--out", type=Path, metavar="FOLDER", required=True, help="where to write")
     merge.add_argument(

@@ -36,7 +36,8 @@ _TABLES = (
     r"report\.html|runs\.csv|claims\.md|tables/(table[1-4]\.(md|tex)|tables\.tex)|"
     r"figures/(paper_against_ours|(risk_against_alpha|online_error)_(linear|nn))\.(png|pdf)"
 )
-_OF_THE_DATA = "|".join([_TABLES, DIFF, COMPARISON, _CERTIFICATES, r"model\.npz|models/.+\.npz"])
+MODELS = r"model\.npz|models/[^/]+\.npz"
+_OF_THE_DATA = "|".join([_TABLES, DIFF, COMPARISON, _CERTIFICATES, MODELS])
 _STUDIES = (
     r"theory/(bounds\.csv|tables\.(md|tex)|(batch|drift|narrowing)\.(png|pdf))|"
     r"power/[a-z0-9-]+-[a-z]+\.(md|tex|png|pdf|csv)"
@@ -134,6 +135,8 @@ class OutputFolder:
             words.append(f"label={sources[0].label}")
         with self._editing() as ledger:
             stale = self._remove(ledger, _OF_THE_DATA) if set(ledger.data) - set(data) else []
+            if len(ledger.data) == 1 < len(data):  # each of several files has its own in models/
+                stale += self._remove(ledger, r"model\.npz")
             ledger.writer, ledger.data, ledger.command = "run", data, shlex.join(words)
         return stale
 

@@ -3,6 +3,7 @@
 Releases 0.1 and 0.2 kept no ledger, and a copy of a folder may have lost its hidden files.
 """
 
+import zipfile
 from pathlib import Path
 from typing import Literal
 
@@ -22,6 +23,7 @@ _BEGINNINGS = {
 def recognise(folder: Path, files: list[str]) -> tuple[Writer, list[str], list[str]]:
     """Return the folder's writer, the `files` that wasspac wrote, and the data's fingerprints."""
     known = [name for name, text in _BEGINNINGS.items() if text in _beginning(folder / name)]
+    files = [name for name in files if not name.endswith(".npz") or _is_model(folder / name)]
     is_all_ours = "report.html" in known or "certificates.csv" in known
     if sections := _sections(folder):  # each has the settings of its run, or none if it was merged
         is_run = all(settings for _, _, settings in sections.values())
@@ -55,6 +57,14 @@ def _sections(folder: Path) -> dict[str, tuple[str, list[str], dict[str, str]]]:
     paths = (path for path in folder.glob(".sections/*.json") if is_readable(path))
     stored = {path.stem: read_json(path) for path in paths}
     return {name: (html, *origin) for name, (html, origin) in stored.items()}
+
+
+def _is_model(path: Path) -> bool:
+    """Releases 0.1 and 0.2 wrote no model there, so the name alone proves nothing."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return {"record.npy", "format.npy"} <= set(archive.namelist())
 
 
 def _beginning(path: Path) -> bytes:
