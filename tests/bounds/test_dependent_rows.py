@@ -110,12 +110,14 @@ def trials(population, count, learner, **options):
     return np.array(found).T
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*INDEPENDENT, *DEPENDENT])
 def test_the_miss_rate_is_about_delta(name):
     bounds, errors = trials((INDEPENDENT | DEPENDENT)[name], 40, DecisionTreeClassifier())
     assert np.sum(bounds < errors) <= binom.isf(0.01, 40, 0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", list(DEPENDENT)[:5])
 def test_the_simulation_catches_rows_that_are_dealt_one_by_one(name):
     bounds, errors = trials(DEPENDENT[name], 10, KNeighborsClassifier(1), independent=True)
@@ -135,6 +137,7 @@ def case(name):
     return frame.iloc[:, :-1], frame.iloc[:, -1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["visits", "panel", "copies"])
 def test_random_labels_get_no_bound_below_a_half(name, capsys):
     result = certify(*case(name))

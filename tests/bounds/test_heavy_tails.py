@@ -38,6 +38,7 @@ def test_the_studys_solver_converges():
     assert reached - least < 0.02  # the sample's own excess is about 1.5
 
 
+@pytest.mark.slow
 def test_the_regressor_is_as_good_as_exact_least_deviations():
     random, excess = np.random.default_rng(1), []
     for _ in range(6):
@@ -156,6 +157,7 @@ def check_bounds(pairs_by_name, required, simple, paper):
     assert (values[simple] <= values[paper]).all()
 
 
+@pytest.mark.slow
 def test_the_study(tmp_path):
     """A few samples of each setting. The simpler bounds are never larger, and none misses."""
     done, batch_names = [], set()

@@ -111,6 +111,7 @@ def test_a_pipeline_gets_raw_columns_and_a_cnn_its_images():
     assert held.error(NEW_X.reshape(-1, 1, 8, 8) / 16, NEW_Y) < 0.4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [{"features": "learned"}, {"extractor": module(20, 8)}, {"model": KNeighborsClassifier(1)}],
@@ -151,6 +152,7 @@ def certified(folder, **config):
     return pd.read_csv(settings.output / "certificates.csv").set_index("kind")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("features", FEATURES)
 def test_predict_uses_the_very_model_that_was_certified(features, tmp_path, capsys):
     for name, rows in (("train", slice(300)), ("test", slice(300, 600))):
@@ -173,6 +175,7 @@ def test_predict_uses_the_very_model_that_was_certified(features, tmp_path, caps
         main([*words, "certificate=paper"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_groups_in_a_file(task, tmp_path, capsys):
     random, who = np.random.default_rng(0), np.arange(200).repeat(5)

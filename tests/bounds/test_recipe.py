@@ -67,6 +67,7 @@ def image_case(rows):
     return sample_of(x, y, 0), (8, 8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("case", "i"), [(table_case, 0), (table_case, 3), (image_case, 1)])
 def test_block_i_never_reaches_prior_i(case, i):
     def trained(sample, shape):
@@ -162,6 +163,7 @@ def test_gradients_of_the_bound():
     assert distance(w)[0] == pytest.approx(margin_distance(w.reshape(3, 6), 0), abs=0.03)
 
 
+@pytest.mark.slow
 def test_the_recipe_covers_the_true_risk_and_a_leak_would_not(monkeypatch):
     """Labels are coins, and there are more columns than rows. The population is finite."""
     rng = np.random.default_rng(0)

@@ -27,6 +27,7 @@ def test_a_broken_configfile_is_named_with_its_line(tmp_path):
         snakemake_arguments(["--configfile", str(tmp_path / "mine.yaml")])
 
 
+@pytest.mark.slow
 def test_names_that_look_like_numbers_reach_the_jobs_as_text(tmp_path):
     data = ROOT / "tests/fixtures/cases/column_01.csv"
     (tmp_path / "mine.yaml").write_text("label: other\nmodels: linear\n")
@@ -36,6 +37,7 @@ def test_names_that_look_like_numbers_reach_the_jobs_as_text(tmp_path):
     assert load_model(tmp_path / "results/1.10/model.npz").about["label"] == "01"
 
 
+@pytest.mark.slow
 def test_yaml_that_turns_a_name_into_a_number_is_refused(tmp_path):
     (tmp_path / "config.yaml").write_text("name: 1.10\n")
     assert 'Write name: "1.10"' in wasspac(tmp_path, "run", "-n", status=2)

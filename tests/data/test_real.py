@@ -10,6 +10,7 @@ from wasspac.report.paper import diff
 SMALLEST = sorted(DATASETS, key=lambda name: DATASETS[name].rows)[:5]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "dataset"), [*(("linear", d) for d in DATASETS), *(("nn", d) for d in SMALLEST)]
 )

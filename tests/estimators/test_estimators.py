@@ -57,6 +57,7 @@ def test_a_network_in_a_pipeline_and_a_grid_search():
     assert search.best_params_ == {"wassersteinclassifier__steps": 600} and search.best_score_ > 0.8
 
 
+@pytest.mark.slow
 def test_a_users_own_module_is_trained_as_a_copy():
     x, new_x, y, new_y = WINE
     torch.manual_seed(0)

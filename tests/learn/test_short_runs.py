@@ -11,6 +11,7 @@ from wasspac.learn.models import mean_loss
 SHORT = pd.read_csv(Path(__file__).with_name("short_runs.csv"), keep_default_na=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["fused", "torch", "stacked"])
 @pytest.mark.parametrize("model", ["linear", "nn"])
 @pytest.mark.parametrize("dataset", ["tictactoe", "yeast"])

@@ -130,6 +130,7 @@ def test_a_gpu_that_is_not_there_is_a_plain_error(tmp_path):
         compute(tmp_path, datasets="tictactoe", methods="erm", device="cuda:99")
 
 
+@pytest.mark.slow
 def test_the_gpu_benchmark_runs_small_on_a_cpu(tmp_path):
     command = [sys.executable, ROOT / "benchmarks/gpu.py", "device=cpu"]
     text = shell(command, tmp_path)

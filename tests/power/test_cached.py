@@ -107,6 +107,7 @@ def test_other_networks_and_bad_data_are_refused():
         cached.sample(model, x, y + 1)
 
 
+@pytest.mark.slow
 def test_the_jump_sampler_learns_fashion_mnist_and_bears_pruning(mirror):
     data = images.Images(images.read("fashionmnist", mirror / "fashionmnist"), 2000, seed=0)
     model = networks.shallow()

@@ -140,6 +140,7 @@ def support_shares(jump, moves):
     return np.array(visits) / moves
 
 
+@pytest.mark.slow
 def test_the_jump_chain_matches_quadrature():
     u = (np.arange(200) + 0.5) / 200
     nodes = np.concatenate([u**-3 - 1, 1 - u**-3])  # |w| = u⁻³ − 1 has density 9u⁸ in u

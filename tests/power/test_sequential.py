@@ -39,6 +39,7 @@ def stream():
     return y[:, None] * x, sequential.forecast(two_weights(), x, y, **options)
 
 
+@pytest.mark.slow
 def test_the_draws_are_the_exact_forecasters_on_the_grid(stream):
     """Given the past, a draw's loss has a uniform rank under the exact ρ_t."""
     signed, run = stream
@@ -109,6 +110,7 @@ def visits(model, x, y, lam, sweeps):
     return counts / sweeps
 
 
+@pytest.mark.slow
 def test_with_no_data_each_size_is_visited_as_often_as_its_prior_says():
     prior = [[0.1, 0.4, 0.05], [0.25, 0, 0.2]]
     model = architectures.resizable(depths=[1, 2], widths=[1, 2, 3], prior=prior)

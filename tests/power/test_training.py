@@ -46,6 +46,7 @@ def test_zeros_are_counted_apart():
     assert (spent.macs, spent.nonzero_macs) == (536_576, 536_576 - 64 * 121 - 50)
 
 
+@pytest.mark.slow
 def test_training_operations_agree_with_torch():
     model = networks.lenet(seed=0)
     with FlopCounterMode(display=False) as flops, _operations.training(model) as spent:

@@ -89,6 +89,7 @@ def test_flips_change_signs_and_nothing_else():
     assert nn.functional.cross_entropy(model.eval()(x), y) < start
 
 
+@pytest.mark.slow
 def test_with_no_loss_the_scales_follow_their_prior():
     model = nn.Sequential(xnor.XnorConv2d(2, 150, 1), nn.Flatten())
     nn.init.constant_(model[0].weight, 0.3)

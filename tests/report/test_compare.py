@@ -48,6 +48,7 @@ def test_the_choice_never_looks_at_the_test_rows():
     assert list(Comparison(unvalidated).rows.point) == ["ε = 1", "ε = 2"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ours", "note"),
     [
@@ -148,6 +149,7 @@ def swept(tmp_path_factory):
     return results
 
 
+@pytest.mark.slow
 def test_swept_keys_are_columns_and_data_keys_make_other_problems(swept):
     runs, rows = read_runs(swept / "out"), pd.read_csv(swept / "out/compare.csv")
     assert points.swept(runs) == ["cocob_alpha", "validation_share"]
@@ -165,6 +167,7 @@ def test_swept_keys_are_columns_and_data_keys_make_other_problems(swept):
     assert "one point of a sweep" in (swept / "out/tables/table1.md").read_text()
 
 
+@pytest.mark.slow
 def test_merge_keeps_differing_runs_as_a_sweep(swept, tmp_path, capsys):
     words = ["merge", str(swept / "cells"), "--out", str(tmp_path)]
     with pytest.raises(SystemExit):

@@ -68,6 +68,7 @@ METHODS = [Method("squared", base="online", distance=lambda w, anchor: (w - anch
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "fault"),
     [
@@ -137,6 +138,7 @@ def test_a_bad_file_gets_one_line(content, message, tmp_path, capsys):
     assert status == 2 and message in text and text.count("\n") == 1
 
 
+@pytest.mark.slow
 def test_merging_rebuilds_from_records_alone(tmp_path, capsys):
     def part(name, **config):
         runs, _ = compute(tmp_path, datasets="tictactoe", models="linear", alphas=0.2, **config)
@@ -153,6 +155,7 @@ def test_merging_rebuilds_from_records_alone(tmp_path, capsys):
     assert status == 2 and "epochs is 2 and the default" in text
 
 
+@pytest.mark.slow
 def test_merging_a_folder_of_cells(tmp_path, capsys):
     config = {"datasets": "tictactoe", "models": "linear", "alphas": "0,0.2", "epsilons": "1/m"}
     first, _ = compute(tmp_path, **config, methods="batch,ogd")

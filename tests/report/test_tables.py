@@ -29,6 +29,7 @@ def line(table, dataset):
     return [cell.strip() for cell in row.split("|")[2:-1]]
 
 
+@pytest.mark.slow
 def test_values_and_marks(tables):
     a, b, _, d = tables[1]
     assert line(a, "tictactoe") == [".388", ".299", ".013", "**.021**", ".228", ".238"]
@@ -124,6 +125,7 @@ def built(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_a_name_is_no_formula_in_the_csv_and_reads_back(built):
     assert f"'{AWKWARD}" in (built / "runs.csv").read_text()
     assert AWKWARD in set(read_runs(built).dataset)

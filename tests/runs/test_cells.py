@@ -74,6 +74,7 @@ def test_a_path_that_names_no_cell(path, message):
         Planner(settings).job_at(settings.cells / path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "config",
     [{}, {"alphas": "0,0.6"}, {"priors": "2,3"}, {"protocol": "corrected", "alphas": "0.2,0.3,1"}],

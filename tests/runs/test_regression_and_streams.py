@@ -53,6 +53,7 @@ def test_the_backends_agree_with_autograd(backend, hidden):
     assert learn(backend) == pytest.approx(learn("torch"), rel=1e-3, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_regression_from_a_file_to_its_predictions(tmp_path, capsys):
     config = table(tmp_path, Y, task="regression", seeds=3, steps=500, second_moment=3e11)
     runs, done = compute(tmp_path, **config)
@@ -80,6 +81,7 @@ def test_labels_that_are_numbers(tmp_path):
         grid_of(results=str(tmp_path), **table(tmp_path, Y))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_a_stream_follows_its_drift(task, tmp_path):
     y = TURNING if task == "regression" else TURNING > 0
@@ -122,6 +124,7 @@ def test_refusals(keys, message, tmp_path):
         grid_of(results=str(tmp_path), **table(tmp_path, TURNING > 0, **keys))
 
 
+@pytest.mark.slow
 def test_whoever_asks_for_file_order_gets_it_on_every_seed(tmp_path):
     config = table(tmp_path, TURNING > 0, methods="online", seeds=3, eta=100, cocob_alpha=1000)
     runs, _ = compute(tmp_path, **config, shuffle=False)

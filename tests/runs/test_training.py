@@ -15,6 +15,7 @@ class KilledError(Exception):
     pass
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "config",
     [
@@ -118,6 +119,7 @@ def test_the_controls(tmp_path):
     assert ogd.moved == ogd10.moved and ogd.before > ogd.train
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "switch",
     [

@@ -14,6 +14,8 @@ from wasspac.runs.trainer import Trainer
 from wasspac.studies import certify
 from wasspac.studies.certify import error_tables
 
+pytestmark = pytest.mark.slow
+
 NAME = "=a$_{b|<i>"
 SHORT = {"backend": "torch", "epochs": 2, "online_rows": 20, "width": 4, "priors": 2}
 

@@ -61,6 +61,7 @@ def test_the_results_page_quotes_the_reference(studies, features):
             assert text in {round_up(medians[name, kind], digits) for digits in (3, 4)}
 
 
+@pytest.mark.slow
 def test_a_rerun_agrees_with_the_reference(studies, mirror, tmp_path):
     settings = Settings.from_config({"datasets": "phishing", "results": tmp_path, "mirror": mirror})
     rerun = certify.tasks(settings)[0].result(Trainer(settings))["certificates"]
@@ -68,6 +69,7 @@ def test_a_rerun_agrees_with_the_reference(studies, mirror, tmp_path):
     assert [row["bound"] for row in rerun] == pytest.approx(kept.bound.tolist(), abs=0.005)
 
 
+@pytest.mark.slow
 def test_the_manuals_example(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     section = MANUAL.read_text().split("## A worked example")[1].split("\n## ")[0]

@@ -22,6 +22,8 @@ from wasspac.studies.power.experiments import image_streams, images
 from wasspac.studies.power.pages import training_pages
 from wasspac.studies.power.pages.summaries_over_seeds import Results
 
+pytestmark = pytest.mark.slow
+
 SHORT = {"rounds": 4, "size_rows": (5,), "size_moves": 20}
 SHORT["left_out"] = ("forecaster-real-0.05", "forecaster-real-0.2", "forecaster-xnor-0.05")
 

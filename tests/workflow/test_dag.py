@@ -15,6 +15,7 @@ from wasspac.workflow.resources import request
 ERM = "results/cells/published/tictactoe/linear/erm.csv"
 
 
+@pytest.mark.slow
 def test_a_dry_run_of_the_demo_lists_its_jobs_and_writes_no_result(tmp_path):
     (tmp_path / "config.yaml").write_text("# nothing is set here\n")
     text = snakemake(tmp_path, "-n")
@@ -25,6 +26,7 @@ def test_a_dry_run_of_the_demo_lists_its_jobs_and_writes_no_result(tmp_path):
     assert not (tmp_path / "results").exists()
 
 
+@pytest.mark.slow
 def test_table_3_needs_its_linear_cells_and_nothing_else(tmp_path):
     text = snakemake(tmp_path, "-n", "results/paper/tables/table3.md")  # the path names the preset
     cells = {"prepare": 13, "priors": 65, "posterior": 130, "erm": 13}
@@ -32,6 +34,7 @@ def test_table_3_needs_its_linear_cells_and_nothing_else(tmp_path):
     assert "/nn/" not in text and "yeast/linear/K5/" not in text  # α = 0.2 is Table 1's
 
 
+@pytest.mark.slow
 def test_one_cell_with_no_config_and_merging_the_folder(tmp_path):
     text = snakemake(tmp_path, ERM)
     assert jobs_by_rule(text) == {"download": 1, "variant": 1, "prepare": 1, "erm": 1}
@@ -48,6 +51,7 @@ def test_one_cell_with_no_config_and_merging_the_folder(tmp_path):
     assert merged.alpha["batch"] == 0.2 and merged.test["erm"] == row.test
 
 
+@pytest.mark.slow
 def test_the_graphs_and_the_list_of_rules_read_like_the_paper(tmp_path):
     described = dict(re.findall(r"^(\w+) +\((.+)\)$", snakemake(tmp_path, "--list-rules"), re.M))
     assert "Algorithm 1" in described["posterior"] and "Algorithm 2" in described["online"]
@@ -57,6 +61,7 @@ def test_the_graphs_and_the_list_of_rules_read_like_the_paper(tmp_path):
     assert "in a good condition" in snakemake(tmp_path, "--lint")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -78,6 +83,7 @@ def test_bad_input_stops_plain_snakemake_before_any_job(words, message, tmp_path
     assert not (tmp_path / "results").exists()
 
 
+@pytest.mark.slow
 def test_a_run_that_cannot_fit_is_refused_before_any_job(tmp_path):
     text = snakemake(tmp_path, "--config", "width=100000", "models=nn", status=2)
     assert re.search(r"[\d,.]+ GB of memory for the largest job", text)
@@ -85,6 +91,7 @@ def test_a_run_that_cannot_fit_is_refused_before_any_job(tmp_path):
     assert not (tmp_path / "results/store").exists()
 
 
+@pytest.mark.slow
 def test_a_certificates_diagnostics_train_no_replica(tmp_path):
     text = snakemake(tmp_path, "-n", "certify", "--config", "models=linear", "alphas=0.2")
     assert "To do: 7 runs and 4 tasks" in text
@@ -99,6 +106,7 @@ def test_a_gpu_job_asks_for_one_card_and_room_for_cuda():
     assert settings_for({"device": "cuda:1"}, [], on_node=True).device == "cuda"
 
 
+@pytest.mark.slow
 def test_a_plugin_that_is_left_out_is_named(tmp_path):
     plugin = f"plugin={ROOT / 'examples/my_methods.py'}"
     text = wasspac(tmp_path, "run", "-n", "--config", plugin, "methods=erm,knn")
@@ -123,6 +131,7 @@ rule mine:
 """
 
 
+@pytest.mark.slow
 def test_another_workflow_imports_ours_and_asks_for_a_table(tmp_path):
     (tmp_path / "Snakefile").write_text(IMPORTER.format(snakefile=str(ROOT / "Snakefile")))
     (tmp_path / "config.yaml").write_text("a_key_of_theirs: 1\n")
@@ -131,6 +140,7 @@ def test_another_workflow_imports_ours_and_asks_for_a_table(tmp_path):
     assert re.search(r"tictactoe +\| +0\.392", (tmp_path / "results/copy.md").read_text())
 
 
+@pytest.mark.slow
 def test_an_environment_whose_path_has_spaces(tmp_path):
     (tmp_path / "my env").symlink_to(sys.prefix)
     target = "results/cells/text/settings.json"

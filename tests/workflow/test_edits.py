@@ -10,6 +10,8 @@ import pytest
 from support import ROOT, jobs_by_rule, stamps, wasspac
 from wasspac import code_digest
 
+pytestmark = pytest.mark.slow
+
 CONFIG = ["--config", "preset=linear", "datasets=tictactoe", "methods=erm"]
 
 

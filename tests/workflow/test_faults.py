@@ -9,8 +9,11 @@ import time
 from contextlib import contextmanager, suppress
 
 import psutil
+import pytest
 
 from support import TINY, WASSPAC, expected_numbers, numbers, stamps, wasspac
+
+pytestmark = pytest.mark.slow
 
 SETTINGS = [
     "models=linear",

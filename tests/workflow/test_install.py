@@ -37,6 +37,7 @@ def test_the_environments_are_in_step_with_pyproject():
     assert conda[0] == PROJECT["requires-python"].replace(">=", "python=")
 
 
+@pytest.mark.slow
 def test_the_wheel_runs_outside_the_checkout(tmp_path):
     shell([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], ROOT)
     (wheel,) = tmp_path.glob("*.whl")
@@ -109,6 +110,7 @@ def test_a_python_past_the_pins_is_named(checkout):
     assert "wheels for Python 3.11 to 3.13 only" in checkout[1](TOO_NEW="1")
 
 
+@pytest.mark.slow
 def test_results_stored_by_release_0_1_still_open(tmp_path):
     """Never regenerate this fixture: it is what users have on disk."""
     shutil.copytree(ROOT / "tests" / "fixtures" / "release-0.1", tmp_path, dirs_exist_ok=True)

@@ -42,6 +42,7 @@ def test_a_message_and_its_newline_are_one_write(speak, line):
 DIFF = ["diff", ROOT / "results/reference/runs.csv"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "unbuffered"),
     [(DIFF, ""), (DIFF, "1"), (["--help"], "")],

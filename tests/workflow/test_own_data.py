@@ -12,6 +12,8 @@ from sklearn.datasets import load_wine
 from support import ROOT, flip_a_bit, shell, wasspac
 from wasspac.report.page import Origin, join, write_section
 
+pytestmark = pytest.mark.slow
+
 CONFIG = ["--config", "data=wine.csv", "label=target", "models=linear"]
 
 

@@ -58,6 +58,7 @@ def test_a_certified_file_of_release_0_2_opens(old):
     assert predicted.tolist() == pd.read_csv("transfer.csv").prediction.tolist()
 
 
+@pytest.mark.slow
 def test_other_data_or_another_label_retires_the_earlier_outputs(old):
     (old / "config.yaml").unlink()
     (old / "results/own/notes.txt").write_text("mine")
@@ -112,6 +113,7 @@ def test_predict_replaces_only_its_own_earlier_output(old, capsys):
     assert contents(old) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["report.html", "tables/table1.tex", "figures/compare_mine.png"])
 def test_a_users_own_file_stops_a_run_and_a_merge(name, old, capsys):
     (old / "paper" / name).parent.mkdir(parents=True)
@@ -124,6 +126,7 @@ def test_a_users_own_file_stops_a_run_and_a_merge(name, old, capsys):
     assert contents(old) == before
 
 
+@pytest.mark.slow
 def test_a_file_added_to_a_folder_of_ours_is_the_users(old, capsys):
     main(["merge", "results/own", "--out", "all"])
     main(["diff", "results/own", "--out", "all"])
@@ -134,6 +137,7 @@ def test_a_file_added_to_a_folder_of_ours_is_the_users(old, capsys):
     assert "diff.md would be replaced" in refused(capsys, "diff", "all", "--out", ".")
 
 
+@pytest.mark.slow
 def test_a_run_refuses_its_own_input_and_merged_records(old):
     shutil.copytree(
         REFERENCE / "corrected", old / "kept/corrected", ignore=shutil.ignore_patterns(".*")
@@ -152,6 +156,7 @@ def test_a_run_refuses_its_own_input_and_merged_records(old):
     assert contents(old) == before
 
 
+@pytest.mark.slow
 def test_only_our_own_fragments_are_swept(old):
     mine = [
         "results/.film.mkv.part",
@@ -168,11 +173,13 @@ def test_only_our_own_fragments_are_swept(old):
     assert numbers(old / "results/own") == before
 
 
+@pytest.mark.slow
 def test_a_users_model_in_a_folder_of_release_0_2_is_not_replaced(old):
     np.savez("results/own/model.npz", w=[1])
     assert "model.npz would be replaced" in wasspac(old, "run", status=2)
 
 
+@pytest.mark.slow
 def test_a_second_file_retires_the_single_model(old):
     shutil.copy(ROOT / "tests/fixtures/cases/rare.csv", old)
     (old / "config.yaml").unlink()

@@ -7,6 +7,8 @@ import pytest
 
 from support import shell
 
+pytestmark = pytest.mark.slow
+
 PLAIN = [sys.executable, "-m", "snakemake", "--cores", "2", "--scheduler", "greedy"]
 MANY_JOBS = """
 import threading

@@ -19,6 +19,8 @@ from support import (
 from wasspac.report.build import build
 from wasspac.report.reading import read_runs
 
+pytestmark = pytest.mark.slow
+
 CONFIG = ["--config", *TINY, "results=my results"]
 OUT, STORE = "my results/demo", "my results/store"
 

@@ -54,6 +54,7 @@ def test_skipping_zeros_changes_no_bit(classes, monkeypatch):
     np.testing.assert_array_equal(weights(x), skipped)
 
 
+@pytest.mark.slow
 def test_a_wide_file_trains_and_predicts_without_its_zeros(tmp_path, capsys):
     x, y = words(4_000, 70_000, 5)
     dump_svmlight_file(x, y, str(path := tmp_path / "wide.svm"), zero_based=False)
