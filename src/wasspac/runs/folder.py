@@ -27,13 +27,13 @@ SECTIONS = ".sections"
 """The folder of the report's sections."""
 
 COMPARISON = r"compare\.csv|tables/compare\.(md|tex)|figures/compare_\w+\.(png|pdf)"
-DIFF = r"diff\.(csv|md)"
+DIFF = r"diff\.(csv|md|tex)"
 _CERTIFICATES = (
     r"certificates\.csv|certificate_ideas\.csv|tables/certificates\.(md|tex)|"
     r"figures/(certificates(_\d+)?|risk_bounds)\.(png|pdf)|\.certified\.json"
 )
 _TABLES = (
-    r"report\.html|runs\.csv|claims\.md|tables/(table[1-4]\.(md|tex)|tables\.tex)|"
+    r"report\.html|runs\.csv|claims\.(md|tex)|tables/(table[1-4]\.(md|tex)|tables\.tex)|"
     r"figures/(paper_against_ours|(risk_against_alpha|online_error)_(linear|nn))\.(png|pdf)"
 )
 MODELS = r"model\.npz|models/[^/]+\.npz"
