@@ -11,7 +11,7 @@ import json
 import numpy as np
 import pytest
 
-from support import ROOT, grid_of
+from support import ROOT, compute, grid_of
 from wasspac import files
 from wasspac.bounds.recipe import certify as certify_rows
 from wasspac.config.settings import Settings
@@ -19,8 +19,10 @@ from wasspac.data.dataset import PREPARATION_VERSION, READING_VERSION
 from wasspac.data.draws import DRAWS_VERSION
 from wasspac.data.own import Encoder, Source, load
 from wasspac.data.own_rows import OwnRows
+from wasspac.learn.methods import BUILT_IN, OUTSIDE
 from wasspac.model.archive import MODEL_VERSION, as_arrays
 from wasspac.model.steps import STORED
+from wasspac.runs.run import NUMERICS_VERSION
 from wasspac.runs.trainer import Trainer
 from wasspac.studies import certify, theory
 
@@ -35,6 +37,26 @@ def prepared(tmp_path, **config):
             x, y = Trainer(grid.settings).rows(data)
             checksum.update(x.tobytes() + y.astype(np.int64).tobytes())
     return PREPARATION_VERSION, checksum.hexdigest()[:12]
+
+
+def test_every_method_of_our_own(tmp_path):
+    """A new method fails here until the distance that it moves the weights is pinned too."""
+    short = {"steps": 50, "online_rows": 30, "alphas": 0.2, "epsilons": "1/m", "models": "linear"}
+    methods = [name for name in BUILT_IN if name not in OUTSIDE]
+    runs, _ = compute(
+        tmp_path, datasets="tictactoe", protocol="practical", methods=methods, **short
+    )
+    golden = {
+        "batch": 0.0286135,
+        "erm": 0.028578,
+        "l2": 0.0287349,
+        "ogd": 0.0131746,
+        "ogd10": 0.0272189,
+        "online": 0.0283599,
+        "prior_mean": 0.0272988,
+    }
+    moved = runs.set_index("method").moved.to_dict()
+    assert (NUMERICS_VERSION, moved) == (1, pytest.approx(golden, rel=1e-5))
 
 
 def test_preparation(tmp_path):
