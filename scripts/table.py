@@ -1,8 +1,7 @@
 """Write one table. Cells that it does not print only decide its layout, and are not read."""
 
-from wasspac.render.table import write_tables
 from wasspac.report import contents, runs_table
-from wasspac.report.paper.tables import PaperTables
+from wasspac.report.paper import table_files
 from wasspac.runs.grid import Grid
 from wasspac.workflow.script import running
 
@@ -10,4 +9,4 @@ with running(snakemake) as (settings, output):
     number, cells = int(snakemake.wildcards.n), Grid(settings).cells
     printed = set(contents.cells_of_table(number, cells))
     runs = runs_table.from_cells(cells, settings.cells, printed)
-    write_tables(output.with_suffix(""), PaperTables(runs).table(number))
+    table_files.write(runs, output.parent, [number])

@@ -132,13 +132,17 @@ def test_a_name_is_no_formula_in_the_csv_and_reads_back(built):
     assert runs_table.to_text(pd.DataFrame({"log_scale": [-6e-5]})) == "log_scale\n-6e-05\n"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_wrapper_document_compiles(built):
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "tables.tex"]
     done = subprocess.run(command, cwd=built / "tables", capture_output=True, errors="replace")
     assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout
-    labels = re.findall(r"newlabel\{(tab:[^}]+)", (built / "tables/tables.aux").read_text())
-    assert len(set(labels)) == len(labels) == 18
+    aux = (built / "tables/tables.aux").read_text()
+    numbers = re.findall(r"newlabel\{tab:wasspac-(\w+)\}\{\{(\w+)\}", aux)
+    letters = {1: "abcd", 2: "abcdef", 3: "abcdef", 4: "ab"}
+    expected = [f"{n}{letter}" for n, some in letters.items() for letter in ("", *some)]
+    assert numbers == [(number, number) for number in expected]
 
 
 def test_the_report_needs_nothing_else(built):

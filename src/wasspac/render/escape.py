@@ -32,12 +32,16 @@ _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
+    '"': r"{\ttfamily\char34}",
+    "`": "{}`",
     "–": "--",
     "−": "$-$",
     "²": "$^2$",
     "…": r"\ldots{}",
     "†": r"\dag{}",
 }
+_NOT_IN_THE_FONT = "ÐðÞþ"
+"""The Latin-1 letters that stop pdflatex in its default font encoding."""
 
 
 def latex_text(text: str) -> str:
@@ -47,7 +51,25 @@ def latex_text(text: str) -> str:
         if sign in _LATEX:
             return _LATEX[sign]
         accented = "LATIN" in unicodedata.name(sign, "") and ord(sign) < 0x100
+        accented = accented and sign not in _NOT_IN_THE_FONT
         return sign if " " <= sign <= "~" or accented else f"{{[U+{ord(sign):04X}]}}"
 
     text = unicodedata.normalize("NFC", " ".join(text.split()))
-    return "".join(map(show, text)).replace(r"$\surd$m", r"$\sqrt{m}$")
+    signs = [show(sign) for sign in text]
+    for i in range(1, len(text)):
+        if text[i] in "-'," and text[i] == text[i - 1]:  # TeX would join the two into one sign
+            signs[i] = "{}" + signs[i]
+    return "".join(signs).replace(r"$\surd$m", r"$\sqrt{m}$")
+
+
+def latex_pieces(text: str, length: int = 26) -> list[str]:
+    """Escape text in pieces that each print about `length` characters at most."""
+    text = unicodedata.normalize("NFC", " ".join(text.split()))
+    pieces, used = [""], 0
+    for sign in text:
+        size = len("[U+0000]") if "U+" in latex_text(sign) else 1
+        if used + size > length:
+            pieces, used = [*pieces, ""], 0
+        pieces[-1] += sign
+        used += size
+    return [latex_text(piece) for piece in pieces]

@@ -15,6 +15,7 @@ from wasspac.files import write_text
 from wasspac.render.escape import csv_guard, latex_text, markdown_text
 
 DASH = "–"
+NO_CELLS = "No cell of this table was asked for.\n"
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,19 @@ class Entry:
     bold: bool = False
     underline: bool = False
     verdict: str = ""
-    """The cell's verdict, which only HTML shows, as a colour and a sign."""
+    """The cell's verdict, which HTML shows as a colour and a sign."""
     hint: str = ""
     """A tooltip, which only HTML shows."""
     beside: str = ""
     """A published value: shown in HTML, and in LaTeX if the macro `\\published` prints it."""
+
+    def latex(self) -> str:
+        text = latex_text(self.text)
+        text = rf"\underline{{{text}}}" if self.underline else text
+        text = rf"\textbf{{{text}}}" if self.bold else text
+        if self.beside:
+            text += rf"\published{{{latex_text(self.beside)}}}"
+        return text
 
 
 @dataclass(frozen=True)
@@ -87,26 +96,12 @@ class Table:
 
     def latex(self) -> str:
         """Return the table as a LaTeX float, which needs the packages booktabs and graphicx."""
-
-        def show(cell: Entry) -> str:
-            text = latex_text(cell.text)
-            text = rf"\underline{{{text}}}" if cell.underline else text
-            text = rf"\textbf{{{text}}}" if cell.bold else text
-            if cell.beside:
-                text += rf"\published{{{latex_text(cell.beside)}}}"
-            return text
-
         align = "l" * self.text_columns + "c" * (len(self.columns) - self.text_columns)
         lines = [rf"\begin{{tabular}}{{{align}}}", r"\toprule"]
         if self.groups:
-            spans = [rf"\multicolumn{{{n}}}{{c}}{{{latex_text(g)}}}" for g, n in self.groups]
-            rules, first = "", 1
-            for name, span in self.groups:
-                rules += rf"\cmidrule(lr){{{first}-{first + span - 1}}}" if name else ""
-                first += span
-            lines += [" & ".join(spans) + r" \\", rules]
+            lines += group_lines([(latex_text(name), span) for name, span in self.groups])
         lines += [" & ".join(map(latex_text, self.columns)) + r" \\", r"\midrule"]
-        lines += [" & ".join(map(show, row)) + r" \\" for row in self.cells()]
+        lines += [" & ".join(map(Entry.latex, row)) + r" \\" for row in self.cells()]
         lines += [r"\bottomrule", r"\end{tabular}}"]
         return "\n".join(
             [
@@ -150,6 +145,16 @@ class Table:
         )
 
 
+def group_lines(groups: Sequence[tuple[str, int]]) -> list[str]:
+    """Return an upper header row and its rules, from (heading as LaTeX, columns spanned)."""
+    spans = [rf"\multicolumn{{{span}}}{{c}}{{{name}}}" for name, span in groups]
+    rules, first = "", 1
+    for name, span in groups:
+        rules += rf"\cmidrule(lr){{{first}-{first + span - 1}}}" if name else ""
+        first += span
+    return [" & ".join(spans) + r" \\", rules]
+
+
 def four_digits(number: float) -> str:
     """Format a number to four significant digits, without an exponent.
 
@@ -167,12 +172,15 @@ def wrapped(paragraphs: Iterable[str]) -> str:
     )
 
 
+def write_markdown(path: Path, tables: Sequence[Table]) -> None:
+    write_text(path, "\n".join(table.markdown() for table in tables) or NO_CELLS)
+
+
 def write_tables(stem: Path, tables: Sequence[Table]) -> None:
     """Write `stem`.md and `stem`.tex."""
-    empty = "No cell of this table was asked for.\n"
-    markdown, latex = "\n".join(t.markdown() for t in tables), "\n".join(t.latex() for t in tables)
-    write_text(stem.with_name(f"{stem.name}.md"), markdown or empty)
-    write_text(stem.with_name(f"{stem.name}.tex"), latex or f"% {empty}")
+    write_markdown(stem.with_name(f"{stem.name}.md"), tables)
+    latex = "\n".join(table.latex() for table in tables)
+    write_text(stem.with_name(f"{stem.name}.tex"), latex or f"% {NO_CELLS}")
 
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:

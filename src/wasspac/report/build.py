@@ -6,13 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from wasspac.files import write_text
-from wasspac.render.table import write_tables
 from wasspac.report import points, runs_table, tables_section
 from wasspac.report.compare import comparison_section
 from wasspac.report.page import TEMPLATES, Origin, forget_comparison, join
-from wasspac.report.paper import claim_answers, diff, figures
+from wasspac.report.paper import claim_answers, diff, figures, table_files
 from wasspac.report.paper.findings import Parts
-from wasspac.report.paper.tables import PaperTables
 
 
 def build(
@@ -24,8 +22,7 @@ def build(
     """
     write_text(folder / "runs.csv", runs_table.to_text(runs))
     runs = runs_table.read(folder / "runs.csv")
-    for number, panels in PaperTables(runs).tables().items():
-        write_tables(folder / "tables" / f"table{number}", panels)
+    table_files.write(runs, folder / "tables")
     write_text(folder / "tables" / "tables.tex", (TEMPLATES / "tables.tex").read_text())
     parts, point = Parts.under(folder), points.at_one_point(runs)
     diff.write(point, folder, parts.protocol("text"))

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from wasspac.config.presets import CONTROLLED
 from wasspac.data.catalogue import DATASETS
 from wasspac.learn.methods import label_of
 from wasspac.render.table import DASH, Entry, Table, four_digits
-from wasspac.report.contents import MODEL_NAMES, MODEL_OF_TABLE, Level, levels
+from wasspac.report.contents import MODEL_NAMES, MODEL_OF_TABLE, PANELS, Level, levels
 from wasspac.report.points import at_one_point, settings_of, swept
 from wasspac.report.runs_table import (
     coverage,
@@ -71,6 +70,20 @@ class Column(NamedTuple):
     """
 
 
+@dataclass(frozen=True, kw_only=True)
+class Panel(Table):
+    """A part of one of the four tables, with what LaTeX needs to set it as a sub-table."""
+
+    place: int
+    """The place in the paper's table, which is 0 for (a). A panel that the paper lacks is later."""
+    model: str
+    level: Level | None
+    """The number of priors, or None if no column has priors."""
+    online: bool
+    sentences: Sequence[str]
+    """The sentences of the note."""
+
+
 @dataclass
 class PaperTables:
     """The paper's tables, filled with our runs.
@@ -93,7 +106,7 @@ class PaperTables:
         found_epsilons = set(self.runs.epsilon) - {"", *PAPER_EPSILONS}
         self.epsilons = [*PAPER_EPSILONS, *sorted(found_epsilons, key=float)]
 
-    def table(self, number: int) -> list[Table]:
+    def table(self, number: int) -> list[Panel]:
         """Return the panels of the table with this number."""
         if number == 1:
             return [panel for model in MODEL_NAMES for panel in self._table_1(model)]
@@ -101,13 +114,11 @@ class PaperTables:
             return self._by_level(number, MODEL_OF_TABLE[number])
         return [
             panel
-            for letter, (model, name) in zip("ab", MODEL_NAMES.items(), strict=True)
-            for panel in self._panel(
-                f"4{letter}", f"weight decay, {name}", self._columns(model, "l2")
-            )
+            for place, (model, name) in enumerate(MODEL_NAMES.items())
+            for panel in self._panel(4, place, f"weight decay, {name}", self._columns(model, "l2"))
         ]
 
-    def tables(self) -> dict[int, list[Table]]:
+    def tables(self) -> dict[int, list[Panel]]:
         return {number: self.table(number) for number in (1, 2, 3, 4)}
 
     def _select(self, model: str, method: str) -> pd.DataFrame:
@@ -130,7 +141,7 @@ class PaperTables:
         before = runs.protocol.isin(CONTROLLED).any() and runs.before.notna().any()
         return [Column(label, runs, ("before", "train", "test") if before else ("train", "test"))]
 
-    def _table_1(self, model: str) -> Iterator[Table]:
+    def _table_1(self, model: str) -> Iterator[Panel]:
         runs = self.runs[self.runs.model == model]
         extra = sorted(set(runs.method) - {"batch", "erm", "l2", "online", "ogd"})
         streaming = {"ogd10", "sgd", *runs.method[runs.before.notna()]}
@@ -144,25 +155,35 @@ class PaperTables:
                 batch.append(Column(heading, chosen(rivals), among=int(among)))
         methods = ["online", "ogd", *(m for m in extra if m in streaming)]
         online = [column for method in methods for column in self._columns(model, method)]
-        letters, name = "ab" if model == "linear" else "cd", MODEL_NAMES[model]
+        place, name = 0 if model == "linear" else 2, MODEL_NAMES[model]
         subject = f"batch learning, {name}, {show_level(self.level)}"
-        yield from self._panel(f"1{letters[0]}", subject, batch)
-        yield from self._panel(f"1{letters[1]}", f"online learning, {name}", online)
+        yield from self._panel(1, place, subject, batch, self.level)
+        yield from self._panel(1, place + 1, f"online learning, {name}", online, online=True)
 
-    def _by_level(self, number: int, model: str) -> list[Table]:
-        def panel(subject: str, columns: list[Column]) -> list[Table]:
-            return list(self._panel(str(number), f"{MODEL_NAMES[model]}, {subject}", columns))
+    def _by_level(self, number: int, model: str) -> list[Panel]:
+        name, place_of_erm = MODEL_NAMES[model], len(PANELS)
+        panels: list[Panel] = []
+        for i, level in enumerate(self.levels):
+            place = i if i < place_of_erm else i + 1
+            columns = self._columns(model, "batch", level)
+            panels += self._panel(number, place, f"{name}, {show_level(level)}", columns, level)
+        if panels:
+            panels += self._panel(number, place_of_erm, f"{name}, ERM", self._columns(model, "erm"))
+        return panels
 
-        panels = [panel(show_level(x), self._columns(model, "batch", x)) for x in self.levels]
-        if not any(panels):
-            return []
-        return [*chain(*panels), *panel("ERM", self._columns(model, "erm"))]
-
-    def _panel(self, number: str, subject: str, columns: list[Column]) -> Iterator[Table]:
-        """Yield the panel as a table, or nothing if no column has any runs."""
+    def _panel(
+        self,
+        number: int,
+        place: int,
+        subject: str,
+        columns: list[Column],
+        level: Level | None = None,
+        online: bool = False,
+    ) -> Iterator[Panel]:
+        """Yield the panel, or nothing if no column has any runs."""
         if not (columns := [column for column in columns if len(column.runs)]):
             return
-        first_table = number.startswith("1")
+        first_table = number == 1
         underline = [column.runs.method.iloc[0] for column in columns[:2]] == ["online", "ogd"]
         shown = pd.concat([column.runs for column in columns])
         by_dataset = [dict(list(column.runs.groupby("dataset"))) for column in columns]
@@ -188,13 +209,19 @@ class PaperTables:
         settings = describe_settings(shown.settings.unique())
         if settings:
             subject += " (not the paper's settings)"
-        yield Table(
-            f"Table {number}: {subject}",
+        letter = "" if number in MODEL_OF_TABLE else "abcd"[place]
+        sentences = _notes(shown, columns, settings)
+        yield Panel(
+            f"Table {number}{letter}: {subject}",
             ["Dataset", *(split for column in columns for split in column.splits)],
             rows,
-            _note(shown, columns, settings),
+            " ".join(sentences),
             [("", 1), *((column.heading, len(column.splits)) for column in columns)],
-            caption=f"{subject[0].upper()}{subject[1:]}; as the paper's Table {number}.",
+            place=place,
+            model=shown.model.iloc[0],
+            level=level if (shown.method == "batch").any() or shown.K.notna().any() else None,
+            online=online,
+            sentences=sentences,
         )
 
     def _marked(self, entry: Entry, runs: pd.DataFrame, split: str, leading_zero: bool) -> Entry:
@@ -232,7 +259,7 @@ def _shuffled_later(runs: pd.DataFrame) -> Iterator[str]:
             yield str(dataset)
 
 
-def _note(shown: pd.DataFrame, columns: list[Column], settings: str) -> str:
+def _notes(shown: pd.DataFrame, columns: list[Column], settings: str) -> list[str]:
     notes = [f"Run with {settings}; never compared with the paper."] if settings else []
     notes += coverage(shown)
     if (seeds := shown.seed.nunique()) > 1:
@@ -259,4 +286,4 @@ def _note(shown: pd.DataFrame, columns: list[Column], settings: str) -> str:
         )
     if unfinished := sorted(set(shown.dataset[shown.status == "unfinished"])):
         notes.append(f"Failed or unfinished: {', '.join(unfinished)}.")
-    return " ".join(notes)
+    return notes
