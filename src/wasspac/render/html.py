@@ -14,9 +14,10 @@ Shown = list[Table | Path]
 
 
 def figure_html(png: Path) -> str:
+    """Show a figure at 100 pixels an inch, or larger if it stays sharp on a dense screen."""
     with Image.open(png) as image:
         caption = html.escape(image.info["Description"])
-        width = round(100 * image.width / image.info["dpi"][0])
+        width = max(round(100 * image.width / image.info["dpi"][0]), image.width // 2)
     source = base64.b64encode(png.read_bytes()).decode()
     return (
         f'<figure><div class="scroll"><img alt="{caption}" width="{width}" '

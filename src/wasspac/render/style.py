@@ -1,5 +1,6 @@
 """The look of every figure, and how figures are saved."""
 
+import textwrap
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,10 +24,25 @@ STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,
+    "figure.labelsize": 10,
     "font.size": 9,
+    "legend.columnspacing": 2,
+    "legend.handletextpad": 0.8,
+    "lines.linewidth": 1.5,
     "legend.frameon": False,
     "pdf.fonttype": 42,
 }
+TEXT_WIDTH = 5.5
+"""The width of a page's text, in inches."""
+PAGE_STYLE: dict[Any, Any] = {
+    "axes.titlesize": 8,
+    "figure.labelsize": 8,
+    "font.size": 8,
+    "legend.columnspacing": 0.8,
+    "legend.handletextpad": 0.4,
+    "lines.linewidth": 1.1,
+}
+"""What changes in a figure that is printed at its own size."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +62,7 @@ class Plot:
                 self.figure.savefig(part, format="pdf", metadata={"CreationDate": None})
             with atomic(png) as part:
                 metadata = {"Software": None, "Description": self.caption}
-                self.figure.savefig(part, format="png", dpi=130, metadata=metadata)
+                self.figure.savefig(part, format="png", metadata=metadata)
         return png
 
 
@@ -61,7 +77,37 @@ def panels(
     mpl.rcParams.update(STYLE)
     columns = min(columns, count)
     rows = -(-count // columns)
-    figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
+    figure = Figure((size[0] * columns, size[1] * rows), dpi=130, layout="constrained")
+    return _divided(figure, count, rows, columns)
+
+
+def page_panels(count: int, columns: int = 4, shape: float = 0.85) -> tuple[Figure, list[Axes]]:
+    """Return a figure as wide as a page's text, with type of 8 points, and its panels' axes.
+
+    `shape` is a panel's height over its width. A lone panel is as high as one of a pair.
+    """
+    mpl.rcParams.update(STYLE | PAGE_STYLE)
+    rows = -(-count // columns)
+    columns = -(-count // rows)
+    inches = shape * TEXT_WIDTH / max(columns, 2)
+    inches = min(inches, max(7.6 / rows, 1))  # Flatter panels let seven rows fit a page.
+    height = rows * inches + 0.6  # with the legend and the x label
+    figure = Figure((TEXT_WIDTH, height), dpi=260, layout="constrained")
+    figure, axes = _divided(figure, count, rows, columns)
+    for ax in axes:
+        ax.tick_params(labelsize=7, length=2, pad=1.5)
+    return figure, axes
+
+
+def title_panel(ax: Axes, title: str) -> None:
+    """Give a panel of `page_panels` a title as it is written, in at most three lines."""
+    grid = ax.get_gridspec()
+    letters = 64 // (grid.ncols if grid else 1)
+    lines = textwrap.fill(title, letters, max_lines=3, placeholder="…")
+    ax.set_title(lines, parse_math=False, pad=3)
+
+
+def _divided(figure: Figure, count: int, rows: int, columns: int) -> tuple[Figure, list[Axes]]:
     axes = list(np.ravel(figure.subplots(rows, columns, squeeze=False)))
     for spare in axes[count:]:
         spare.remove()
@@ -83,6 +129,10 @@ def label_panels(figure: Figure, axes: list[Axes], x: str, y: str) -> None:
         handles, labels = ax.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
     place: Any = "outside upper center"
-    figure.legend(entries.values(), entries, loc=place, ncols=min(5, 2 * len(axes)))
-    figure.supxlabel(x, fontsize=10)
-    figure.supylabel(y, fontsize=10)
+    for columns in range(min(5, 2 * len(axes)), 0, -1):
+        legend = figure.legend(entries.values(), entries, loc=place, ncols=columns)
+        if columns == 1 or legend.get_window_extent().width <= figure.bbox.width:
+            break
+        legend.remove()
+    figure.supxlabel(x)
+    figure.supylabel(y)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from wasspac.config.hyperparameters import epsilon_value
 from wasspac.learn.methods import label_of
-from wasspac.render.style import COLOURS, MARKERS, Plot, label_panels, panels
+from wasspac.render.style import COLOURS, MARKERS, Plot, label_panels, page_panels, title_panel
 from wasspac.report import points
 from wasspac.report.compare.differences import choose, scored
 from wasspac.report.compare.paired_tests import corrected_t
@@ -32,17 +32,20 @@ def against(key: str, runs: pd.DataFrame) -> Plot | None:
     if not problems:
         return None
     methods = list(dict.fromkeys(runs.method))
-    figure, axes = panels(len(problems), 4, (2.4, 2.0) if len(problems) > 3 else (3.3, 3.0))
+    figure, axes = page_panels(len(problems))
     for ax, problem in zip(axes, problems, strict=True):
         values = _in_order(set(problem.x) - {""}, key, int(problem.m.fillna(1).max()))
         for method, own in problem.groupby("method", sort=False):
             _draw(ax, own, values, methods.index(method))
         ticks = list(map(show_epsilon, values))
-        ax.set_xticks(range(len(values)), ticks, rotation=45 if len(values) > 4 else 0)
+        slant: dict[str, Any] = {}
+        if len(ticks) * (1 + max(map(len, ticks))) > 60 // min(len(problems), 4):
+            slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+        ax.set_xticks(range(len(values)), ticks, **slant)
         ax.set_xlim(-0.5, len(values) - 0.5)
         ax.set_ylim(*np.clip(ax.get_ylim(), 0, None if problem.regression.any() else 1))
         model = f" ({problem.model.iloc[0]})" if runs.model.nunique() > 1 else ""
-        ax.set_title(f"{problem.dataset.iloc[0]}{model}", parse_math=False)
+        title_panel(ax, f"{problem.dataset.iloc[0]}{model}")
     label_panels(figure, axes, _AXES.get(key, key), "test error")
     caption = (
         f"Mean test error against {_AXES.get(key, key)}, with corrected 95% intervals where there "

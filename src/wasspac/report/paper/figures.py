@@ -4,11 +4,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from wasspac.learn.methods import label_of
-from wasspac.render.style import COLOURS, GREY, MARKERS, Plot, label_panels, panels
+from wasspac.render.style import (
+    COLOURS,
+    GREY,
+    MARKERS,
+    Plot,
+    label_panels,
+    page_panels,
+    title_panel,
+)
 from wasspac.report.compare.sweep_figure import against
 from wasspac.report.contents import MODEL_NAMES
 from wasspac.report.paper.diff import COMPARED, compare, shown_verdicts
@@ -45,14 +51,6 @@ def plot(name: str, runs: pd.DataFrame) -> Plot | None:
     return by_model[kind](shown, model) if kind in by_model else _agreement(compare(runs))
 
 
-def _title(ax: Axes, dataset: object) -> None:
-    ax.set_title(str(dataset), parse_math=False)
-
-
-def _dataset_panels(count: int) -> tuple[Figure, list[Axes]]:
-    return panels(count, 4, (2.3, 1.9) if count > 2 else (4.2, 3.2))
-
-
 def _agreement(diff: pd.DataFrame) -> Plot | None:
     cells = diff[diff.verdict.isin(COMPARED) & (diff.split == "test")].dropna(subset="ours")
     if cells.empty:
@@ -60,7 +58,7 @@ def _agreement(diff: pd.DataFrame) -> Plot | None:
     cells = cells.assign(verdict=shown_verdicts)
     kinds = np.where(cells.method.isin(["online", "ogd"]), "online", "batch")
     groups = list(cells.groupby([cells.model, kinds]))
-    figure, axes = panels(len(groups), 2, (3.7, 3.6))
+    figure, axes = page_panels(len(groups), columns=2, shape=1)
     for ax, ((model, kind), group) in zip(axes, groups, strict=True):
         top = 1.05 * max(group.paper.max(), group.high.max(), 0.01)
         ax.plot([0, top], [0, top], color=GREY, linewidth=0.6, zorder=0)
@@ -81,20 +79,20 @@ def _risk_against_alpha(runs: pd.DataFrame, model: str) -> Plot | None:
         return None
     paper = printed().query("model == @model and method == 'batch'")
     alphas = np.unique(batch.alpha)  # A dataset's line breaks at any of these that it lacks.
-    figure, axes = _dataset_panels(len(groups))
+    figure, axes = page_panels(len(groups))
     for ax, (dataset, group) in zip(axes, groups, strict=True):
         for i, (epsilon, cells) in enumerate(group.groupby("epsilon")):
             style: dict[str, Any] = {"color": COLOURS[i % 7], "marker": MARKERS[i % 7]}
             label, risks = f"ε = {show_epsilon(str(epsilon))}", cells.groupby("alpha").test.mean()
-            ax.plot(alphas, risks.reindex(alphas), markersize=3, label=f"ours, {label}", **style)
+            ax.plot(alphas, risks.reindex(alphas), markersize=2.5, label=f"ours, {label}", **style)
             theirs = paper[(paper.dataset == dataset) & (paper.epsilon == epsilon)]
             if len(theirs) and (cells.settings == "").all():
-                label = f"paper, {label}"
-                ax.plot(theirs.alpha, theirs.test, ":", fillstyle="none", label=label, **style)
+                style |= {"fillstyle": "none", "markersize": 4.5, "markeredgewidth": 0.7}
+                ax.plot(theirs.alpha, theirs.test, ":", label=f"paper, {label}", **style)
         erm = runs.test[(runs.method == "erm") & (runs.dataset == dataset)]
         if len(erm):
             ax.axhline(erm.mean(), color=GREY, linestyle="--", linewidth=1, label="our ERM")
-        _title(ax, dataset)
+        title_panel(ax, str(dataset))
     label_panels(figure, axes, "α, for K = max(1, ⌊α√m⌋) priors", "test risk")
     caption = f"Algorithm 1's test risk against the number of priors: {MODEL_NAMES[model]}."
     return Plot(f"risk_against_alpha_{model}", caption + _caveat(batch), figure)
@@ -105,7 +103,7 @@ def _online_curves(runs: pd.DataFrame, model: str) -> Plot | None:
     if runs.empty:
         return None
     methods = sorted(set(runs.method), key=lambda method: (method != "online", method))
-    figure, axes = _dataset_panels(runs.dataset.nunique())
+    figure, axes = page_panels(runs.dataset.nunique())
     for ax, (dataset, group) in zip(axes, runs.groupby("dataset"), strict=True):
         for i, method in enumerate(methods):
             if len(curves := group.curve[group.method == method]):
@@ -113,7 +111,7 @@ def _online_curves(runs: pd.DataFrame, model: str) -> Plot | None:
                 seen = np.arange(1, len(curve) + 1) / len(curve)
                 line, label = ["-", "--", ":", "-."][i % 4], label_of(method)
                 ax.plot(seen, curve, line, color=COLOURS[i % 7], label=label)
-        _title(ax, dataset)
+        title_panel(ax, str(dataset))
     if is_stream(runs).all():
         label_panels(figure, axes, "share of the scored rows", "error before the update")
         caption = f"The mean error in each stretch of the stream: {MODEL_NAMES[model]}."
