@@ -25,6 +25,7 @@ Run the workflow in this folder, on all cores unless --cores says otherwise.
 
 targets:
   (none)    tables, the diff against the paper, claims and the report
+  verify    train random committed records again, and compare every digit
   compare   each method and point of a sweep against a baseline, with tests
   certify   certificates from the paper's theorems
   theory    how often the bounds miss, and how tight they are, in simulations

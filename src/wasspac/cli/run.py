@@ -12,7 +12,7 @@ from wasspac.config.settings import KEYS, split_setting
 from wasspac.errors import unknown
 from wasspac.files import SCRATCH, digest, write_plain_json
 
-TARGETS = ("all", "compare", "certify", "theory", "power")
+TARGETS = ("all", "verify", "compare", "certify", "theory", "power")
 _SETS_PARALLELISM = ("--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e")
 
 

@@ -122,6 +122,10 @@ class Settings:
     account: str | None = key(None, "The cluster account to charge", "machine", parse=_word)
     partition: str | None = key(None, "The cluster partition to submit to", "machine", parse=_word)
     checkpoint_seconds: float = key(120.0, "Seconds between checkpoints of a run", "machine", ge=0)
+    minutes: float = key(5.0, "Minutes of training that `verify` may spend", "machine", gt=0)
+    verify_seed: int | None = key(
+        None, "The seed of `verify`'s draw, to repeat an earlier one", "machine", ge=0
+    )
 
     hyperparameters: Hyperparameters = field(default_factory=Hyperparameters)
     preparation: Preparation = field(default_factory=Preparation)

@@ -5,7 +5,7 @@
 
 from itertools import pairwise
 
-from wasspac.data.dataset import Shape
+from wasspac.data.dataset import Data, Shape
 from wasspac.learn.interface import SCIKIT_LEARN, STACK_SIZE
 from wasspac.learn.models import Network
 from wasspac.runs.machine import TYPICAL, Machine
@@ -117,6 +117,10 @@ def macs(run: Run, network: Network) -> int:
 def data_bytes(shape: Shape) -> int:
     row = 8 * shape.density * shape.features if shape.sparse else 4 * shape.features
     return int((shape.rows + shape.test_rows) * (row + 8))
+
+
+def preparing_seconds(data: Data) -> float:
+    return data_bytes(data.shape) / (2e7 if data.source else 12e7)
 
 
 def disk_bytes(run: Run) -> int:

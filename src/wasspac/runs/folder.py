@@ -42,7 +42,7 @@ _STUDIES = (
     r"theory/(bounds\.csv|tables\.(md|tex)|(batch|drift|narrowing)\.(png|pdf))|"
     r"power/[a-z0-9-]+-[a-z]+\.(md|tex|png|pdf|csv)"
 )
-RESERVED = f"{_OF_THE_DATA}|{_STUDIES}"
+RESERVED = rf"{_OF_THE_DATA}|{_STUDIES}|verify\.csv"
 """Every name that wasspac writes in an output folder."""
 _SUBFOLDERS = ("tables", "figures", "models", "theory", "power")
 

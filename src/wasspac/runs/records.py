@@ -13,6 +13,7 @@ from wasspac.files import locked, write_text
 from wasspac.render.escape import csv_guard, csv_unguard
 from wasspac.runs.cells import Cell
 from wasspac.runs.run import Run
+from wasspac.runs.store import Stored
 from wasspac.runs.trainer import Trainer
 
 CELL = ["model", "dataset", "method", "alpha", "epsilon"]
@@ -47,7 +48,7 @@ def read_rows(path: Path) -> list[Row]:
     if not is_complete or names[: len(COLUMNS)] != COLUMNS:
         raise IncompleteError(path)
     pairs = (zip(names, line, strict=True) for line in lines)
-    return [{name: csv_unguard(field) for name, field in row if field} for row in pairs]
+    return [{name: csv_unguard(cell) for name, cell in row if cell} for row in pairs]
 
 
 def rows_of_cell(cell: Cell, path: Path) -> list[Row]:
@@ -79,6 +80,18 @@ def describe(run: Run, protocol: str) -> Row:
     }
 
 
+def row_of(run: Run, stored: Stored, trainer: Trainer, protocol: str) -> Row:
+    """Return the row of a run that has been trained."""
+    row = stored.record() | describe(run, protocol)
+    row["seconds"] = row["cpu_seconds"]
+    digits, curve = ".4g" if run.data.is_regression else ".3f", row.get("curve", [])
+    row["curve"] = "" if run.replica else " ".join(f"{value:{digits}}" for value in curve)
+    if priors := [prior.record() for prior in trainer.priors(run)]:
+        row["prior_seconds"] = sum(prior["cpu_seconds"] for prior in priors)
+        row["prior_macs"] = sum(prior["macs"] for prior in priors)
+    return row
+
+
 def write_cell(path: Path, cell: Cell, trainer: Trainer) -> None:
     """Train the cell's runs, or find them in the store, and write their rows.
 
@@ -89,13 +102,7 @@ def write_cell(path: Path, cell: Cell, trainer: Trainer) -> None:
     with locked(trainer.store.lock(runs[0].key)):
         trained = trainer.train(runs, trainer.settings.retrain)
     for run, stored in zip(runs, trained, strict=True):
-        row = stored.record() | describe(run, cell.variant.protocol)
-        row["seconds"] = row["cpu_seconds"]
-        digits, curve = ".4g" if run.data.is_regression else ".3f", row.get("curve", [])
-        row["curve"] = "" if run.replica else " ".join(f"{value:{digits}}" for value in curve)
-        if priors := [prior.record() for prior in trainer.priors(run)]:
-            row["prior_seconds"] = sum(prior["cpu_seconds"] for prior in priors)
-            row["prior_macs"] = sum(prior["macs"] for prior in priors)
+        row = row_of(run, stored, trainer, cell.variant.protocol)
         alphas = [a for a in PAPER_ALPHAS if run.data.number_of_priors(a) == run.K]
         rows += [row | {"alpha": a} for a in alphas] if alphas and not run.is_prior else [row]
     write_text(path, to_text(rows, COLUMNS if cell.shard is None else PRIOR_COLUMNS))
@@ -105,17 +112,18 @@ def to_text(rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(columns)
-    writer.writerows([_show(name, row.get(name)) for name in columns] for row in rows)
+    writer.writerows([field(row, name) for name in columns] for row in rows)
     return text.getvalue()
 
 
-def _show(name: str, value: Any) -> Any:
+def field(row: Mapping[str, Any], name: str) -> str:
     """Format a field. Numbers get at most nine digits, which is enough for a float32."""
+    value = row.get(name)
     if isinstance(value, str):
         return csv_guard(value)
     if value is None or value != value:
         return ""
     if isinstance(value, bool):
-        return value
+        return str(value)
     rounded = float(f"{value:.4g}") if "seconds" in name else value
     return f"{rounded:.9g}"

@@ -56,8 +56,7 @@ class DataJob(Job):
 
     def work(self, store: Store, machine: Machine = TYPICAL) -> Iterator[WorkItem]:
         for data in self.variant.data(self.dataset):
-            size = cost.data_bytes(data.shape)
-            seconds = size / (2e7 if data.source else 12e7)
+            seconds, size = cost.preparing_seconds(data), cost.data_bytes(data.shape)
             yield WorkItem(store.data(data.key).files[0], seconds, size)
 
     @property

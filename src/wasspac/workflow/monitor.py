@@ -79,7 +79,17 @@ class Monitor:
         unit = this_machine().import_seconds
         return [WorkItem(job.output, job.startup * unit) for job in self._jobs()] + self._items()
 
+    def _verifies(self) -> bool:
+        return "verify" in workarounds.targets(self.workflow)
+
     def estimate(self) -> str:
+        if not self._verifies():
+            return self._estimate_of_jobs()
+        budget = duration(60 * self.settings.minutes)
+        verifying = f"To verify: a random draw of the committed records, in {budget} on one core."
+        return f"{self._estimate_of_jobs()}\n{verifying}" if self._jobs() else verifying
+
+    def _estimate_of_jobs(self) -> str:
         counts = {"run": len(self._items(CellJob)), "task": len(self._items(TaskJob))}
         named = [count(number, name) for name, number in counts.items() if number]
         if not named:
@@ -165,7 +175,8 @@ class Monitor:
                 if not self.workflow.local_exec:
                     message += " If a job failed, see the logs under .snakemake/"
                 self.say(message)
-            self.say("Finished runs are kept: the same command carries on from here.")
+            if self._jobs() or not self._verifies():  # `verify` keeps no runs
+                self.say("Finished runs are kept: the same command carries on from here.")
 
     def _writes_tables(self) -> bool:
         names = {"runs.csv", *(f"table{number}.md" for number in (1, 2, 3, 4))}

@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -27,9 +27,13 @@ def use_one_thread() -> None:
 
 
 @contextmanager
-def running(snakemake: Any) -> Iterator[tuple[Settings, Path]]:
-    """Yield the run's settings, and the path of the job's first output."""
-    terminal, outputs = os.dup(sys.stderr.fileno()), [Path(path) for path in snakemake.output]
+def running(snakemake: Any, writes: Sequence[str] = ()) -> Iterator[tuple[Settings, Path]]:
+    """Yield the run's settings, and the path of the job's first output.
+
+    A job that declares no output names its files in `writes`.
+    """
+    terminal = os.dup(sys.stderr.fileno())
+    outputs = [Path(path) for path in writes or snakemake.output]
     with Path(snakemake.log[0]).open("w") as log:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(log.fileno(), stream.fileno())
