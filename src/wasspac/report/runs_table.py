@@ -1,6 +1,6 @@
 """`runs.csv`: the one long table from which everything else is made."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -20,6 +20,7 @@ from wasspac.report.points import settings_of
 from wasspac.runs import records
 from wasspac.runs.cells import Cell
 from wasspac.runs.records import COLUMNS, IDENTITY, TEXT
+from wasspac.runs.reference import EXACT_BACKEND
 
 
 def complete(frame: pd.DataFrame) -> pd.DataFrame:
@@ -130,6 +131,7 @@ def describe_settings(texts: Sequence[str]) -> str:
 def merge(frames: Sequence[pd.DataFrame], sweep: Collection[str] = ()) -> pd.DataFrame:
     """Combine records. Of two finished copies of a run, the earlier is kept.
 
+    Copies that should have the same bits, and have other risks, are refused.
     The frames may differ in the keys of `sweep`, and in any key that a frame already sweeps.
     """
     runs = pd.concat(frames, ignore_index=True)
@@ -155,11 +157,49 @@ def merge(frames: Sequence[pd.DataFrame], sweep: Collection[str] = ()) -> pd.Dat
                         message += f", or keep both with --sweep {key}"
                     raise UserError(message)
     runs = runs.sort_values("status", key=lambda status: status == "unfinished", kind="stable")
-    finished = runs[runs.status != "unfinished"].round({"train": 6, "test": 6})
-    disagree = finished.drop_duplicates([*identity, "train", "test"]).duplicated(identity).sum()
-    if disagree:
-        warn(
-            f"the files disagree on the risks of {disagree} of their runs, as they may across "
-            "processors or backends; the copy in the earlier file was kept"
-        )
+    _check_copies(runs[runs.status != "unfinished"], identity)
     return complete(runs.drop_duplicates(identity))
+
+
+def _check_copies(finished: pd.DataFrame, identity: list[str]) -> None:
+    """Refuse copies of a run whose risks cannot differ honestly, and warn of any others."""
+    exact = finished[(finished.backend == EXACT_BACKEND) & (finished.key != "")]
+    if conflicts := _disagreements(exact, [*identity, "key"]):
+        raise UserError(
+            f"{_describe(conflicts)}. The {EXACT_BACKEND} backend gives the same bits on every "
+            "processor, so a record or the code that made it was altered. Train that run again "
+            "with retrain=true, and leave out the file that is wrong"
+        )
+    if conflicts := _disagreements(finished, identity):
+        warn(
+            f"{_describe(conflicts)}. Only the {EXACT_BACKEND} backend promises equal bits, and "
+            "only for one key. The copy in the earlier file was kept"
+        )
+
+
+def _disagreements(runs: pd.DataFrame, by: list[str]) -> list[pd.DataFrame]:
+    """Return the copies of each run whose risks differ. A spreadsheet may keep only six places."""
+    distinct = runs.round({"train": 6, "test": 6}).drop_duplicates([*by, "train", "test"])
+    repeated = distinct[distinct.duplicated(by, keep=False)]
+    return [copies for _, copies in repeated.groupby(by, dropna=False)]
+
+
+def _describe(conflicts: Sequence[pd.DataFrame]) -> str:
+    copies = conflicts[0].to_dict("records")
+    risks = " against ".join(f"train {c['train']:g} and test {c['test']:g}" for c in copies)
+    return (
+        f"the files disagree on the risks of {len(conflicts)} of their runs. The first is "
+        f"{name_of(copies[0])}, with {risks}"
+    )
+
+
+def name_of(row: Mapping[str, Any]) -> str:
+    """Name a record's run, as in `yeast linear batch K=5 ε=1/m (key 10cc5ce5b9823fcbd60a)`."""
+    words = [row["dataset"], row["model"], row["method"]]
+    labels = {"K": "K=", "epsilon": "ε=", "seed": "seed ", "replica": "replica "}
+    for column, label in labels.items():
+        if row[column] and pd.notna(row[column]):
+            words.append(label + records.field(row, column))
+    if row["key"]:
+        words.append(f"(key {row['key']})")
+    return " ".join(words)

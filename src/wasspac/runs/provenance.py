@@ -1,4 +1,4 @@
-"""What produced a number: versions and the processor."""
+"""What produced a number: versions, the source and the processor."""
 
 import platform
 from functools import cache
@@ -6,6 +6,8 @@ from importlib import metadata
 from pathlib import Path
 
 from wasspac import __version__
+from wasspac.code_digest import PACKAGE
+from wasspac.files import digest
 from wasspac.learn.interface import SCIKIT_LEARN
 
 
@@ -23,7 +25,16 @@ def processor(device: str = "cpu") -> str:
 
 
 @cache
+def source_digest() -> str:
+    """Return the digest of wasspac's modules. A wheel has the same one as its checkout."""
+    modules = sorted(PACKAGE.rglob("*.py"))
+    scripts = PACKAGE / "snakemake"  # only a wheel has these inside the package
+    return digest([p.read_text("utf-8") for p in modules if not p.is_relative_to(scripts)])[:12]
+
+
+@cache
 def versions(backend: str = "fused") -> str:
     names = ("numpy", SCIKIT_LEARN) if backend == SCIKIT_LEARN else ("numpy", "numba", "torch")
     libraries = [f"{name} {metadata.version(name)}" for name in names]
-    return "; ".join([f"wasspac {__version__}", f"python {platform.python_version()}", *libraries])
+    ours = [f"wasspac {__version__}", f"source {source_digest()}"]
+    return "; ".join([*ours, f"python {platform.python_version()}", *libraries])
