@@ -19,8 +19,8 @@ PUBLISHED = r"\newcommand{\published}[1]{ (#1)}"
 HOSTILE = ['[1]\\input{x} & "a" -- 5% #$^_~ !` ðÞ', "*" + "long_name" * 12, "数据" * 9]
 
 
-def paper(query="dataset == dataset"):
-    return runs_table.printed().query(query)
+def paper(query=None):
+    return runs_table.printed().query(query) if query else runs_table.printed()
 
 
 def latex(runs, number):
@@ -60,6 +60,7 @@ def stream():
     return runs.assign(dataset="mine", settings=settings, before=runs.test, train=np.nan)
 
 
+@pytest.mark.slow
 def test_sub_tables_stand_side_by_side_as_in_the_paper():
     assert layout(latex(paper(), 3)) == [
         ["(a) $K = 1$", r"(b) $K = 0.4\sqrt{m}$"],
@@ -140,10 +141,10 @@ def test_gaps_are_marked_from_the_tables_own_cells(tmp_path):
     table_files.write(runs, tmp_path / "all")
     text = (tmp_path / "all/table4.tex").read_text()
     marked = re.findall(
-        r"([.\d]+)\\published\{[.\d]+\}\\withpublished\{\\rlap\{\$\^\{(.+?)\}", text
+        r"([.\d]+)\\published\{[.\d]+\}\\withpublished\{\\rlap\{\\smash\{\$\^\{(.+?)\}", text
     )
     assert marked == [("0.011", r"\ast"), ("0.022", "?")]
-    assert "marks a gap" not in (tmp_path / "all/table1.tex").read_text()
+    assert "marks a larger gap" not in (tmp_path / "all/table1.tex").read_text()
     runs.loc[runs.method == "erm", ["status", "train", "test"]] = ["unfinished", np.nan, np.nan]
     table_files.write(runs, tmp_path / "one", [4])
     assert (tmp_path / "one/table4.tex").read_text() == text
@@ -197,4 +198,4 @@ def test_marks_and_their_legend_print_only_with_the_papers_values(preamble, show
     log = compile_in_a_paper(tmp_path, [4], preamble + r"\showoutput")
     printed = "".join(re.findall(r"^\.+\\OT1/\S+ (\S)$", log, re.M))
     assert "0.022" in printed
-    assert (")?" in printed, "marksagap" in printed) == (shown, shown)
+    assert (")?" in printed, "marksalargergap" in printed) == (shown, shown)

@@ -129,7 +129,9 @@ def label_panels(figure: Figure, axes: list[Axes], x: str, y: str) -> None:
         handles, labels = ax.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
     place: Any = "outside upper center"
-    for columns in range(min(5, 2 * len(axes)), 0, -1):
+    most = min(5, 2 * len(axes))
+    even = {-(-len(entries) // rows) for rows in range(1, len(entries) + 1)}
+    for columns in [most, *sorted((count for count in even if count < most), reverse=True)]:
         legend = figure.legend(entries.values(), entries, loc=place, ncols=columns)
         if columns == 1 or legend.get_window_extent().width <= figure.bbox.width:
             break

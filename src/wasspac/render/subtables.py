@@ -18,12 +18,13 @@ Item = TypeVar("Item")
 
 WIDTH = 490
 """The widest row, in points. It shrinks by a fifth on a text width of 5.5 inches."""
-LINES = 66
-"""The lines of a page, with its caption and notes."""
+LINES = 58
+"""The lines of sub-tables on one page."""
 ROWS = 40
 """The most rows of a sub-table that stay together."""
+SHORT_NOTES = 16
+"""Notes of more lines than this continue the table on their own, so that it need not shrink."""
 _HEADER_LINES = 5
-_SHORT_NOTES = 12
 _GAP = 12
 
 _SET_REFERENCE = r"\expandafter\edef\csname @currentlabel\endcsname"
@@ -73,6 +74,9 @@ class SubTable:
         return _HEADER_LINES + sum(map(len, self.names))
 
 
+Row = Sequence[SubTable]
+
+
 @dataclass(frozen=True)
 class NumberedTable:
     """A table of sub-tables. All its text is LaTeX."""
@@ -96,18 +100,17 @@ class NumberedTable:
         Text in `\withpublished` is printed only if the document's `\published` prints something.
         """
         rows = [row for band in self.bands for row in self._rows(band)]
-        caption = f"{self.title} {self.caption}"
-        blocks: list[list[SubTable] | str] = [caption, *rows, *self.notes]
-        pages = _packed(blocks, _lines, LINES)
-        only_notes = all(isinstance(block, str) for block in pages[-1])
-        if len(pages) > 1 and only_notes and sum(map(_lines, pages[-1])) <= _SHORT_NOTES:
-            pages[-2:] = [pages[-2] + pages[-1]]
-        first, *others = pages
-        floats = [self._float(rf"\caption[{{{self.title}}}]{{{caption}}}", first[1:], True)]
-        floats += [self._float(rf"\tablename~\ref{{{self.label}}}, continued.", o) for o in others]
-        return "\n".join(floats)
+        pages = _packed(rows, lambda row: max(table.lines for table in row), LINES)
+        parts: list[tuple[Sequence[Row], Sequence[str]]] = [(page, []) for page in pages]
+        if sum(map(_lines, self.notes)) <= SHORT_NOTES:
+            parts[-1] = (pages[-1], self.notes)
+        else:
+            parts += [([], notes) for notes in _packed(self.notes, _lines, ROWS)]
+        first = rf"\caption[{{{self.title}}}]{{{self.title} {self.caption}}}\label{{{self.label}}}"
+        later = rf"\tablename~\ref{{{self.label}}}, continued."
+        return "\n".join(self._float(later if i else first, *part) for i, part in enumerate(parts))
 
-    def _rows(self, band: Sequence[SubTable]) -> list[list[SubTable]]:
+    def _rows(self, band: Sequence[SubTable]) -> list[Row]:
         """Return the band as one row if it fits, and otherwise as a row for each piece."""
         row = list(band)
         if self.share_names:
@@ -119,18 +122,14 @@ class NumberedTable:
             return [row]
         return [[piece] for table in band for piece in _pieces(table)]
 
-    def _float(
-        self, caption: str, blocks: Sequence[list[SubTable] | str], numbered: bool = False
-    ) -> str:
-        rows = [block for block in blocks if not isinstance(block, str)]
-        notes = [block for block in blocks if isinstance(block, str)]
-        lines = [_OPENING, caption + (rf"\label{{{self.label}}}" if numbered else "")]
-        lines.append(r"\par\medskip\footnotesize\setlength{\tabcolsep}{3pt}")
+    def _float(self, caption: str, rows: Sequence[Row], notes: Sequence[str]) -> str:
+        lines = [_OPENING, caption, r"\par\medskip\footnotesize\setlength{\tabcolsep}{3pt}"]
         if rows:
             body = "\n\\\\ \\noalign{\\bigskip}\n".join(
                 f"\\hspace{{{_GAP}pt}}%\n".join(map(self._subtable, row)) for row in rows
             )
-            room = rf"\dimexpr\textheight-{sum(map(_lines, [caption, *notes])) + 2}\baselineskip"
+            taken = math.ceil(1.3 * _lines(caption) + sum(map(_lines, notes))) + 4
+            room = rf"\dimexpr\textheight-{taken}\baselineskip"
             lines += [
                 r"\sbox0{\begin{tabular}[b]{@{}c@{}}",
                 body,
@@ -197,10 +196,9 @@ def _entry_width(entry: Entry) -> float:
     return _width(entry.text.replace(" ", "")) + 1.5 * len(entry.beside)
 
 
-def _lines(block: list[SubTable] | str) -> int:
-    if isinstance(block, str):
-        return math.ceil(_width(block) / 300)
-    return max(table.lines for table in block)
+def _lines(latex: str) -> float:
+    """Estimate the lines that this text takes in a paragraph, on a narrow page."""
+    return _width(latex) / 320
 
 
 def _packed(items: Iterable[Item], size: Callable[[Item], float], room: float) -> list[list[Item]]:

@@ -49,8 +49,6 @@ class Table:
     """An upper header row, as (heading, columns spanned); it must span every column."""
     text_columns: int = 1
     """How many leading columns are aligned left."""
-    caption: str = ""
-    """The caption in LaTeX, which numbers tables itself. The default is the title."""
 
     @property
     def label(self) -> str:
@@ -107,7 +105,7 @@ class Table:
             [
                 r"\begin{table}[!htbp]\centering\small",
                 r"\providecommand{\published}[1]{}",
-                rf"\caption{{{latex_text(self.caption or self.title)}}}",
+                rf"\caption{{{latex_text(self.title)}}}",
                 rf"\label{{tab:{self.label}}}\smallskip",
                 r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
                 *lines,

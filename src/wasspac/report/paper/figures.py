@@ -66,7 +66,9 @@ def _agreement(diff: pd.DataFrame) -> Plot | None:
             if len(part := group[group.verdict == verdict]):
                 ax.vlines(part.paper, part.low, part.high, color=colour, linewidth=1, alpha=0.6)
                 ax.plot(part.paper, part.ours, marker, color=colour, markersize=4, label=verdict)
-        ax.set(title=f"{MODEL_NAMES[model].capitalize()}, {kind}", aspect="equal")
+        title_panel(ax, f"{MODEL_NAMES[model].capitalize()}, {kind}")
+        if len(groups) > 1:  # A lone square panel would stand far from the axis's label.
+            ax.set_aspect("equal")
     label_panels(figure, axes, "test risk in the paper", "our test risk")
     caption = "Each point is a cell of the paper's tables; its bar spans our replicas."
     return Plot("paper_against_ours", caption, figure)

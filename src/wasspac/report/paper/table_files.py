@@ -124,7 +124,7 @@ def _show(entry: Entry) -> str:
     if _verdict(entry) not in _MARKS:
         return text
     sign, _ = _MARKS[_verdict(entry)]
-    return rf"{text}\withpublished{{\rlap{{$^{{{sign}}}$}}}}"
+    return rf"{text}\withpublished{{\rlap{{\smash{{$^{{{sign}}}$}}}}}}"
 
 
 def _entries(panels: Sequence[Panel]) -> list[Entry]:
@@ -155,12 +155,12 @@ def _caption(number: int, panels: Sequence[Panel]) -> Iterator[str]:
     if number == 1 and (level := next((panel.level for panel in batch if panel.level), None)):
         yield f"The number of priors is {_priors(level)}."
     entries = _entries(panels)
+    risk = "test risk" if any("test" in panel.columns for panel in panels) else "error"
     if any(entry.bold for entry in entries):
-        lowest = "test risk" if any("test" in panel.columns for panel in panels) else "error"
-        yield rf"The lowest {lowest} in each row of a sub-table is in \textbf{{bold}}."
+        yield rf"The lowest {risk} in each row of a sub-table is in \textbf{{bold}}."
     if any(entry.underline for entry in entries):
         yield (
-            r"The test risks of Algorithm~2 and OGD are \underline{underlined} where they differ "
+            rf"The {risk}s of Algorithm~2 and OGD are \underline{{underlined}} where they differ "
             f"by at most {COMPARABLE / 1000:g}."
         )
 
@@ -182,8 +182,11 @@ def _legend(panels: Sequence[Panel]) -> Iterator[str]:
     entries = _entries(panels)
     if not any(entry.beside for entry in entries):
         return
-    sentences = ["The value of Viallard et al.\\ (2023) follows each of ours."]
+    sentences = [
+        r"A value after ours is that of Viallard et al.\ (2023).",
+        f"Without a mark, the two agree within {TOLERANCE:g} or within the noise of reruns.",
+    ]
     for verdict, (sign, meaning) in _MARKS.items():
         if verdict in map(_verdict, entries):
-            sentences.append(f"$^{{{sign}}}$~marks a gap of more than {TOLERANCE:g} {meaning}.")
+            sentences.append(f"$^{{{sign}}}$~marks a larger gap {meaning}.")
     yield rf"\par\withpublished{{{' '.join(sentences)}}}"
