@@ -80,6 +80,7 @@ rule diff:
             category="Against the paper",
             labels={"file": "diff"},
         ),
+        "<preset>/diff.tex",
     log:
         f"<logs>/{SETTINGS.output.name}/diff.log",
     localrule: True
@@ -100,6 +101,7 @@ rule claims:
             category="Against the paper",
             labels={"file": "claims"},
         ),
+        "<preset>/claims.tex",
     log:
         f"<logs>/{SETTINGS.output.name}/claims.log",
     localrule: True

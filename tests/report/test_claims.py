@@ -7,7 +7,7 @@ import pytest
 
 from wasspac.report import runs_table
 from wasspac.report.paper.claim_answers import ClaimAnswers
-from wasspac.report.paper.claims import BEATS_ERM, BEATS_OGD, CLAIMS, ClaimScores, Score, Verdict
+from wasspac.report.paper.claims import CLAIMS, ClaimScores, Score, Verdict
 
 PAPER = ClaimScores(runs_table.printed())
 
@@ -15,6 +15,9 @@ PAPER = ClaimScores(runs_table.printed())
 def find(words, model):
     (claim,) = (c for c in CLAIMS if words in c.statement and c.model == model)
     return claim
+
+
+BEATS_ERM, BEATS_OGD = find("beats ERM", "linear"), find("beats OGD", "linear")
 
 
 def datasets(claim, as_printed, *outcomes):
@@ -33,7 +36,7 @@ def datasets(claim, as_printed, *outcomes):
 )
 def test_counts(words, model, as_printed, strictly):
     claim = find(words, model)
-    assert Score.of(claim, PAPER.contests(claim))[:2] == (strictly, as_printed)
+    assert Score.of(claim, PAPER.contests(claim)) == (strictly, as_printed)
     assert claim.count == as_printed
 
 
@@ -62,22 +65,37 @@ def online(*wins, margin=0.1):
 @pytest.mark.parametrize(
     ("runs", "word", "sentence"),
     [  # the paper says 5 of 13
-        (online(5), "holds", "we find 5. It has no reruns."),
-        (online(5, 5, 5, 5, 5, 4, 4, 4, 4), "holds", "It holds in 5 of 9 reruns."),
-        (online(5, 5, 5, 5, 4, 4, 4, 4, 4), "within noise", "It holds in 4 of 9 reruns."),
-        (online(4, 5, 5, 5, 5, 5, 5, 5, 5), "within noise", "It holds in 8 of 9 reruns."),
-        (online(4, margin=0.0002), "holds only with ties", "we find 4, or 13 with ties"),
-        (online(4, margin=0.004), "within noise", "and 13 within 0.005"),
-        (online(4, margin=0.006), "fails", "we find 4."),
-        (online(*[4] * 9, 13, 13), "fails", "0 of 9 reruns"),  # more runs do not widen it
-        (online(4, 13), "fails", "It has no reruns."),  # nor do undeclared ones
+        (online(5), "yes", "we find 5. It has no reruns."),
+        (online(5, 5, 5, 5, 5, 4, 4, 4, 4), "yes", "We reach 5 in 5 of 9 reruns."),
+        (online(5, 5, 5, 5, 4, 4, 4, 4, 4), "in some reruns", "We reach 5 in 4 of 9 reruns."),
+        (online(4, 5, 5, 5, 5, 5, 5, 5, 5), "in some reruns", "We reach 5 in 8 of 9 reruns."),
+        (online(4, margin=0.0002), "only with ties", "we find 4, or 13 with ties"),
+        (online(*[4] * 9, margin=0.0002), "only with ties", "0 of 9 reruns, or in 9 with ties."),
+        (online(4, margin=0.004), "no", "we find 4."),
+        (online(*[4] * 9, 13, 13), "no", "0 of 9 reruns"),  # more runs do not widen it
+        (online(4, 13), "no", "It has no reruns."),  # nor do undeclared ones
         (online(4).query("dataset != 'yeast'"), "not run", "we find 4 of the 12 run."),
-        (online(3).query("dataset != 'yeast'"), "fails", "we find 3 of the 12 run."),
+        (online(3).query("dataset != 'yeast'"), "no", "we find 3 of the 12 run."),
     ],
 )
 def test_the_word_and_its_sentence(runs, word, sentence):
     (answer,) = (answer for answer in ClaimAnswers(runs).answers if answer.claim is BEATS_OGD)
     assert answer.word == word and sentence in answer.sentence
+
+
+def test_a_count_that_the_papers_own_tables_miss_is_judged_by_those_tables():
+    linear = runs_table.printed().query("model == 'linear'").assign(train=0.99)
+    assert some_k(linear).word == "as in its tables"
+    assert "says 13 of 13 datasets (its tables give 12); we find 12" in some_k(linear).sentence
+    worse = linear.test.mask((linear.dataset == "adult") & (linear.method == "batch"), 0.9)
+    assert some_k(linear.assign(test=worse)).word == "no"
+
+
+def test_the_majority_class_counts_only_the_papers_cells():
+    paper = runs_table.printed().query("dataset == 'yeast'").assign(majority=0.683)
+    extra = paper.query("method == 'ogd'").assign(method="ogd10")
+    (row,) = ClaimAnswers(pd.concat([paper, extra])).baseline().rows
+    assert row[2:] == ["11 of 34", "11 of 34"]
 
 
 def test_seeds_are_the_reruns_where_there_are_several():
@@ -125,7 +143,7 @@ def test_the_evidence_says_what_margin_is_in_a_lead():
 
 def test_a_claim_holds_early_if_the_missing_cells_can_only_help():
     answer = some_k(WHOLE_ON_YEAST)
-    assert answer.word == "holds"
+    assert answer.word == "yes"
     assert "we find 13, though some of its cells are not run on 12 of them" in answer.sentence
     marked = {row[0] for row in answer.evidence.rows if "some cells not run" in row[2]}
     assert marked == set(NETWORK.dataset) - {"yeast"}

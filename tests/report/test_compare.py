@@ -100,8 +100,22 @@ def test_a_sweep_in_a_folder_beneath_is_told_on_the_front_page():
         {"steps": ["steps/report.html"]}, {"steps": runs_table.merge([slow, runs], ["eta"])}
     )
     sentence, link = findings(runs, parts)[-1]
-    assert sentence.endswith("fails to fit in 50% of its runs at eta=0.1, and in 0% at eta=1.")
+    assert sentence.endswith("is 50% for ERM at eta=0.1. It is 0% for ERM at eta=1.")
     assert link == "steps/report.html"
+
+
+@pytest.mark.parametrize(
+    ("gain", "words"),
+    [(0.1, "logistic regression is beaten by ERM"), (-0.1, "no method beats logistic regression")],
+)
+def test_the_front_page_says_whether_a_sweep_beats_logistic_regression(gain, words):
+    risks = np.array([0.3, 0.31, 0.32])
+    runs = made_up(erm={"": (risks - gain,) * 2}, logistic={"": (risks,) * 2}).assign(train=0.1)
+    runs = pd.concat(runs.assign(dataset=f"d{i}") for i in range(7))
+    slow = runs.query("method == 'erm'").assign(settings='{"eta": 0.1}')
+    parts = Parts({"a": ["a/report.html"]}, {"a": runs_table.merge([slow, runs], ["eta"])})
+    ((sentence, _),) = findings(runs, parts)
+    assert words in sentence and f"ahead on {7 if gain > 0 else 0} of 7" in sentence
 
 
 def test_across_datasets():

@@ -5,6 +5,7 @@ from support import ROOT, compute
 from wasspac.cli import main
 from wasspac.report import runs_table
 from wasspac.report.paper import claim_answers, diff
+from wasspac.report.paper.findings import Parts
 from wasspac.report.reading import read_runs
 
 HEADER = "model,dataset,method,alpha,epsilon,train,test\n"
@@ -99,6 +100,7 @@ def run(capsys, *words):
     return 0, "".join(capsys.readouterr())
 
 
+@pytest.mark.slow
 def test_the_diff_command(tmp_path, capsys):
     (path := tmp_path / "runs.csv").write_text(f"{HEADER}linear,yeast,ogd,,,0.667,0.5\n")
     assert run(capsys, "diff", path)[0] == 0
@@ -106,6 +108,7 @@ def test_the_diff_command(tmp_path, capsys):
     assert status == 1
     assert "1 exact, 0 close, 0 within noise and 1 different" in " ".join(text.split())
     assert len(pd.read_csv(tmp_path / "out" / "diff.csv")) == 884
+    assert "1b & 1 & 0 & 0 & 0 & 1 &" in (tmp_path / "out" / "diff.tex").read_text()
     path.write_text(f"{HEADER}linear,yeest,ogd,,,0.667,0.5\n")
     assert "such as linear yeest" in run(capsys, "diff", path)[1]
     status, text = run(capsys, "diff", "--strict", path)
@@ -177,9 +180,11 @@ def test_merging_prefers_finished_runs_and_counts_disagreements(capsys):
     assert merged.equals(one) and "risks of 1 of their runs" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_the_committed_tables_follow_from_the_committed_records(tmp_path):
     reference = ROOT / "results" / "reference"
-    diff.write(read_runs(reference), tmp_path, read_runs(reference / "text"))
-    claim_answers.write(read_runs(reference), tmp_path)
-    for name in ("diff.md", "claims.md"):
+    parts = Parts.under(reference)
+    diff.write(read_runs(reference), tmp_path, parts.protocol("text"), parts)
+    claim_answers.write(read_runs(reference), tmp_path, parts)
+    for name in ("diff.md", "diff.tex", "claims.md", "claims.tex"):
         assert (tmp_path / name).read_text() == (reference / name).read_text()

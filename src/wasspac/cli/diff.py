@@ -5,6 +5,7 @@ from pathlib import Path
 from wasspac.errors import warn
 from wasspac.render.table import wrapped
 from wasspac.report.paper import diff
+from wasspac.report.paper.findings import Parts
 from wasspac.report.paper.replica_test import ReplicaTest
 from wasspac.report.points import at_one_point
 from wasspac.report.reading import read_runs
@@ -14,6 +15,7 @@ from wasspac.runs.records import CELL
 
 def main(runs: Path, strict: bool, out: Path | None) -> None:
     records = at_one_point(read_runs(runs))
+    parts = Parts.under(runs) if (runs / "runs.csv").is_file() else Parts()
     cells = diff.compare(records)
     not_in_paper = cells[cells.paper.isna()].merge(records[records.settings == ""][CELL])
     if not not_in_paper.empty:
@@ -24,10 +26,11 @@ def main(runs: Path, strict: bool, out: Path | None) -> None:
         )
     if out:
         OutputFolder(out).check("choose another --out", [runs], DIFF)
-        with OutputFolder(out).writing(None, [out / "diff.csv", out / "diff.md"], DIFF):
-            diff.write(records, out)
+        files = [out / f"diff.{ending}" for ending in ("csv", "md", "tex")]
+        with OutputFolder(out).writing(None, files, DIFF):
+            diff.write(records, out, parts.protocol("text"), parts)
     differs = cells[cells.verdict == "differs"]
     print(*(table.plain() for table in (*diff.gaps(cells), diff.summary(cells))), sep="\n")
-    print(wrapped([diff.headline(cells), *ReplicaTest(records).sentences()]))
+    print(wrapped([diff.headline(cells), *ReplicaTest(records, parts.runs.values()).sentences()]))
     if strict and (len(differs) or not cells.verdict.isin(diff.COMPARED).any()):
         raise SystemExit(1)

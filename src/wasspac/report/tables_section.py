@@ -10,6 +10,8 @@ from wasspac.render.table import Table, wrapped
 from wasspac.report import page, points, runs_table
 from wasspac.report.best_model import best_models
 from wasspac.report.paper import claim_answers, diff, findings
+from wasspac.report.paper.fair_test import FairTests
+from wasspac.report.paper.opening import opening
 from wasspac.report.paper.replica_test import ReplicaTest
 from wasspac.report.paper.tables import PaperTables
 from wasspac.runs.folder import OutputFolder
@@ -32,9 +34,10 @@ def write(
     drawn = r"figures/(paper_against_ours|(risk_against_alpha|online_error)_\w+)\.(png|pdf)"
     OutputFolder(folder).remove(drawn, keep=[figure.stem for figure in figures])
     parts, point = parts or findings.Parts(), points.at_one_point(runs)
-    cells, test = diff.compare(point), ReplicaTest(point)
+    cells, test = diff.compare(point), ReplicaTest(point, parts.runs.values())
+    fair = FairTests(parts.runs)
     is_own = bool(runs_table.is_own(runs).all())
-    claims = None if is_own else claim_answers.ClaimAnswers(point)
+    claims = None if is_own else claim_answers.ClaimAnswers(point, fair)
     best = [] if has_model else best_models(runs)
     compared = cells.verdict.isin(diff.COMPARED).any()
     headline = (
@@ -46,7 +49,7 @@ def write(
         has_model=has_model,
         notes=notes,
         claims=claims,
-        test=test.sentences(),
+        opening=opening(point, cells, test, fair, parts),
         headline=headline,
         findings=[] if is_own else findings.findings(point, parts),
         compared=compared,

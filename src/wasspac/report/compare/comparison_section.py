@@ -234,9 +234,5 @@ class _View:
                 yield table.without_dashes()
 
 
-def sentences(runs: pd.DataFrame, baselines: Sequence[str]) -> list[str]:
-    return list(_View(Comparison(runs, baselines)).sentences())
-
-
 def _equals(p: float) -> str:
     return "< 0.001" if p < 0.001 else f"= {p:.3f}"

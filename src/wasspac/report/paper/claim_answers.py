@@ -1,4 +1,4 @@
-"""Present the paper's claims: a verdict and a sentence for each, and the tables behind them."""
+"""Present the paper's claims: two verdicts for each, and the tables behind them."""
 
 import math
 from collections import Counter
@@ -12,27 +12,44 @@ from wasspac.data.catalogue import DATASETS
 from wasspac.files import write_text
 from wasspac.render.table import DASH, Table
 from wasspac.report.contents import MODEL_NAMES
-from wasspac.report.paper.claims import CLAIMS, Claim, ClaimScores, Score, Verdict, tally
+from wasspac.report.paper import fair_test
+from wasspac.report.paper.claims import (
+    CLAIMS,
+    Claim,
+    ClaimScores,
+    Score,
+    Verdict,
+    papers_scores,
+    tally,
+)
+from wasspac.report.paper.fair_test import FairTests
+from wasspac.report.paper.findings import Parts
 from wasspac.report.paper.tables import three_decimals
 from wasspac.report.runs_table import is_regression, printed
+from wasspac.runs.records import CELL
 
 WORDS = (
-    "A claim holds if our run and half of the reruns reach the paper's count of datasets, on "
-    "unrounded risks. It holds only with ties if they do so as the paper counts, with risks as "
-    "printed and a tie as a win. It is within noise if some run reaches the count once losses of "
-    "less than 0.005 are forgiven, and it fails if none does. To do as well as a rival is to trail "
-    "it by less than 0.005. Reruns are the seeds, or else the declared replicas; they are partial "
-    "if some cells have none and keep their first run. The better ε and K are taken on validation "
-    "rows where there are any, and otherwise on the test rows, as in the paper. There a "
-    "further K or ε can only help, so a claim may hold before all of its cells are run."
+    "We get the paper's count of datasets if our run and half of the reruns reach it, on unrounded "
+    "risks. We get it only with ties if they do so as the paper counts, with risks as printed and "
+    "a tie as a win. Where the paper's text claims more than its tables show, we may get the count "
+    "as in its tables. Otherwise we get it in some reruns, ties included, or in none. To do as "
+    "well as a rival is to trail it by less than 0.005. Reruns are the seeds, or else the declared "
+    "replicas; they are partial if some cells have none and keep their first run. The better ε and "
+    "K are taken on validation rows where there are any, and otherwise on the test rows, as in the "
+    "paper. There a further K or ε can only help, so a count may be reached before all of its "
+    "cells are run."
 )
 
 
 class Answer(NamedTuple):
+    """Whether we get the paper's count for a claim, and whether a fair test supports the claim."""
+
     claim: Claim
     word: str
     sentence: str
     evidence: Table | None
+    fair_word: str
+    fair_sentence: str
 
 
 def sampling_error(risk: float, rows: float) -> float:
@@ -46,21 +63,26 @@ class ClaimAnswers:
     `answers` is empty unless some claim was tested on one of the paper's datasets.
     """
 
-    words = WORDS
-
-    def __init__(self, runs: pd.DataFrame) -> None:
+    def __init__(self, runs: pd.DataFrame, fair: FairTests | None = None) -> None:
+        self.fair = fair or FairTests({})
+        self.words = f"{WORDS} {fair_test.WORDS}" if self.fair.tests else WORDS
         runs = runs[~is_regression(runs)]  # the claims are about error rates
-        self.runs, self.ours, self.paper = runs, ClaimScores(runs), ClaimScores(printed())
+        self.runs, self.ours, self.paper = runs, ClaimScores(runs), papers_scores()
         protocols = sorted(set(runs.protocol) - {"published", ""})
         self.under = f" under the protocol {protocols[0]}" if protocols else ""
         self.verdicts = [self._verdict(claim) for claim in CLAIMS]
         details = [self._details(verdict.claim) for verdict in self.verdicts]
         self.details = list(filter(None, details))
         self.answers = [
-            Answer(verdict.claim, verdict.word, self._sentence(verdict), table)
+            self._answer(verdict, table)
             for verdict, table in zip(self.verdicts, details, strict=True)
             if any(verdict.decided for verdict in self.verdicts)
         ]
+
+    def _answer(self, verdict: Verdict, evidence: Table | None) -> Answer:
+        test = self.fair.of(verdict.claim)
+        second = (test.word, test.sentence()) if test else ("not run", "")
+        return Answer(verdict.claim, verdict.word, self._sentence(verdict), evidence, *second)
 
     def _verdict(self, claim: Claim) -> Verdict:
         """Return the claim's verdict. Missing cells leave it open, unless they cannot change it.
@@ -72,7 +94,7 @@ class ClaimAnswers:
         verdict = Verdict.of(claim, self.ours)
         if verdict.word == "not run" and self.runs.validation.isna().all():
             so_far = Verdict.of(replace(claim, so_far=True), self.ours)
-            return so_far if so_far.word == "holds" else verdict
+            return so_far if so_far.word == "yes" else verdict
         return verdict
 
     def _complete(self, claim: Claim) -> set[str]:
@@ -85,18 +107,18 @@ class ClaimAnswers:
             return ""
         if set(words) == {"not run"}:
             return "Too few datasets were run to decide a claim of the paper."
-        order = ("holds", "holds only with ties", "within noise", "fails", "not run")
-        counts = ", ".join(f"{word} ({words[word]})" for word in order if words[word])
-        return f"The paper's {words.total()} claims{self.under}: {counts}."
+        counts = ", ".join(f"{word} ({count})" for word, count in words.most_common())
+        claims = f"{words.total()} claims{self.under}"
+        return f"Do we get the paper's counts for its {claims}? {counts.capitalize()}."
 
     def _sentence(self, verdict: Verdict) -> str:
-        claim, score, reached = verdict.claim, verdict.score, verdict.robustness
-        total, own = len(claim.datasets), Score.of(claim, self.paper.contests(claim)).with_ties
+        claim, score = verdict.claim, verdict.score
+        total, own = len(claim.datasets), verdict.in_its_tables
         text = f"The paper says {claim.count} of {total} datasets"
         if total < len(DATASETS):
             text = f"The paper names {total} datasets"
         if own < claim.count:
-            text += f" (its figures give {own})"
+            text += f" (its tables give {own})"
         if not verdict.decided:
             return f"{text}."
         text += f"; we find {score.strictly}"
@@ -109,16 +131,52 @@ class ClaimAnswers:
             text += f", though some of its cells are not run on {partial} of them"
         if verdict.word == "not run":
             return f"{text}."
-        if verdict.word == "within noise" and not reached.with_ties and score.nearly >= claim.count:
-            text += f", and {score.nearly} within 0.005"
         if not verdict.reruns:
             return f"{text}. It has no reruns."
         kind = "partial reruns" if 0 < self.ours.replicated(claim) < 1 else "reruns"
-        if verdict.word == "holds" or reached.with_ties == reached.strictly:
-            return f"{text}. It holds in {reached.strictly} of {len(verdict.reruns)} {kind}."
-        return (
-            f"{text}. With ties, it holds in {reached.with_ties} of {len(verdict.reruns)} {kind}."
-        )
+        reached = verdict.reaching(claim.count)
+        text += f". We reach {claim.count} in {reached.strictly} of {len(verdict.reruns)} {kind}"
+        if reached.with_ties > reached.strictly:
+            text += f", or in {reached.with_ties} with ties"
+        return f"{text}."
+
+    def summary(self) -> Table:
+        rows = [[a.claim.statement, a.claim.model, a.word, a.sentence] for a in self.answers]
+        names = ["Claim", "Model", "The paper's count?", "Datasets"]
+        if self.fair.tests:
+            names += ["A fair test?", "Its result"]
+            for row, answer in zip(rows, self.answers, strict=True):
+                row += [answer.fair_word, answer.fair_sentence]
+        return Table(f"Do they hold{self.under}?", names, rows, self.words, (), len(names))
+
+    def brief(self) -> Table:
+        """Return the summary with counts in place of sentences, so that it fits a printed page."""
+        rows = []
+        for answer, verdict in zip(self.answers, self.verdicts, strict=False):
+            claim, score = answer.claim, verdict.score
+            counts = [
+                f"{count} of {verdict.decided}" if verdict.decided else DASH for count in score
+            ]
+            rows.append(
+                [
+                    claim.statement,
+                    claim.model,
+                    answer.word,
+                    answer.fair_word,
+                    str(claim.count),
+                    *counts,
+                ]
+            )
+        names = [
+            "Claim",
+            "Model",
+            "The paper's count?",
+            "A fair test?",
+            "Paper",
+            "Ours",
+            "With ties",
+        ]
+        return Table(f"Do the claims hold{self.under}?", names, rows, self.words, (), 4)
 
     def overview(self) -> Table:
         def counts(claim: Claim, side: ClaimScores) -> list[str]:
@@ -140,7 +198,7 @@ class ClaimAnswers:
                 *counts(verdict.claim, self.ours),
                 *(
                     f"{n} of {len(verdict.reruns)}" if verdict.reruns else DASH
-                    for n in verdict.robustness[:2]
+                    for n in verdict.reaching(verdict.claim.count)
                 ),
             ]
             for verdict in self.verdicts
@@ -225,6 +283,8 @@ class ClaimAnswers:
         for name, cells in ours.dropna(subset="majority").groupby("dataset"):
             majority = cells.majority.iloc[0]
             theirs = paper[(paper.dataset == name) & (cells.settings == "").any()]
+            if len(theirs):
+                cells = cells.merge(theirs[CELL])
             counts = [
                 f"{(side.test >= majority - 1e-6).sum()} of {len(side)}" if len(side) else DASH
                 for side in (theirs, cells)
@@ -234,14 +294,15 @@ class ClaimAnswers:
         return Table("The majority class", names, rows).without_dashes()
 
     def tables(self) -> list[Table]:
-        tables = (self.overview(), self.choice(), self.baseline(), *self.details)
+        tables = (self.overview(), self.fair.table(), self.choice(), self.baseline(), *self.details)
         return [table for table in tables if table.rows]
 
 
-def write(runs: pd.DataFrame, folder: Path) -> None:
-    claims = ClaimAnswers(runs)
-    rows = [[a.claim.statement, a.claim.model, a.word, a.sentence] for a in claims.answers]
-    names, title = ["Claim", "Model", "Verdict", "Datasets"], f"Do they hold{claims.under}?"
-    first = [Table(title, names, rows, WORDS, text_columns=4)] if rows else []
-    parts = [table.markdown() for table in (*first, *claims.tables())]
-    write_text(folder / "claims.md", "\n".join(["# The paper's claims\n", *parts]))
+def write(runs: pd.DataFrame, folder: Path, parts: Parts | None = None) -> None:
+    """Write `claims.md` and `claims.tex`. The fair tests are in `parts`, or else under `folder`."""
+    claims = ClaimAnswers(runs, FairTests((parts or Parts.under(folder)).runs))
+    shown = [table.markdown() for table in (claims.summary(), *claims.tables()) if table.rows]
+    write_text(folder / "claims.md", "\n".join(["# The paper's claims\n", *shown]))
+    tables = (claims.brief(), claims.overview(), claims.fair.table())
+    latex = "\n".join(table.latex() for table in tables if table.rows)
+    write_text(folder / "claims.tex", latex or "% These runs test none of the paper's claims.\n")

@@ -4,8 +4,8 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -13,12 +13,20 @@ from wasspac.config.hyperparameters import PAPER_EPSILONS
 from wasspac.data.catalogue import DATASETS
 from wasspac.report.paper.replicas import TIE, TOLERANCE, blind, declared
 from wasspac.report.paper.tables import show_epsilon, thousandths
-from wasspac.report.runs_table import is_own
+from wasspac.report.runs_table import is_own, printed
 
 Key = tuple[str, float | None, str]
 """A cell's method, α and ε."""
 Risks = dict[Key, tuple[float, float]]
 """For each cell, the risk by which it is chosen, and its test risk."""
+
+
+def key_of(run: Any) -> Key:
+    return (run.method, None if math.isnan(run.alpha) else run.alpha, run.epsilon)
+
+
+def _beats(gain: float) -> float:
+    return gain
 
 
 def _algorithm_1(*alphas: float) -> tuple[Key, ...]:
@@ -34,11 +42,16 @@ class Claim:
     count: int
     ours: tuple[Key, ...]
     rivals: tuple[Key, ...]
-    lead: Callable[[float], float] = lambda gain: gain
+    lead: Callable[[float], float] = _beats
     """Maps the rival's risk minus our risk to a number that is positive where the claim holds."""
     datasets: tuple[str, ...] = tuple(DATASETS)
     so_far: bool = False
     """Whether a dataset that lacks some of `ours` is judged on the rest, instead of left out."""
+
+    @property
+    def is_superiority(self) -> bool:
+        """Whether the claim is that one method beats another, by any margin."""
+        return self.lead is _beats
 
 
 def _similar(gain: float) -> float:
@@ -49,11 +62,9 @@ def _similar(gain: float) -> float:
 _ERM, _OGD, _ONLINE = (("erm", None, ""),), (("ogd", None, ""),), (("online", None, ""),)
 _EVERY_K = _algorithm_1(0, 0.2, 0.4, 0.6, 0.8, 1.0)
 _K_1, _SEVERAL = _EVERY_K[:2], _EVERY_K[2:]
-BEATS_ERM = Claim("Alg. 1 beats ERM", "linear", 11, _algorithm_1(0.2), _ERM)
-BEATS_OGD = Claim("Alg. 2 beats OGD", "linear", 5, _ONLINE, _OGD)
 CLAIMS = (
-    BEATS_ERM,
-    BEATS_OGD,
+    Claim("Alg. 1 beats ERM", "linear", 11, _algorithm_1(0.2), _ERM),
+    Claim("Alg. 2 beats OGD", "linear", 5, _ONLINE, _OGD),
     Claim("Alg. 2 is within 0.05 of OGD", "linear", 6, _ONLINE, _OGD, lambda g: 0.05 - abs(g)),
     Claim("Some K does as well as ERM", "linear", 13, _EVERY_K, _ERM, _similar),
     Claim("Some α > 0 does as well as K = 1", "linear", 10, _SEVERAL, _K_1, _similar),
@@ -97,29 +108,25 @@ def tally(claim: Claim, contests: Iterable[Contest], as_printed: bool) -> Counte
 
 
 class Score(NamedTuple):
-    """The number of datasets on which a claim holds, counted in three ways."""
+    """The number of datasets on which a claim holds, counted in two ways."""
 
     strictly: int
     with_ties: int
     """The count by the paper's rule: values are compared as printed, and a tie is a win."""
-    nearly: int
-    """The count that also includes the datasets lost by less than 0.005."""
 
     @classmethod
     def of(cls, claim: Claim, contests: Mapping[str, Contest]) -> "Score":
         found = [contests[name] for name in claim.datasets if name in contests]
-        strict, printed = tally(claim, found, False), tally(claim, found, True)
-        nearly = sum(contest.lead(claim) > -TOLERANCE for contest in found)
-        return cls(strict["win"], len(found) - printed["loss"], nearly)
+        strict, rounded = tally(claim, found, False), tally(claim, found, True)
+        return cls(strict["win"], len(found) - rounded["loss"])
 
 
 def _risks(runs: pd.DataFrame, draw: str, split: str) -> dict[tuple[str, str], dict[int, Risks]]:
     """Return the risks by model and dataset, and then by the column `draw`: seed or replica."""
     found: dict[tuple[str, str], dict[int, Risks]] = defaultdict(lambda: defaultdict(dict))
     for run in runs[runs.status == "ok"].itertuples():
-        key = (run.method, None if math.isnan(run.alpha) else run.alpha, run.epsilon)
         choose_by = getattr(run, split) if math.isnan(run.validation) else run.validation
-        found[run.model, run.dataset][getattr(run, draw)][key] = (choose_by, run.test)
+        found[run.model, run.dataset][getattr(run, draw)][key_of(run)] = (choose_by, run.test)
     return found
 
 
@@ -195,13 +202,22 @@ class ClaimScores:
         return found / max(1, len(cells))
 
 
+@cache
+def papers_scores() -> ClaimScores:
+    return ClaimScores(printed())
+
+
 @dataclass(frozen=True)
 class Verdict:
+    """Whether we get the paper's count of datasets for a claim."""
+
     claim: Claim
     decided: int
     """The number of datasets that have all the claim's cells."""
     score: Score
     reruns: list[Score]
+    in_its_tables: int
+    """The count that the paper's own figures give, which its text may overstate."""
 
     @classmethod
     def of(cls, claim: Claim, evidence: ClaimScores) -> "Verdict":
@@ -210,24 +226,30 @@ class Verdict:
 
         contests = papers(evidence.contests(claim))
         reruns = [Score.of(claim, papers(rerun)) for rerun in evidence.reruns(claim)]
-        return cls(claim, len(contests), Score.of(claim, contests), reruns)
+        tables = Score.of(claim, papers_scores().contests(claim)).with_ties
+        return cls(claim, len(contests), Score.of(claim, contests), reruns, tables)
 
-    @property
-    def robustness(self) -> Score:
-        """The number of reruns in which the claim holds, for each way of counting."""
-        return Score(*(sum(s[i] >= self.claim.count for s in self.reruns) for i in range(3)))
+    def reaching(self, count: int) -> Score:
+        """Return the number of reruns that reach a count, for each way of counting."""
+        return Score(*(sum(score[way] >= count for score in self.reruns) for way in range(2)))
+
+    def _usually(self, count: int, way: int) -> bool:
+        """Return whether the printed run and half of the reruns reach a count."""
+        return self.score[way] >= count and 2 * self.reaching(count)[way] >= len(self.reruns)
 
     @property
     def word(self) -> str:
-        """The verdict. A claim holds if it does so in the printed run and in half the reruns."""
-        words = ("holds", "holds only with ties")
-        for word, count, reruns in zip(words, self.score, self.robustness, strict=False):
-            if count >= self.claim.count and 2 * reruns >= len(self.reruns):
-                return word
-        best = max(score.nearly for score in (self.score, *self.reruns))
-        undecided = len(self.claim.datasets) - self.decided
-        if best + undecided < self.claim.count:
-            return "fails"
-        if undecided and self.score.with_ties < self.claim.count:
+        strictly, with_ties = range(2)
+        count, undecided = self.claim.count, len(self.claim.datasets) - self.decided
+        if self._usually(count, strictly):
+            return "yes"
+        if self._usually(count, with_ties):
+            return "only with ties"
+        best = max(score.with_ties for score in (self.score, *self.reruns))
+        if best + undecided < min(count, self.in_its_tables):
+            return "no"
+        if undecided and self.score.with_ties < count:
             return "not run"
-        return "within noise"
+        if self._usually(self.in_its_tables, with_ties):
+            return "as in its tables"
+        return "in some reruns" if best >= count else "no"

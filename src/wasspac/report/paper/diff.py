@@ -11,6 +11,7 @@ from wasspac.files import write_text
 from wasspac.learn.methods import label_of
 from wasspac.render.table import DASH, Table
 from wasspac.report import points
+from wasspac.report.paper.findings import Parts
 from wasspac.report.paper.replica_test import ReplicaTest
 from wasspac.report.paper.replicas import TOLERANCE, with_shipped
 from wasspac.report.paper.tables import Marks, show_epsilon, three_decimals
@@ -186,12 +187,15 @@ def gaps(diff: pd.DataFrame) -> list[Table]:
     return [listing(titles[name], diff[shown == name]) for name in titles if (shown == name).any()]
 
 
-def write(runs: pd.DataFrame, folder: Path, text: pd.DataFrame | None = None) -> None:
-    """Write `diff.csv` and `diff.md`.
+def write(
+    runs: pd.DataFrame, folder: Path, text: pd.DataFrame | None = None, parts: Parts | None = None
+) -> None:
+    """Write `diff.csv`, `diff.md`, and the summary in `diff.tex`.
 
     `text` holds the runs under `protocol=text`, which serve to measure the replica test's power.
+    Runs on other backends are in `parts`, or else under `folder`.
     """
-    diff, test = compare(runs), ReplicaTest(runs)
+    diff, test = compare(runs), ReplicaTest(runs, (parts or Parts.under(folder)).runs.values())
     groups = {"Cells that agree": AGREEING, "Not comparable": ("not comparable",)}
     others = [listing(title, diff[diff.verdict.isin(some)]) for title, some in groups.items()]
     tables = [*test.tables(text), summary(diff), *gaps(diff), *(t for t in others if t.rows)]
@@ -199,6 +203,8 @@ def write(runs: pd.DataFrame, folder: Path, text: pd.DataFrame | None = None) ->
     opening = "\n\n".join(["# Our results against the paper's", *test.sentences(), ending])
     write_text(folder / "diff.csv", to_text(diff.round(6)))
     write_text(folder / "diff.md", "\n".join([opening, "", *(t.markdown() for t in tables)]))
+    typeset = [table for table in (summary(diff), test.table()) if table.rows]
+    write_text(folder / "diff.tex", "\n".join(table.latex() for table in typeset))
 
 
 def marks(diff: pd.DataFrame) -> Marks:

@@ -7,15 +7,20 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from wasspac.data.catalogue import DATASETS
 from wasspac.learn.methods import label_of
 from wasspac.report import points, runs_table
-from wasspac.report.compare import comparison_section
 from wasspac.report.compare.differences import Comparison
+from wasspac.report.compare.paired_tests import LEVEL
 from wasspac.report.contents import MODEL_NAMES
-from wasspac.report.paper.claims import BEATS_ERM, BEATS_OGD, ClaimScores, Score
+from wasspac.report.paper.claims import CLAIMS, ClaimScores, Score
 from wasspac.report.paper.replicas import TIE
+from wasspac.report.paper.wording import joined
 
-_PROTOCOLS = {"text": "Run as the paper's text describes", "corrected": "With its faults corrected"}
+_PROTOCOLS = {
+    "text": "Run as the paper's text describes",
+    "corrected": "With the faults corrected but no tuning",
+}
 
 
 class Finding(NamedTuple):
@@ -44,7 +49,7 @@ class Parts:
             if part.name in ("tables", "figures") or not found:
                 continue
             parts.links[part.name] = [path.relative_to(folder).as_posix() for path in found]
-            if (part / "runs.csv").is_file():
+            if (part / "runs.csv").is_file() and (part / "report.html").is_file():
                 parts.runs[part.name] = runs_table.read(part / "runs.csv")
             if (part / "certificates.csv").is_file():
                 parts.certificates[part.name] = pd.read_csv(part / "certificates.csv")
@@ -57,67 +62,83 @@ class Parts:
 
 
 def findings(runs: pd.DataFrame, parts: Parts) -> list[Finding]:
-    found = [Finding(sentence, "#tables") for sentence in _equal_steps(runs)]
+    found = [Finding(sentence, "#tables") for sentence in _equal_steps("In these tables", runs)]
     for name, opening in _PROTOCOLS.items():
         if (other := parts.protocol(name)) is not None:
-            sentences = [*_under_protocol(opening, other), *_equal_steps(other)]
+            other = points.at_one_point(other)
+            sentences = [*_under_protocol(opening, other), *_equal_steps(opening, other)]
             found += [Finding(sentence, parts.links[name][0]) for sentence in sentences]
     for name, other in parts.runs.items():
         if points.swept(other):
-            opening = f"In the sweep “{name}”: "
-            found += [Finding(opening + text, parts.links[name][0]) for text in _of_sweep(other)]
-    for name, certificates in parts.certificates.items():
-        found += [Finding(sentence, parts.links[name][0]) for sentence in _vacuous(certificates)]
+            comparison = Comparison(other, ["logistic"])
+            sentences = [*_against_logistic(comparison), *_failures(comparison)]
+            found += [Finding(sentence, parts.links[name][0]) for sentence in sentences]
     return found
+
+
+def _of(datasets: int) -> str:
+    if datasets < len(DATASETS):
+        return f"of the {datasets} datasets run"
+    return f"of {datasets} datasets"
 
 
 def _under_protocol(opening: str, runs: pd.DataFrame) -> Iterator[str]:
     evidence = ClaimScores(runs)
-    batch, online = evidence.contests(BEATS_ERM), evidence.contests(BEATS_OGD)
-    if batch and online:
-        leads = [contest.lead(BEATS_ERM) for contest in batch.values()]
-        wins = Score.of(BEATS_ERM, batch).strictly
-        yield (
-            f"{opening}, Alg. 1 (linear, α = 0.2) beats ERM on {wins} of "
-            f"{len(batch)} datasets, by more than 0.01 on {sum(x > 0.01 for x in leads)}, and is "
-            f"within 0.003 of it on {sum(abs(x) <= 0.003 for x in leads)}. Alg. 2 beats OGD on "
-            f"{Score.of(BEATS_OGD, online).strictly} of {len(online)}."
-        )
+    for model, name in MODEL_NAMES.items():
+        beats_erm, beats_ogd = (c for c in CLAIMS if c.model == model and c.is_superiority)
+        batch, online = evidence.contests(beats_erm), evidence.contests(beats_ogd)
+        if batch and online:
+            leads = [contest.lead(beats_erm) for contest in batch.values()]
+            yield (
+                f"{opening}, Alg. 1 ({name}, α = 0.2) beats ERM on "
+                f"{Score.of(beats_erm, batch).strictly} {_of(len(batch))}, by more than 0.01 on "
+                f"{sum(x > 0.01 for x in leads)}, and is within 0.003 of it on "
+                f"{sum(abs(x) <= 0.003 for x in leads)}. Alg. 2 beats OGD on "
+                f"{Score.of(beats_ogd, online).strictly} of {len(online)}."
+            )
 
 
-def _equal_steps(runs: pd.DataFrame) -> Iterator[str]:
+def _equal_steps(opening: str, runs: pd.DataFrame) -> Iterator[str]:
     shown = runs[(runs.replica == 0) & runs.method.isin(["online", "ogd10"])]
     for model, own in shown.groupby("model"):
         risks = own.pivot_table("test", "dataset", "method").reindex(columns=["online", "ogd10"])
         if len(leads := (risks.online - risks.ogd10).dropna()):
             yield (
-                "Alg. 2 takes ten steps a row to OGD's one. With ten, OGD beats it on "
-                f"{(leads > TIE).sum()} of {len(leads)} datasets ({MODEL_NAMES[str(model)]})."
+                f"{opening}, OGD beats Alg. 2 on {(leads > TIE).sum()} {_of(len(leads))} when "
+                f"it too takes ten steps a row ({MODEL_NAMES[str(model)]})."
             )
 
 
-def _vacuous(certificates: pd.DataFrame) -> Iterator[str]:
-    own = certificates.query("model == 'linear' and method == 'batch' and kind == 'paper'")
-    if len(least := own.groupby("dataset").bound.min()):
-        yield (
-            "On the paper's own linear models, its bound for Alg. 1 exceeds 1, and so says "
-            f"nothing, on {(least > 1).sum()} of {len(least)} datasets."
+def _against_logistic(comparison: Comparison) -> Iterator[str]:
+    """Yield a sentence for each model, on whether its tuned methods beat logistic regression."""
+    across = comparison.across()
+    if comparison.baselines[False] != "logistic" or across.empty:
+        return
+    tested = across[~across.online & across.among.notna() & across.p_holm.notna()]
+    for model, own in tested.groupby("model"):
+        better = own.method[(own.p_holm <= LEVEL) & (own["median"] < 0)]
+        answer = "no method beats logistic regression across datasets"
+        if len(better):
+            answer = f"logistic regression is beaten by {joined(map(label_of, better))}"
+        counts = joined(
+            f"{label_of(row.method)} is ahead on {row.lower} of {row.datasets}"
+            for row in own.itertuples()
         )
+        yield f"After tuning, {answer} ({MODEL_NAMES[str(model)]}): {counts}."
 
 
-def _of_sweep(runs: pd.DataFrame) -> Iterator[str]:
-    """Yield sentences on each method against its usual baseline and logistic regression.
-
-    Further sentences give the share of a method's runs that fail to fit.
-    """
-    usual = comparison_section.sentences(runs, ())
-    yield from usual
-    if "logistic" in set(runs.method):
-        against = comparison_section.sentences(runs, ["logistic"])
-        yield from (sentence for sentence in against if sentence not in usual)
-    for (model, method), shares in Comparison(runs, ()).failures().items():
-        if shares.max() > 0:
+def _failures(comparison: Comparison) -> Iterator[str]:
+    """Yield a sentence for each model, on the settings at which most and fewest runs fail."""
+    failures = comparison.failures()
+    for model in dict.fromkeys(model for model, _ in failures):
+        shares = failures[model].dropna()
+        means = shares.mean(axis=1)
+        if means.max() > 0:
+            worst, best = (
+                joined(f"{share:.0%} for {label_of(str(method))}" for method, share in row.items())
+                for row in (shares.loc[means.idxmax()], shares.loc[means.idxmin()])
+            )
             yield (
-                f"{label_of(method)} ({MODEL_NAMES[model]}) fails to fit in {shares.max():.0%} of "
-                f"its runs at {shares.idxmax()}, and in {shares.min():.0%} at {shares.idxmin()}."
+                f"The share of runs that fail to fit their training rows ({MODEL_NAMES[model]}) "
+                f"is {worst} at {means.idxmax()}. It is {best} at {means.idxmin()}."
             )

@@ -1,227 +1,168 @@
-"""Could the paper's run be one more of our replicas? A permutation test, and its power.
+"""Could the paper's run be one more of our replicas? The test's answer, in sentences and tables."""
 
-If it could, then any of a figure's runs is as likely as any other to be the paper's. So a statistic
-is computed for every run, and its null comes from drawing which run is called the paper's. One draw
-serves all the cells of a dataset, since they share its rows.
-"""
+from collections.abc import Iterable
+from functools import cached_property
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
-
-import numpy as np
 import pandas as pd
 
 from wasspac.render.table import Table
 from wasspac.report.contents import MODEL_NAMES
-from wasspac.report.paper.replicas import SPLITS, TIE, TOLERANCE, blind, comparable
-from wasspac.report.runs_table import published
+from wasspac.report.paper.other_backends import OtherBackend, other_backends
+from wasspac.report.paper.permutations import LEVEL, Column, distance, furthest, misses, sign
+from wasspac.report.paper.replica_power import Alarms, Trials
+from wasspac.report.paper.replicas import blind
+from wasspac.report.paper.replicated_figures import beside_replicas, offer
+from wasspac.report.paper.wording import joined, p_equals, show_p
+from wasspac.report.runs_table import printed
 from wasspac.runs.records import CELL
 
-LEVEL = 0.05
-PERMUTATIONS = 20_000
-FIGURE = [*CELL, "split"]
+HOW_CHOSEN = "The test was chosen among five after the committed records were seen."
 
 
-class Statistic(NamedTuple):
-    observed: float
-    expected: float
-    limit: float
-    """The null's 95th percentile."""
-    p: float
+def _furthest_first(columns: dict[str, Column]) -> list[str]:
+    return sorted(columns, key=lambda name: -columns[name].score)
 
 
-@dataclass(frozen=True)
-class Outcome:
-    figures: int
-    misses: Statistic
-    """The number of figures that are more than 0.005 outside the range of the other runs."""
-    distance: Statistic
-    """The mean rank, from 0 to 1, of the distance from the runs' median."""
-    sign: Statistic
-    """The mean rank of the risk itself. Its p is two-sided."""
+class ModelTest:
+    """The test on one model. `replicas` are its blind replicas, which may exceed those declared."""
 
+    def __init__(self, model: str, replicas: pd.DataFrame) -> None:
+        self.model = model
+        self.printed = 2 * int((printed().model == model).sum())
+        self.figures = beside_replicas(replicas[replicas.due])
+        self.columns = offer(self.figures, self.figures.risk)
+        self.headline = furthest(self.columns.values())
+        self.passes = self.headline.p > LEVEL
+        self.variants = {f"{self.figures.risks.map(len).max()} declared": self.columns}
+        """The columns with the declared runs, and then with all the runs if there are more."""
+        if not replicas.due.all():
+            every = beside_replicas(replicas)
+            self.variants[f"all, up to {every.risks.map(len).max()}"] = offer(every, every.risk)
 
-def _ranks(values: np.ndarray) -> np.ndarray:
-    gaps = values[:, :, None] - values[:, None, :]
-    return np.asarray((gaps > TIE).mean(axis=2) + (abs(gaps) <= TIE).mean(axis=2) / 2)
+    @cached_property
+    def trials(self) -> Trials:
+        return Trials(self.figures)
 
+    @cached_property
+    def caveat(self) -> str:
+        """A clause on what the test cannot see, or nothing if it is complete and has power."""
+        limits = []
+        if len(self.figures) < self.printed:
+            limits.append(f"covers {len(self.figures)} of {self.printed} figures")
+        alarms = self.trials.erm_for_algorithm_1()
+        if not alarms.trials:
+            limits.append("has no measured power against a fault in Algorithm 1")
+        elif (power := alarms.furthest / alarms.trials) < 0.8:
+            amount = "almost no" if power < 0.2 else "limited"
+            limits.append(f"has {amount} power against a fault in Algorithm 1")
+        return joined(limits)
 
-def _scores(risks: np.ndarray) -> np.ndarray:
-    """Return each run's three statistics, summed over the figures. `risks` is figures × runs."""
-    gaps, others = risks[:, :, None] - risks[:, None, :], risks.shape[1] - 1
-    above, below = ((side > TOLERANCE + TIE).sum(axis=2) == others for side in (gaps, -gaps))
-    distances = abs(risks - np.median(risks, axis=1, keepdims=True))
-    return np.stack([above | below, _ranks(distances), _ranks(risks)], axis=2).sum(axis=0)
+    def warning(self) -> str:
+        """Return the caveat as a sentence, for any table that gives this model's p."""
+        return f"For the {MODEL_NAMES[self.model]}, the test {self.caveat}." if self.caveat else ""
 
-
-class Permutations:
-    """The null distribution of the three statistics.
-
-    `figures` has the columns `dataset` and `risks`, which holds an array of each figure's runs.
-    """
-
-    def __init__(self, figures: pd.DataFrame) -> None:
-        random, self.count = np.random.default_rng(0), len(figures)
-        self.scores: list[np.ndarray] = []
-        self.null = np.zeros((PERMUTATIONS, 3))
-        for _, dataset in figures.groupby("dataset"):
-            draws = random.random(PERMUTATIONS)
-            for _, risks in dataset.risks.groupby(dataset.risks.map(len)):
-                scores = _scores(np.stack(list(risks)))
-                self.scores.append(scores)
-                self.null += scores[(draws * len(scores)).astype(int)]
-
-    def test(self, run: int = 0) -> Outcome:
-        """Run the test, taking each figure's run number `run` for the paper's run."""
-        observed = np.sum([scores[run] for scores in self.scores], axis=0)
-        expected = np.sum([scores.mean(axis=0) for scores in self.scores], axis=0)
-        beyond = self.null >= observed - 1e-9
-        beyond[:, 2] = abs(self.null[:, 2] - expected[2]) >= abs(observed[2] - expected[2]) - 1e-9
-        limit = np.quantile(self.null, 1 - LEVEL, axis=0, method="higher")
-        p = (1 + beyond.sum(axis=0)) / (1 + PERMUTATIONS)
-        means = np.array([observed, expected, limit]) / [1, self.count, self.count]
-        misses, distance, sign = (
-            Statistic(means[0, i], means[1, i], means[2, i], p[i]) for i in range(3)
-        )
-        return Outcome(self.count, misses, distance, sign)
-
-
-def _by_figure(runs: pd.DataFrame, *others: str) -> pd.DataFrame:
-    """Return a row for each run and split. A diverged run counts as a risk of 1."""
-    return runs.melt([*CELL, *others], SPLITS, "split", "risk").fillna({"risk": 1.0})
-
-
-def _wrong_figures(paper: pd.DataFrame, text: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
-    """Return sets of wrong figures to offer as the paper's, each named for its fault."""
-    erm = paper[paper.method == "erm"].assign(method="batch", alpha=0.2)
-    other = {"1/m": "1/sqrt(m)", "1/sqrt(m)": "1/m"}
-    wrong = {
-        "ERM's, for Alg. 1 in Table 1": pd.concat([erm.assign(epsilon=name) for name in other]),
-        "The two ε swapped": paper.assign(epsilon=paper.epsilon.map(other)).dropna(
-            subset="epsilon"
-        ),
-        "α = 0.4, for α = 0.2": paper[paper.alpha == 0.4].assign(alpha=0.2),
-    }
-    if text is not None:
-        first = text[(text.seed == 0) & (text.replica == 0) & (text.status != "unfinished")]
-        wrong["Our runs under the protocol text"] = _by_figure(first)
-    return wrong
+    def sentence(self) -> str:
+        p = p_equals(self.headline.p)
+        for columns in list(self.variants.values())[1:]:
+            again = show_p(furthest(columns.values()).p)
+            if again != show_p(self.headline.p):
+                p += f", or {again} with the further replicas that some cells have"
+        text = f"For the {MODEL_NAMES[self.model]}, the paper's run "
+        if self.passes:
+            text += f"could be one more of our replicas ({p})"
+        else:
+            text += f"lies further out than our replicas do ({p})"
+            text += f", most of all for {joined(_furthest_first(self.columns)[:2])}"
+        return f"{text}, but the test {self.caveat}." if self.caveat else f"{text}."
 
 
 class ReplicaTest:
-    """The test on each model whose cells have their declared replicas."""
+    """The test on each model whose cells have their declared replicas.
 
-    def __init__(self, runs: pd.DataFrame) -> None:
-        self.paper = _by_figure(published().query("printed_in != ''"), "printed_in")
-        replicas = blind(runs).sort_values("replica", kind="stable")
+    `others` are the runs in subfolders. Those on another backend are offered as the paper's too.
+    """
+
+    def __init__(self, runs: pd.DataFrame, others: Iterable[pd.DataFrame] = ()) -> None:
+        replicas, others = blind(runs).merge(printed()[CELL]), list(others)
         self.shipped = bool(replicas.shipped.any())
-        self.rerun = 2 * comparable(runs).query("replica == 0").model.value_counts()
-        risks = _by_figure(replicas).groupby(FIGURE, dropna=False).risk.agg(list)
-        self.figures = self.paper.merge(risks.rename("risks").reset_index(), on=FIGURE)
-        self.outcomes = {model: self._offer(own, own.risk) for model, own in self._models()}
-
-    def _models(self) -> Iterator[tuple[str, pd.DataFrame]]:
-        return ((str(model), own) for model, own in self.figures.groupby("model"))
-
-    @staticmethod
-    def _offer(figures: pd.DataFrame, offered: pd.Series) -> Outcome:
-        risks = [[first, *others] for first, others in zip(offered, figures.risks, strict=True)]
-        return Permutations(figures.assign(risks=risks)).test()
+        self.models: dict[str, ModelTest] = {}
+        self.backends: list[OtherBackend] = []
+        for model, own in replicas.groupby("model"):
+            test = self.models[str(model)] = ModelTest(str(model), own)
+            self.backends += other_backends(test.figures, set(own.backend), others)
 
     def sentences(self) -> list[str]:
-        """Return the test's conclusion for each model."""
+        """Return the test's conclusion for each model and other backend."""
         found = []
-        for model, outcome in self.outcomes.items():
-            misses, distance, sign = outcome.misses, outcome.distance, outcome.sign
-            answer = "could be" if misses.p > LEVEL else "does not pass for"
-            text = (
-                f"For the {MODEL_NAMES[model]}, the paper's run {answer} one more of our replicas: "
-                f"{misses.observed:.0f} of its {outcome.figures} tested figures miss their range, "
-                f"where {misses.expected:.1f} are expected ({_show_p(misses.p)})."
-            )
-            if distance.p <= LEVEL:
-                text += f" It lies further from their median than they do ({_show_p(distance.p)})."
-            if sign.p <= LEVEL:
-                side = "higher" if sign.observed > 0.5 else "lower"
-                text += f" Its risks lean {side} than theirs ({_show_p(sign.p)})."
-            found.append(text)
-        return found
+        for model, test in self.models.items():
+            found.append(test.sentence())
+            found += [other.sentence() for other in self.backends if other.model == model]
+        return [*found, HOW_CHOSEN] if found else []
+
+    def _note(self, text: str) -> str:
+        return " ".join(filter(None, [text, *(test.warning() for test in self.models.values())]))
 
     def table(self) -> Table:
-        rows = [
-            [
-                model,
-                f"{outcome.figures} of {self.rerun[model]}",
-                *_show_misses(outcome.misses),
-                f"{outcome.distance.observed:.3f}",
-                _show_p(outcome.distance.p, ""),
-                f"{outcome.sign.observed:.3f}",
-                _show_p(outcome.sign.p, ""),
-            ]
-            for model, outcome in self.outcomes.items()
-        ]
+        rows = []
+        for model, test in self.models.items():
+            for runs, columns in test.variants.items():
+                name, found = _furthest_first(columns)[0], furthest(columns.values())
+                tested = f"{len(test.figures)} of {test.printed}"
+                rows.append([model, runs, name, tested, f"{found.observed:.2f}", show_p(found.p)])
         note = (
-            "A figure misses if it is more than 0.005 outside the range of the other runs. The "
-            "null draws which run is the paper's, once for each dataset. Ranks run from 0 to 1, "
-            "and a replica's mean is 0.5. Only cells with their declared replicas are tested."
+            "Each figure's runs are ranked by their distance from the median. A column's score is "
+            "the sum of the paper's ranks, in standard deviations above its mean, and the test "
+            "takes the largest score. The null draws which run is the paper's, once for each "
+            f"dataset. The declared runs decide. {HOW_CHOSEN}"
         )
         if self.shipped:
             note += " Some of these replicas come with the package."
-        names = ["Model", "Figures tested", *_MISSES, *["mean rank", "p"] * 2]
-        groups = [("", 2), ("Misses", 4), ("From the median", 2), ("Signed", 2)]
-        return Table("The paper's run among our replicas", names, rows, note, groups)
+        names = ["Model", "Our runs", "Furthest column", "Figures tested", "Score", "p"]
+        return Table("The paper's run among our replicas", names, rows, self._note(note), (), 3)
+
+    def pooled(self) -> Table:
+        rows = []
+        for model, test in self.models.items():
+            columns = test.columns.values()
+            missed = misses(columns)
+            row = [model, f"{missed.observed:.0f}", f"{missed.expected:.1f}", show_p(missed.p)]
+            for ranks in (distance(columns), sign(columns)):
+                row += [f"{ranks.observed:.3f}", show_p(ranks.p)]
+            rows.append(row)
+        note = (
+            "A figure misses if it is more than 0.005 outside the range of the declared runs. "
+            "Ranks run from 0 to 1, and a replica's mean is 0.5."
+        )
+        names = ["Model", "observed", "expected", "p", *["mean rank", "p"] * 2]
+        groups = [("", 1), ("Misses", 3), ("From the median", 2), ("Signed", 2)]
+        return Table("Statistics that pool all the columns", names, rows, self._note(note), groups)
 
     def power(self, text: pd.DataFrame | None = None) -> Table:
-        """Tabulate which wrong figures are caught. `text` holds the runs under `protocol=text`."""
+        """Tabulate how often a fault is caught. `text` holds the runs under `protocol=text`."""
         rows = []
-        for model, figures in self._models():
-            for name, wrong in _wrong_figures(self.paper, text).items():
-                offered = figures[FIGURE].merge(wrong, "left", FIGURE).risk.set_axis(figures.index)
-                if changed := offered.count():
-                    misses = self._offer(figures, offered.fillna(figures.risk)).misses
-                    caught = "caught" if misses.p <= LEVEL else "not caught"
-                    rows.append([model, name, caught, str(changed), *_show_misses(misses)])
-        names = ["Model", "Offered as the paper's", "Result", "Figures", *_MISSES]
-        note = "The paper's other figures stay as they are. Caught means p ≤ 0.05."
-        return Table("Wrong figures", names, rows, note, [("", 4), ("Misses", 4)], text_columns=3)
-
-    def false_alarms(self) -> Table:
-        rows = []
-        for model, figures in self._models():
-            tables = [part for _, part in figures.groupby(figures.printed_in.str.split().str[0])]
-            trials: list[Outcome] = []
-            for part in [figures, *tables] if len(tables) > 1 else tables:
-                permutations = Permutations(part)
-                trials += map(permutations.test, range(part.risks.map(len).min()))
-            alarms = np.sum(
-                [[s.p <= LEVEL for s in (t.misses, t.distance, t.sign)] for t in trials], 0
-            )
-            rows.append(
-                [model, str(len(trials)), *(f"{n} ({n / len(trials):.0%})" for n in alarms)]
-            )
+        for model, test in self.models.items():
+            found = {
+                "None (false alarms)": test.trials.false_alarms(),
+                "ERM's figures as Alg. 1's, in Table 1": test.trials.erm_for_algorithm_1(),
+                "Any one column's figures as another's": test.trials.swaps(),
+            }
+            if text is not None:
+                found["Our runs under the protocol text"] = test.trials.other_runs(text)
+            rows += [[model, name, *_shares(each)] for name, each in found.items() if each.trials]
         note = (
-            "Each replica in turn is offered as the paper's run, for the whole model and for each "
-            "table alone. A sound test raises an alarm in about 5% of such trials, or fewer."
+            "Each declared run in turn plays the paper's, with the fault planted in it, and is "
+            f"tested against the others. An alarm is p ≤ {LEVEL}. With no fault, each table is "
+            "also tested alone. The trials share their runs, so they are not independent."
         )
-        names = ["Model", "Trials", "Misses", "From the median", "Signed"]
-        return Table("False alarms", names, rows, note)
+        names = ["Model", "Fault", "Trials", "furthest column", "pooled misses"]
+        return Table("Power and false alarms", names, rows, note, [("", 3), ("Alarms by", 2)], 2)
 
     def tables(self, text: pd.DataFrame | None = None) -> list[Table]:
-        tables = (self.table(), self.power(text), self.false_alarms())
+        backends = [other.table(self.models[other.model].warning()) for other in self.backends]
+        tables = (self.table(), *backends, self.pooled(), self.power(text))
         return [table for table in tables if table.rows]
 
 
-_MISSES = ["observed", "expected", "95% limit", "p"]
-
-
-def _show_misses(misses: Statistic) -> list[str]:
-    counts = [f"{misses.observed:.0f}", f"{misses.expected:.1f}", f"{misses.limit:.0f}"]
-    return [*counts, _show_p(misses.p, "")]
-
-
-def _show_p(p: float, name: str = "p ") -> str:
-    if p < 0.001:
-        return f"{name}< 0.001"
-    value = f"{p:.2f}" if p >= 0.1 else f"{p:.3f}"
-    return f"{name}= {value}" if name else value
+def _shares(alarms: Alarms) -> list[str]:
+    counts = (alarms.furthest, alarms.misses)
+    return [str(alarms.trials), *(f"{n} ({n / alarms.trials:.0%})" for n in counts)]

@@ -76,7 +76,8 @@ def blind(runs: pd.DataFrame) -> pd.DataFrame:
     """Return the runs of the cells whose replicas were chosen without looking at any result.
 
     These are each model's declared cells, up to the first cell that lacks some of its runs. A later
-    cell may have replicas only because it differed from the paper.
+    cell may have replicas only because it differed from the paper. The column `due` marks the
+    declared runs, since a linear cell keeps any further runs that it has.
     """
     lines = declared().drop(columns="seconds").reset_index(names="order").query("runs > 1")
     found = comparable(with_shipped(runs)).merge(lines)
