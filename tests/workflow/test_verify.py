@@ -134,7 +134,15 @@ def test_a_slow_machine_stops_when_the_time_is_up(tmp_path, rows, monkeypatch):
     monkeypatch.setattr(command, "retrainings", free)
     said = []
     assert len(verify(tmp_path, rows[1:], said, minutes=1e-9)) == 1
-    assert "The time ran out, with 2 records left to check." in said
+    assert "This machine was too slow for 2 of the 3 drawn records." in said
+
+
+@pytest.mark.parametrize(("slowness", "expected"), [(0.5, [5, 5, 45, 5]), (3, [5, 5, 5])])
+def test_a_record_that_would_overrun_the_budget_is_skipped(slowness, expected, population):
+    drawn, done = [population[0]._replace(seconds=s) for s in (5, 5, 45, 5)], []
+    for one in command.within(60, drawn, clock=lambda: slowness * sum(done)):
+        done.append(one.seconds)
+    assert done == expected
 
 
 @pytest.mark.parametrize(

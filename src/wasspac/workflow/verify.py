@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from wasspac.code_digest import edits
@@ -48,13 +48,12 @@ def verify(settings: Settings, reference: Path, table: Path, say: Callable[[str]
 
     say(f"Training {count(len(drawn), 'record')} again from raw data, without the store:")
     began, rows = time.monotonic(), []
-    for retraining in drawn:
+    for retraining in within(budget, drawn):
         rows.append(_compare(retraining, retrain(retraining.run, settings)) | {"verify_seed": seed})
         write_text(table, records.to_text(rows, COLUMNS))  # so that Ctrl-C loses nothing
         say(_line(retraining, rows[-1]))
-        if len(rows) < len(drawn) and time.monotonic() - began > budget:
-            say(f"The time ran out, with {count(len(drawn) - len(rows), 'record')} left to check.")
-            break
+    if skipped := len(drawn) - len(rows):
+        say(f"This machine was too slow for {skipped:,} of the {len(drawn):,} drawn records.")
 
     verdicts = Counter(row["verdict"] for row in rows)
     checked = f"{count(len(rows), 'record')} checked in {duration(time.monotonic() - began)}"
@@ -71,6 +70,20 @@ def verify(settings: Settings, reference: Path, table: Path, say: Callable[[str]
             "which are rounded differently on different processors."
         )
     say(f"Both values of each column are in {table}")
+
+
+def within(
+    budget: float, drawn: Sequence[Retraining], clock: Callable[[], float] = time.monotonic
+) -> Iterator[Retraining]:
+    """Yield the first record, and then each one that would end in time at the pace so far."""
+    began, estimated = clock(), 0.0
+    steadying = budget / 10  # so that the first few seconds do not decide the pace
+    for place, retraining in enumerate(drawn):
+        spent = clock() - began
+        pace = (spent + steadying) / (estimated + steadying)
+        if place == 0 or spent + pace * retraining.seconds <= budget:
+            estimated += retraining.seconds
+            yield retraining
 
 
 def _chosen(exact: Sequence[Retraining], settings: Settings) -> list[Retraining]:
