@@ -9,4 +9,4 @@ from wasspac.workflow.script import running
 
 with running(snakemake) as (settings, _):
     runs = runs_table.read(Path(snakemake.input.runs))
-    diff.write(points.at_one_point(runs), settings.output, parts=Parts())
+    diff.write(points.at_one_point(runs), settings.output, Parts())

@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from wasspac.data import fetch
-from wasspac.data.catalogue import DATASETS, RemoteFile, files_of
+from wasspac.data.catalogue import DATASETS, PAPER_DATASETS, RemoteFile, files_of
 from wasspac.errors import UserError
 
 CONTENT = b"1,2,3\n" * 30_000
@@ -134,7 +134,7 @@ def test_tictactoe_comes_from_the_rules(tmp_path):
 
 def test_every_file_has_an_address():
     assert all(file.urls for name in DATASETS for file in files_of(name))
-    assert sum(len(files_of(name)) for name in DATASETS) == 23
+    assert sum(len(files_of(name)) for name in PAPER_DATASETS) == 23
 
 
 def test_phishing_is_checked_by_its_content(mirror, tmp_path):

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from support import compute
-from wasspac.data.catalogue import DATASETS
+from wasspac.data.catalogue import PAPER_DATASETS
 from wasspac.report.paper import diff
 
-SMALLEST = sorted(DATASETS, key=lambda name: DATASETS[name].rows)[:5]
+SMALLEST = sorted(PAPER_DATASETS, key=lambda name: PAPER_DATASETS[name].rows)[:5]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("model", "dataset"), [*(("linear", d) for d in DATASETS), *(("nn", d) for d in SMALLEST)]
+    ("model", "dataset"), [*(("linear", d) for d in PAPER_DATASETS), *(("nn", d) for d in SMALLEST)]
 )
 def test_ogd_matches_the_paper(model, dataset, tmp_path, request):
     source = {} if dataset == "tictactoe" else {"mirror": request.getfixturevalue("mirror")}

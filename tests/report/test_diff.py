@@ -184,7 +184,7 @@ def test_merging_prefers_finished_runs_and_counts_disagreements(capsys):
 def test_the_committed_tables_follow_from_the_committed_records(tmp_path):
     reference = ROOT / "results" / "reference"
     parts = Parts.under(reference)
-    diff.write(read_runs(reference), tmp_path, parts.protocol("text"), parts)
+    diff.write(read_runs(reference), tmp_path, parts)
     claim_answers.write(read_runs(reference), tmp_path, parts)
     for name in ("diff.md", "diff.tex", "claims.md", "claims.tex"):
         assert (tmp_path / name).read_text() == (reference / name).read_text()

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from support import ROOT
-from wasspac.data.catalogue import DATASETS
+from wasspac.data.catalogue import PAPER_DATASETS
 from wasspac.report import runs_table
 from wasspac.report.build import build
 from wasspac.report.compare.differences import Comparison
@@ -37,7 +37,7 @@ def corrected(batch, online, model="nn", seeds=3):
     """
     rows = [
         (name, seed, *run)
-        for name, first, second in zip(DATASETS, batch, online, strict=False)
+        for name, first, second in zip(PAPER_DATASETS, batch, online, strict=False)
         for seed in range(seeds)
         for run in [
             ("batch", 0.2, "1/m", 0.0, 0.5),

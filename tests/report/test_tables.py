@@ -166,10 +166,11 @@ def test_the_reference_has_one_front_page():
     assert not dead_links(front)
     assert all(f'href="{part.name}/' in page for part in front.parent.glob("[!.f]*/"))
     order = [
-        "data-word",
+        "Do the figures reproduce?",
         "one more of our replicas",
-        "With ten, OGD beats",
         "exceeds 1",
+        "data-word",
+        "ten steps a row",
         "Table 1a",
     ]
     places = [page.index(words, page.index("<body>")) for words in order]

@@ -11,7 +11,7 @@ import pytest
 from scipy.stats import binom
 
 from wasspac.config.settings import Settings
-from wasspac.data.catalogue import DATASETS
+from wasspac.data.catalogue import PAPER_DATASETS
 from wasspac.model.certificate import round_up
 from wasspac.runs.trainer import Trainer
 from wasspac.studies import certify
@@ -37,14 +37,14 @@ def studies(reference):
 @pytest.mark.parametrize(("features", "seeds"), [("fixed", 5), ("learned", 3)])
 def test_every_dataset_and_seed_is_certified(studies, features, seeds):
     found = studies[features]
-    assert found.groupby("dataset").size().to_dict() == dict.fromkeys(DATASETS, 3 * seeds)
+    assert found.groupby("dataset").size().to_dict() == dict.fromkeys(PAPER_DATASETS, 3 * seeds)
     assert set(found.seed) == set(range(seeds))
 
 
 def test_no_test_error_is_implausible_under_its_certificate(reference):
     usual = (reference.m + reference.aside == 60_000) & reference.dataset.str.endswith("mnist")
     assert usual.sum() == 2 * 3 * 3
-    tested = reference.dataset.map(lambda name: DATASETS[name].rows // 2).mask(usual, 10_000)
+    tested = reference.dataset.map(lambda name: PAPER_DATASETS[name].rows // 2).mask(usual, 10_000)
     plausible = binom.isf(0.001, tested, reference.bound.clip(upper=1)) / tested
     assert (reference.test_error <= plausible).all()
     assert (reference.query("kind != 'holdout'").nearest_prior > 0).all()
@@ -54,7 +54,7 @@ def test_no_test_error_is_implausible_under_its_certificate(reference):
 def test_the_results_page_quotes_the_reference(studies, features):
     section = RESULTS.read_text().split(f"### With {features} features")[1]
     medians = studies[features].groupby(["dataset", "kind"]).bound.median()
-    for name in DATASETS:
+    for name in PAPER_DATASETS:
         line = re.search(rf"^\| {name} .*", section, re.MULTILINE)[0]
         quoted = re.findall(r"([\d.]+) \(", line)
         for kind, text in zip(["paper", "transfer", "holdout"], quoted, strict=True):

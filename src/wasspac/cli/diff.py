@@ -28,7 +28,7 @@ def main(runs: Path, strict: bool, out: Path | None) -> None:
         OutputFolder(out).check("choose another --out", [runs], DIFF)
         files = [out / f"diff.{ending}" for ending in ("csv", "md", "tex")]
         with OutputFolder(out).writing(None, files, DIFF):
-            diff.write(records, out, parts.protocol("text"), parts)
+            diff.write(records, out, parts)
     differs = cells[cells.verdict == "differs"]
     print(*(table.plain() for table in (*diff.gaps(cells), diff.summary(cells))), sep="\n")
     print(wrapped([diff.headline(cells), *ReplicaTest(records, parts.runs.values()).sentences()]))

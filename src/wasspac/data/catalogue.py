@@ -1,4 +1,4 @@
-"""The paper's 13 datasets: their shapes, their files, and where to download the files."""
+"""The built-in datasets: their shapes, their files, and where to download the files."""
 
 import csv
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ class Dataset:
     features: int
     classes: int
     shuffled: bool = False
-    """Whether the published runs shuffle the rows before splitting them."""
+    """Whether the published protocol shuffles the rows before splitting them."""
     drops_first: bool = False
     """Whether the published runs drop the first training row."""
     density: float = 1.0
@@ -24,7 +24,7 @@ class Dataset:
     shuffle of them is a fair sample, however alike neighbouring rows are."""
 
 
-DATASETS = {
+PAPER_DATASETS = {
     "adult": Dataset(45222, 104, 2, density=0.12),
     "fashionmnist": Dataset(70000, 784, 10, density=0.5),
     "letter": Dataset(20000, 16, 26, shuffled=True),
@@ -39,6 +39,8 @@ DATASETS = {
     "tictactoe": Dataset(958, 9, 2, shuffled=True, is_complete=True),
     "yeast": Dataset(1484, 9, 10, shuffled=True),
 }
+DATASETS = {**PAPER_DATASETS}
+"""Every dataset that `datasets=` can name. One that is not the paper's is added here."""
 IMAGE_SETS = ("digits", "mnist", "fashionmnist", "cifar10")
 """The datasets of the experiments on power-efficient learning."""
 

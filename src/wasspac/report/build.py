@@ -25,7 +25,7 @@ def build(
     table_files.write(runs, folder / "tables")
     write_text(folder / "tables" / "tables.tex", (TEMPLATES / "tables.tex").read_text())
     parts, point = Parts.under(folder), points.at_one_point(runs)
-    diff.write(point, folder, parts.protocol("text"))
+    diff.write(point, folder, parts)
     claim_answers.write(point, folder)
     origin = origin or Origin(runs_table.fingerprints(runs), {})
     pngs = _drawn(figures.NAMES, runs, folder)

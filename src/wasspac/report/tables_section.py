@@ -7,7 +7,7 @@ import pandas as pd
 
 from wasspac.render.html import figure_html
 from wasspac.render.table import Table, wrapped
-from wasspac.report import page, points, runs_table
+from wasspac.report import committed, page, points, runs_table
 from wasspac.report.best_model import best_models
 from wasspac.report.paper import claim_answers, diff, findings
 from wasspac.report.paper.fair_test import FairTests
@@ -43,6 +43,7 @@ def write(
     headline = (
         [diff.headline(cells)] if compared or (claims and not (best or claims.answers)) else []
     )
+    agreement = committed.agreement(runs)
     section = page.render(
         "tables.html",
         best=best,
@@ -51,6 +52,7 @@ def write(
         claims=claims,
         opening=opening(point, cells, test, fair, parts),
         headline=headline,
+        agreement=agreement,
         findings=[] if is_own else findings.findings(point, parts),
         compared=compared,
         checks=[*test.tables(parts.protocol("text")), diff.summary(cells)],
@@ -61,9 +63,8 @@ def write(
         parts=parts.links,
     )
     page.write_section(folder, "tables", section, origin)
-    return wrapped(
-        filter(None, [*best, claims.gist() if claims else "", *test.sentences(), *headline])
-    )
+    gist = claims.gist() if claims else ""
+    return wrapped(filter(None, [*best, gist, *test.sentences(), *headline, agreement]))
 
 
 def provenance(runs: pd.DataFrame) -> Table:

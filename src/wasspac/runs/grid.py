@@ -7,7 +7,7 @@ from itertools import islice, product
 from wasspac.config.presets import CONTROLLED, PROTOCOLS
 from wasspac.config.settings import Settings
 from wasspac.config.source import Source
-from wasspac.data.catalogue import DATASETS
+from wasspac.data.catalogue import DATASETS, PAPER_DATASETS
 from wasspac.data.dataset import Data, fingerprint_of
 from wasspac.data.survey import own_data
 from wasspac.errors import UserError, unknown
@@ -41,8 +41,8 @@ class Grid:
 
     def _datasets(self) -> list[Data]:
         """Return the built-in datasets and the user's files, each under seed 0."""
-        asked = self.settings.datasets
-        names = dict.fromkeys(n for name in asked for n in (DATASETS if name == "all" else [name]))
+        asked = [PAPER_DATASETS if name == "all" else [name] for name in self.settings.datasets]
+        names = dict.fromkeys(name for group in asked for name in group)
         found = [Data.built_in(_known(name), self.settings.preparation) for name in names]
         for source in self.settings.data:
             if source.name in (data.name for data in found):

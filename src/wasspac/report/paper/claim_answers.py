@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from wasspac.data.catalogue import DATASETS
+from wasspac.data.catalogue import PAPER_DATASETS
 from wasspac.files import write_text
 from wasspac.render.table import DASH, Table
 from wasspac.report.contents import MODEL_NAMES
@@ -115,7 +115,7 @@ class ClaimAnswers:
         claim, score = verdict.claim, verdict.score
         total, own = len(claim.datasets), verdict.in_its_tables
         text = f"The paper says {claim.count} of {total} datasets"
-        if total < len(DATASETS):
+        if total < len(PAPER_DATASETS):
             text = f"The paper names {total} datasets"
         if own < claim.count:
             text += f" (its tables give {own})"
@@ -240,8 +240,8 @@ class ClaimAnswers:
         complete = self._complete(claim)
         for name, contest in sorted(self.ours.contests(claim).items()):
             majority, test_rows = facts.loc[name]
-            if math.isnan(test_rows) and name in DATASETS:
-                test_rows = DATASETS[name].rows // 2
+            if math.isnan(test_rows) and name in PAPER_DATASETS:
+                test_rows = PAPER_DATASETS[name].rows // 2
             again = [rerun[name] for rerun in reruns if name in rerun]
             lead, leads = contest.lead(claim), [other.lead(claim) for other in again]
             won, wins = contest.outcome(claim) == "win", tally(claim, again, False)["win"]

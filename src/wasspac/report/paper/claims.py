@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from wasspac.config.hyperparameters import PAPER_EPSILONS
-from wasspac.data.catalogue import DATASETS
+from wasspac.data.catalogue import PAPER_DATASETS
 from wasspac.report.paper.replicas import TIE, TOLERANCE, blind, declared
 from wasspac.report.paper.tables import show_epsilon, thousandths
 from wasspac.report.runs_table import is_own, printed
@@ -44,7 +44,7 @@ class Claim:
     rivals: tuple[Key, ...]
     lead: Callable[[float], float] = _beats
     """Maps the rival's risk minus our risk to a number that is positive where the claim holds."""
-    datasets: tuple[str, ...] = tuple(DATASETS)
+    datasets: tuple[str, ...] = tuple(PAPER_DATASETS)
     so_far: bool = False
     """Whether a dataset that lacks some of `ours` is judged on the rest, instead of left out."""
 

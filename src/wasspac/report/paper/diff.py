@@ -187,15 +187,14 @@ def gaps(diff: pd.DataFrame) -> list[Table]:
     return [listing(titles[name], diff[shown == name]) for name in titles if (shown == name).any()]
 
 
-def write(
-    runs: pd.DataFrame, folder: Path, text: pd.DataFrame | None = None, parts: Parts | None = None
-) -> None:
+def write(runs: pd.DataFrame, folder: Path, parts: Parts) -> None:
     """Write `diff.csv`, `diff.md`, and the summary in `diff.tex`.
 
-    `text` holds the runs under `protocol=text`, which serve to measure the replica test's power.
-    Runs on other backends are in `parts`, or else under `folder`.
+    `parts` has the runs on other backends, and those under `protocol=text`, which serve to measure
+    the replica test's power.
     """
-    diff, test = compare(runs), ReplicaTest(runs, (parts or Parts.under(folder)).runs.values())
+    diff, test = compare(runs), ReplicaTest(runs, parts.runs.values())
+    text = parts.protocol("text")
     groups = {"Cells that agree": AGREEING, "Not comparable": ("not comparable",)}
     others = [listing(title, diff[diff.verdict.isin(some)]) for title, some in groups.items()]
     tables = [*test.tables(text), summary(diff), *gaps(diff), *(t for t in others if t.rows)]

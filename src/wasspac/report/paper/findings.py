@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from wasspac.data.catalogue import DATASETS
+from wasspac.data.catalogue import PAPER_DATASETS
 from wasspac.learn.methods import label_of
 from wasspac.report import points, runs_table
 from wasspac.report.compare.differences import Comparison
@@ -77,7 +77,7 @@ def findings(runs: pd.DataFrame, parts: Parts) -> list[Finding]:
 
 
 def _of(datasets: int) -> str:
-    if datasets < len(DATASETS):
+    if datasets < len(PAPER_DATASETS):
         return f"of the {datasets} datasets run"
     return f"of {datasets} datasets"
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wasspac.data.catalogue import DATASETS
+from wasspac.data.catalogue import PAPER_DATASETS
 from wasspac.learn.methods import label_of
 from wasspac.report.paper.permutations import DRAWS, Column
 from wasspac.report.paper.replicas import SPLITS
@@ -43,7 +43,7 @@ def beside_replicas(replicas: pd.DataFrame) -> pd.DataFrame:
     figures = paper.merge(risks.reset_index(), on=FIGURE)
     return figures.assign(
         column=[column_name(figure) for figure in figures.itertuples()],
-        number=figures.dataset.map(list(DATASETS).index),
+        number=figures.dataset.map(list(PAPER_DATASETS).index),
     )
 
 
