@@ -1,7 +1,8 @@
-"""Everything that lets this release open what earlier ones stored under other names or layouts.
+"""What lets this release open what earlier ones stored under other names or layouts.
 
 A pickled estimator stores the module and the name of each class in it. A certified model of
-version 1 stores the names of the functions that were its steps.
+version 1 stores the names of the functions that were its steps. An estimator's own attributes are
+upgraded in `wasspac.estimators._older_pickles`.
 """
 
 import sys
@@ -42,10 +43,12 @@ def with_renamed_fields(state: dict[str, Any]) -> dict[str, Any]:
     return {RENAMED_FIELDS.get(name, name): value for name, value in state.items()}
 
 
-def with_later_attributes(estimator: Any, state: dict[str, Any]) -> dict[str, Any]:
-    """A pickled estimator's state, with the defaults of all that was added since it was stored."""
-    is_fitted_classifier = "classes_" in state
-    return vars(type(estimator)()) | ({"sharpness_": 1.0} if is_fitted_classifier else {}) | state
+def with_reach(state: dict[str, Any]) -> dict[str, Any]:
+    """A regression's running sums. In 0.2 they had one pair of units, and the largest norm."""
+    if "units" in state:
+        centre, scale = state.pop("units")
+        state["reach"] = abs(centre) + scale * 2**0.5 * state["norm"]
+    return state
 
 
 def from_version_1(

@@ -7,7 +7,6 @@ at most (σ + its norm)², however heavy the tails.
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -17,26 +16,17 @@ from wasspac.bounds.theorems import theorem_1, theorem_2
 from wasspac.data.draws import Draws
 from wasspac.data.scaling import Matrix, Units
 from wasspac.data.splits import blocks_of, blocks_of_draws
-from wasspac.learn.algorithm_1 import learn_posterior, learn_priors
-from wasspac.learn.driver import TrainingSet
 from wasspac.learn.models import Weights
 from wasspac.model.certificate import Bound, check_delta
 
-CONVERGING: dict[str, Any] = {"steps": 2000, "batch_size": 10**9}
-"""Full-batch training. With small batches, the last step's noise outweighs the sampling error."""
 
-
-def algorithm_1_after(
-    aside: int, S: TrainingSet, sizes: np.ndarray, K: int, epsilon: float
-) -> tuple[Weights, list[Weights]]:
-    """Run Algorithm 1 with the first `aside` rows in no block.
+def blocks_after(aside: int, sizes: np.ndarray, K: int) -> list[range]:
+    """Return Algorithm 1's blocks, with the first `aside` rows in no block.
 
     Those rows fitted the preprocessing: every prior may be trained on them, and no certificate uses
     them. The remaining rows form draws of the given `sizes`.
     """
-    blocks = [range(aside + b.start, aside + b.stop) for b in blocks_of_draws(sizes, K)]
-    priors = learn_priors(S, blocks)
-    return learn_posterior(S, blocks, priors, epsilon), priors
+    return [range(aside + b.start, aside + b.stop) for b in blocks_of_draws(sizes, K)]
 
 
 def in_units(weights: Weights, units: Units) -> np.ndarray:
@@ -121,7 +111,7 @@ def certificate_of_draws(
     second_moment: float | None,
     delta: float,
 ) -> RiskBounds:
-    """Return `certificate` for the models of `algorithm_1_after`, given the rows in the blocks.
+    """Return `certificate` for the models that `blocks_after` gave, on the rows in the blocks.
 
     The bounds use the first row of each draw, which must be a random row of that draw. Where
     wasspac inferred the draws, each bound is the larger of that bound and the bound on all rows.

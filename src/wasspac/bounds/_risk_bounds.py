@@ -9,6 +9,16 @@ from scipy.special import rel_entr
 from wasspac.model.certificate import Bound
 
 ESTIMATED = "no second_moment was given, and an estimate of it from the sample gives no guarantee"
+MODELS = {
+    "Theorem 1": "this model",
+    "Theorem 2": "this model",
+    "cross-validated": "the mean of its priors",
+    "Theorem 3": "the models that had just learned each row",
+    "Theorem 4": "the models that had just learned each row",
+    "prequential": "the models that predicted each row",
+    "trivial": "a model that always predicts 0",
+}
+"""The model whose risk each bound is about."""
 CAP = 10
 """The test of a second moment caps each y² at this multiple of that moment."""
 
@@ -26,24 +36,36 @@ class RiskBounds:
     """What the risk is about, where rows were joined into draws."""
     contradicted: bool = False
     """Whether `reason` reports that the labels contradict the second moment that was given."""
+    stopped: str = ""
+    """Why the bounds leave out the later rows of a stream, if they do."""
+    is_error_rate: bool = False
 
     @property
     def valid(self) -> bool:
         return not self.reason
 
     @property
+    def main(self) -> str:
+        """The name of the bound that `value` gives. It is fixed beforehand, so it costs no δ."""
+        return next((name for name in self.bounds if name in ("Theorem 2", "prequential")), "")
+
+    @property
     def value(self) -> float:
-        """The value of Theorem 2 or 4 or, if neither covers the model, of the first bound."""
-        for name in ("Theorem 2", "Theorem 4"):
-            if name in self.bounds:
-                return self.bounds[name].value
-        return next(iter(self.bounds.values())).value
+        """Theorem 2's bound for a batch learner, and the prequential bound for an online one."""
+        return self.bounds[self.main].value
 
     def __str__(self) -> str:
         kind = f"A diagnostic, not a certificate: {self.reason}" if self.reason else "Certified"
-        lines = [f"{name:>16}: risk ≤ {rounded_up(b.value)}" for name, b in self.bounds.items()]
         basis = f"{self.m:,} draws, for {self.covers}" if self.covers else f"{self.m:,} rows"
-        return "\n".join([f"{kind}. From {basis}, each at δ = {self.delta:g}:", *lines])
+        lines = [f"{kind}. From {basis}, each at δ = {self.delta:g}:"]
+        models = MODELS | {"trivial": "any model"} if self.is_error_rate else MODELS
+        for name, bound in self.bounds.items():
+            lines.append(f"{name:>16}: risk ≤ {rounded_up(bound.value)} for {models[name]}")
+        if self.main and "trivial" in self.bounds and self.value >= self.bounds["trivial"].value:
+            lines.append(f"The main bound ({self.main}) is of no use: the trivial one is lower.")
+        if self.stopped:
+            lines.append(f"The certificate has stopped: {self.stopped}.")
+        return "\n".join(lines)
 
 
 def side_by_side(*bounds: Bound, trivial: float) -> dict[str, Bound]:

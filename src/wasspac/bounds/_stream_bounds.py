@@ -2,12 +2,16 @@
 
 The rows need not be independent. Each bound is on a mean over the rows of a risk given the past.
 The theorems bound the risk of the model that has just learned the row, on a fresh draw of that row.
-The prequential bound is on the risk of the model that predicted the row. The number of rows must
-not be chosen by looking at the bounds.
+The prequential bound is on the risk of the model that predicted the row.
+
+Each bound holds at all times at once, so it may be read as often as one likes. The paper proves its
+theorems with a supermartingale for one λ, which suits one length of the stream. Here that
+supermartingale is averaged over a normal distribution of λ, as in Robbins (1970).
 """
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -16,14 +20,26 @@ from wasspac.bounds._margins import ramp_loss
 from wasspac.bounds._risk_bounds import RiskBounds
 from wasspac.bounds.certificates import GRID
 from wasspac.bounds.lipschitz import lemma_8
-from wasspac.bounds.theorems import Bound, check_delta, theorem_3, theorem_4
-from wasspac.data.scaling import Units
 from wasspac.files import Arrays
+from wasspac.migrations import with_reach
+from wasspac.model.certificate import Bound, check_delta
 
 WIDTHS = np.array([*(GRID[0] / 4 ** np.arange(4, 0, -1)), *GRID[::3]])
 """The ramp's widths γ, among which δ is divided."""
 ROOTS = 1.5 ** np.arange(1, 13)
 """Bounds on the root of the loss's second moment, as multiples of σ, among which δ is divided."""
+MIXTURE_ROWS = 200
+"""Sets the spread of λ. The bounds are then tightest, for their length, near 2,000 rows."""
+
+
+def at_all_times(variance: float, per_row: float, delta: float) -> float:
+    """Return a level that a martingale ever exceeds with a probability of at most δ.
+
+    `variance` is the martingale's variance term so far, and `per_row` is a value, fixed beforehand,
+    for one row's share of that term.
+    """
+    prior = MIXTURE_ROWS * per_row
+    return math.sqrt((variance + prior) * (math.log1p(variance / prior) - 2 * math.log(delta)))
 
 
 def theorems(
@@ -41,18 +57,13 @@ def theorems(
     step's length, and of V̂. `variance` and `second_moment` bound the variance and the second
     moment of each row's loss before the update.
     """
-    check_delta(delta)
-    summed = theorem_3(
-        lipschitz=1,
-        distances=[path],
-        lambda_=math.sqrt(2 * math.log(1 / delta) / (m * (second_moment + variance))),
-        empirical_variances=[deviations],
-        variances=[m * variance],
-        delta=delta,
+    third = at_all_times(deviations + m * variance, second_moment + variance, delta)
+    fourth = at_all_times(m * second_moment, second_moment, delta)
+    terms = {"empirical": float(after / m), "transport": float(2 * path / m)}
+    return (
+        Bound("Theorem 3", terms | {"confidence": third / m}),
+        Bound("Theorem 4", terms | {"confidence": fourth / m}),
     )
-    third = Bound(summed.source, {name: term / m for name, term in summed.terms.items()})
-    fourth = theorem_4(lipschitz=1, path_length=path, m=m, delta=delta, second_moment=second_moment)
-    return third.added_to(after / m), fourth.added_to(after / m)
 
 
 def deviations(before: np.ndarray, most: np.ndarray | float) -> np.ndarray:
@@ -74,9 +85,9 @@ class ErrorSums:
     after: np.ndarray = field(default_factory=lambda: np.zeros(len(WIDTHS)))
     deviations: np.ndarray = field(default_factory=lambda: np.zeros(len(WIDTHS)))
 
-    def add(self, curves: Arrays, y: np.ndarray) -> None:
-        """Add the rows whose curves a `Stream` has recorded."""
-        self.m += len(y)
+    def add(self, curves: Arrays) -> None:
+        """Add the rows that have these curves, as `wasspac.learn.driver.curves_of` gives them."""
+        self.m += len(curves["before"])
         self.errors += curves["before"].sum()
         self.path += curves["step"].sum(dtype=float)
         self.after += ramp_loss(curves["margin"][:, None], WIDTHS).sum(axis=0)
@@ -89,10 +100,11 @@ class ErrorSums:
             for g, after, V in zip(WIDTHS, self.after, self.deviations, strict=True)
         ]
         least = [min(kind, key=lambda bound: bound.value) for kind in zip(*found, strict=True)]
-        hoeffding = Bound("prequential", {"confidence": math.sqrt(-math.log(delta) / 2 / self.m)})
+        width = at_all_times(self.m / 4, 1 / 4, delta) / self.m
         bounds = least if self.with_theorems else []
-        bounds.append(hoeffding.added_to(self.errors / self.m))
-        return RiskBounds(_risk_bounds.side_by_side(*bounds, trivial=1), self.m, delta, reason)
+        bounds.append(Bound("prequential", {"confidence": width}).added_to(self.errors / self.m))
+        by_name = _risk_bounds.side_by_side(*bounds, trivial=1)
+        return RiskBounds(by_name, self.m, delta, reason, is_error_rate=True)
 
 
 @dataclass
@@ -106,11 +118,12 @@ class LossSums:
     """
 
     with_theorems: bool
-    units: Units
     second_moment: float
     is_estimate: bool
     norm: float
-    """The largest ‖(w, b)‖₂ so far, in the learner's units."""
+    """The latest ‖(w, b)‖₂, in the learner's units."""
+    reach: float = 0.0
+    """The largest absolute value that any model so far could have predicted."""
     m: int = 0
     before: float = 0.0
     after: float = 0.0
@@ -118,22 +131,30 @@ class LossSums:
     capped: float = 0.0
     deviations: np.ndarray = field(default_factory=lambda: np.zeros(len(ROOTS)))
 
-    def add(self, curves: Arrays, y: np.ndarray) -> None:
-        """Add the rows whose curves a `Stream` has recorded. `y` is in the label's own units."""
-        before = self.units.scale * curves["before"].astype(float)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(with_reach(state))
+
+    def add(self, curves: Arrays) -> None:
+        """Add the rows that have these curves, as `wasspac.learn.driver.curves_of` gives them.
+
+        The curves also hold each row's `label`, and the `centre` and `scale` of its units.
+        """
+        y, scale, norms = curves["label"], curves["scale"], np.append(self.norm, curves["norm"])
+        before = scale * curves["before"]
         self.m += len(y)
         self.before += before.sum()
-        self.after += self.units.scale * curves["after"].sum(dtype=float)
-        self.path += self.units.scale * math.sqrt(2) * curves["step"].sum(dtype=float)
-        self.norm = max(self.norm, float(curves["norm"].max()))
+        self.after += scale @ curves["after"]
+        self.path += math.sqrt(2) * float(scale @ curves["step"])
+        outputs = math.sqrt(2) * np.maximum(norms[:-1], norms[1:])
+        self.reach = max(self.reach, float((np.abs(curves["centre"]) + scale * outputs).max()))
+        self.norm = float(norms[-1])
         self.capped += _risk_bounds.capped_squares(y, self.second_moment)
         self.deviations += deviations(before[:, None], math.sqrt(self.second_moment) * ROOTS)
 
     def certificate(self, delta: float, reason: str = "") -> RiskBounds:
         check_delta(delta)
         sigma, m = math.sqrt(self.second_moment), self.m
-        reach = abs(self.units.centre) + self.units.scale * math.sqrt(2) * self.norm
-        place = int(np.searchsorted(sigma * ROOTS, sigma + reach))
+        place = int(np.searchsorted(sigma * ROOTS, sigma + self.reach))
         if place == len(ROOTS):
             names = ["Theorem 3", "Theorem 4"] if self.with_theorems else []
             names.append("prequential")
@@ -162,4 +183,4 @@ class LossSums:
         The first rows are the rows that fitted the preprocessing.
         """
         estimate = float(np.square(y).mean()) or 1.0
-        return cls(with_theorems, Units.of(y), second_moment or estimate, not second_moment, norm)
+        return cls(with_theorems, second_moment or estimate, not second_moment, norm)

@@ -37,6 +37,7 @@ RELEASED: dict[str, Any] = {
     "radius": 1.0,
     "shuffle_seeds": True,
     "warm_up": None,
+    "class_weight": None,
 }
 """The value that each training or data key had when it was first released: the paper's.
 

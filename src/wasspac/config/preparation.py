@@ -35,6 +35,9 @@ class Preparation:
     validation: float = key(
         0.0, "Share of the training rows set aside to choose ε and K", "split", ge=0, le=0.9
     )
+    class_weight: Literal["balanced"] | None = key(
+        None, "With balanced, every class has the same total weight in the loss"
+    )
     warm_up: float | None = key(
         None,
         "Treat the rows as a stream, with no split, and leave this first share unscored",

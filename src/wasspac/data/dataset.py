@@ -216,7 +216,7 @@ class Data:
         radius = radius_of(x if how.scale_on == "all" and not self.is_stream else x[fitted])
         if self.is_regression:
             about["projected"] = self.is_stream
-        into_unit_ball(x, radius, about.get("projected", True))
+        into_unit_ball(x, radius, 1 if about.get("projected", True) else np.inf)
         return Prepared(x[order], y[order]), about | {"radius": radius}
 
 

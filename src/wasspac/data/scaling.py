@@ -1,13 +1,12 @@
 """Scale rows into the unit ball, and a regression's labels into standard units."""
 
-from collections.abc import Iterable
-from hashlib import blake2b
-from itertools import pairwise
+import warnings
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from wasspac.config.source import MAX_CELLS
+from wasspac.wording import count
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -18,8 +17,9 @@ Matrix: TypeAlias = "np.ndarray | csr_array"
 class Units(NamedTuple):
     """The centre and scale of a regression's labels. The model learns (y − centre) / scale."""
 
-    centre: float = 0.0
-    scale: float = 1.0
+    centre: Any = 0.0
+    scale: Any = 1.0
+    """Both are numbers or, along a stream, arrays with an entry for each row."""
 
     @classmethod
     def of(cls, y: np.ndarray) -> "Units":
@@ -56,21 +56,10 @@ def row_norms(x: Matrix) -> np.ndarray:
     if not isinstance(x, np.ndarray) and rows * columns > MAX_CELLS:
         return np.sqrt(x.astype(float).power(2).sum(axis=1)).astype(x.dtype)
     step = max(1, 4_000_000 // columns)  # spares a second copy of x
+    if rows <= step:
+        return np.sqrt(np.square(as_dense(x)).sum(axis=1))
     parts = (as_dense(x[first : first + step]) for first in range(0, rows, step))
     return np.concatenate([np.linalg.norm(part, axis=1) for part in parts])
-
-
-def row_digests(x: Matrix, y: np.ndarray) -> np.ndarray:
-    """Return a hash of each row and its label, which only copies of that row share."""
-    rows: Iterable[bytes]
-    if isinstance(x, np.ndarray):
-        rows = (row.tobytes() for row in x)
-    else:
-        parts = (slice(*ends) for ends in pairwise(x.indptr))
-        rows = (x.indices[part].tobytes() + x.data[part].tobytes() for part in parts)
-    pairs = zip(rows, y, strict=True)
-    digests = (blake2b(row + label.tobytes(), digest_size=8).digest() for row, label in pairs)
-    return np.frombuffer(b"".join(digests), "<u8")
 
 
 def radius_of(x: Matrix) -> float:
@@ -78,17 +67,30 @@ def radius_of(x: Matrix) -> float:
     return float(row_norms(x).max()) or 1.0
 
 
-def into_unit_ball(x: Matrix, radius: float, project: bool = True) -> None:
+def into_unit_ball(x: Matrix, radius: float, limit: float = 1.0) -> None:
     """Divide the rows by `radius`, in place, and project any row outside the ball onto it.
 
-    With `project=False` such a row stays outside, where a linear model still extrapolates. That
-    suits a regression that needs no bound.
+    With a `limit` above 1, a row may stay that far out, where a linear model still extrapolates.
+    That suits a regression that needs no bound.
     """
-    divisors = np.maximum(row_norms(x) * project, x.dtype.type(radius))
+    divisors = np.maximum(row_norms(x) / limit, x.dtype.type(radius))
     if isinstance(x, np.ndarray):
         x /= divisors[:, None]
     else:
         x.data /= np.repeat(divisors, np.diff(x.indptr))
+
+
+def warn_of_projected_rows(x: Matrix, radius: float = 1.0) -> None:
+    """Say which rows a regression will project onto its ball, where its predictions level off."""
+    far = np.flatnonzero(row_norms(x) > radius * (1 + 1e-6))
+    if len(far):
+        shown = ", ".join(map(str, far[:8])) + (", …" if len(far) > 8 else "")
+        warnings.warn(
+            f"{count(len(far), 'row')} (counting from 0: {shown}) lay outside the ball that the "
+            "certificate needs, and got the prediction for a point on its edge. A model fitted "
+            "without second_moment extrapolates",
+            stacklevel=3,
+        )
 
 
 def nudge(x: Matrix, rows: int, seed: list[int]) -> None:

@@ -7,22 +7,20 @@ from typing import Any, Literal
 import numpy as np
 from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.config.validation import build, check
-from wasspac.data.scaling import Matrix, as_dense, into_unit_ball, radius_of
+from wasspac.data.running_scale import RunningScale
+from wasspac.data.scaling import Matrix, as_dense
 from wasspac.errors import UserError
+from wasspac.estimators._older_pickles import upgraded
 from wasspac.learn.backends import open_backend
-from wasspac.learn.driver import TrainingSet
+from wasspac.learn.interface import Backend
 from wasspac.learn.models import Model, Network, Weights
-from wasspac.migrations import with_later_attributes
 
 Hook = Callable[..., Any] | None
-FEWEST_TO_STANDARDISE = 10
-"""Fewer rows than this say too little about a column's mean and deviation."""
 
 
 class Estimator(BaseEstimator):
@@ -34,11 +32,12 @@ class Estimator(BaseEstimator):
     standardise: bool
     random_state: Any
     weights_: Weights
+    n_features_in_: int
     _projects = True
     """Whether a row outside the unit ball is projected onto the unit sphere."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(with_later_attributes(self, state))
+        super().__setstate__(upgraded(self, state))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -55,18 +54,41 @@ class Estimator(BaseEstimator):
             self.__dict__ = before
             raise
 
+    def _plain_rows(self, X: Any) -> np.ndarray | None:
+        """Return X as an array if it is plainly valid for this fitted estimator, or else None.
+
+        scikit-learn's validation takes several times as long as learning a row does.
+        """
+        if type(X) not in (np.ndarray, list) or "feature_names_in_" in vars(self):
+            return None
+        rows = np.asarray(X)
+        if rows.dtype.kind not in "fiub" or rows.shape[1:] != (self.n_features_in_,):
+            return None
+        return rows.astype(float, copy=False) if len(rows) and np.isfinite(rows).all() else None
+
     def _validated(self, X: Any, y: Any, reset: bool, **checks: Any) -> tuple[Matrix, np.ndarray]:
         X, y = validate_data(self, X, y, reset, dtype=np.float64, accept_sparse="csr", **checks)
-        return csr_array(X) if issparse(X) else X, y
+        return _canonical(X), y
+
+    def _new_rows(self, X: Any) -> Matrix:
+        if "weights_" not in vars(self):
+            check_is_fitted(self, "weights_")
+        if (rows := self._plain_rows(X)) is not None:
+            return rows
+        X = validate_data(self, X, reset=False, dtype=np.float64, accept_sparse="csr")
+        return self._as_first_rows(_canonical(X))
+
+    def _as_first_rows(self, X: Matrix) -> Matrix:
+        """Make sparse rows dense if the first rows were dense, and so were centred."""
+        return as_dense(X) if self.scaler_.centred[0] else X
 
     def _hyperparameters(self, **fixed: Any) -> Hyperparameters:
         return build(Hyperparameters, self.get_params(False) | fixed)
 
     def _begin(self, X: Matrix, outputs: int, hyperparameters: Hyperparameters, seed: int) -> None:
-        """Fix the preprocessing and the model, from the first rows. Sparse rows are not centred."""
-        scaled = self.standardise and X.shape[0] >= FEWEST_TO_STANDARDISE
-        self.scaler_ = StandardScaler(with_mean=scaled and not issparse(X), with_std=scaled).fit(X)
-        self.radius_ = radius_of(self.scaler_.transform(X))
+        """Start the preprocessing and the model from these rows. Sparse rows are not centred."""
+        scaled = check("standardise", self.standardise, bool)
+        self.scaler_ = RunningScale.of(X, centred=scaled and not issparse(X), scaled=scaled)
         self.model_: Model
         if isinstance(self.model, str):
             name = check("model", self.model, Literal["linear", "nn"])
@@ -76,16 +98,10 @@ class Estimator(BaseEstimator):
 
             self.model_ = Module(self.model, X.shape[1], outputs)
 
-    def _rows(self, X: Any) -> Matrix:
-        if issparse(X):
-            X = X.toarray() if self.scaler_.with_mean else csr_array(X).tocoo().tocsr()
-        rows = self.scaler_.transform(X)
-        into_unit_ball(rows, self.radius_, self._projects)
-        return rows
+    def _rows(self, X: Matrix) -> Matrix:
+        return self.scaler_.scaling.rows(X, 1 if self._projects else np.inf)
 
-    def _sample(
-        self, X: Matrix, y: np.ndarray, hyperparameters: Hyperparameters, seed: int = 0
-    ) -> TrainingSet:
+    def _backend(self, hyperparameters: Hyperparameters) -> Backend:
         name = check("backend", self.backend, Literal["auto", "fused", "torch", "stacked"])
         if name == "auto":
             plain = isinstance(self.model, str) and not self.loss and not self.distance
@@ -95,10 +111,9 @@ class Estimator(BaseEstimator):
                 name = "fused"
             else:
                 name = "torch"
-        backend = open_backend(
+        return open_backend(
             name, self.model_, hyperparameters, self.device, self.loss, self.distance
         )
-        return TrainingSet(backend, self._rows(X).astype(np.float32), y, seed)
 
     def _keep(self, weights: Weights) -> None:
         if weights.diverged:
@@ -110,9 +125,7 @@ class Estimator(BaseEstimator):
 
     def preprocess(self, X: Any) -> Matrix:
         """Return the rows as the model sees them: standardised, and scaled into the unit ball."""
-        check_is_fitted(self, "weights_")
-        X = validate_data(self, X, reset=False, dtype=np.float64, accept_sparse="csr")
-        return self._rows(X)
+        return self._rows(self._new_rows(X)).astype(np.float32)
 
     def _outputs(self, weights: Weights, rows: Matrix) -> np.ndarray:
         rows = rows if isinstance(self.model_, Network) else as_dense(rows)
@@ -128,9 +141,9 @@ class Estimator(BaseEstimator):
         if not (isinstance(self.model_, Network) and self._is_linear):
             raise AttributeError("only the linear model has coef_ and intercept_")
         ((matrix, bias),) = self.model_.layers(np.exp(self.weights_.s) * self.weights_.w)
-        scaler = self.scaler_
-        matrix = matrix.astype(float) / self.radius_ / (scaler.scale_ if scaler.with_std else 1)
-        return matrix, bias - (matrix @ scaler.mean_ if scaler.with_mean else 0)
+        centre, factors, radius = self.scaler_.scaling
+        matrix = matrix * factors / radius
+        return matrix, bias - matrix @ centre
 
     @property
     def module_(self) -> Any:
@@ -139,3 +152,8 @@ class Estimator(BaseEstimator):
 
         check_is_fitted(self, "weights_")
         return module_at(self.model_, self.weights_.w)
+
+
+def _canonical(X: Any) -> Matrix:
+    """Return dense rows as they are, and sparse ones with sorted columns and no repeated entry."""
+    return csr_array(X).tocoo().tocsr() if issparse(X) else X

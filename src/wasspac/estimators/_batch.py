@@ -11,13 +11,15 @@ from wasspac.config.hyperparameters import epsilon_value, number_of_priors, pars
 from wasspac.config.validation import check
 from wasspac.data.draws import RECORDING, Draws
 from wasspac.data.draws.find import find_draws
-from wasspac.data.scaling import Units
+from wasspac.data.scaling import Matrix, Units
 from wasspac.data.splits import Division, TooFewDrawsError, blocks_of, divide_shuffled
 from wasspac.estimators._base import Hook
 from wasspac.estimators._targets import Classifier, Regressor
-from wasspac.estimators._weighting import shuffled, weighted, weights_of
-from wasspac.learn.algorithm_1 import algorithm_1
+from wasspac.estimators._weighting import rows_to_fit, weights_of
+from wasspac.learn.algorithm_1 import algorithm_1, learn_posterior, learn_priors
 from wasspac.learn.driver import TrainingSet
+from wasspac.learn.least_deviations import solve_with_intercept
+from wasspac.learn.models import Weights
 from wasspac.model.calibration import CALIBRATION_ROWS, best_sharpness
 
 
@@ -44,7 +46,7 @@ class WassersteinClassifier(Classifier):
     eta : the factor on the margins in the loss
     cocob_alpha, output_scale : COCOB's α, and whether the output scale exp(s) is learned
     standardise : whether to centre and scale each column; sparse columns are only scaled
-    class_weight : "balanced", or a weight for each class. Rows are repeated by their weights
+    class_weight : "balanced", or a weight for each class. A weight is a factor on the loss
     loss, distance : torch functions `loss(scores, labels)` and `distance(w, anchor)`
     backend : "fused", "torch", or "stacked", which trains 32 priors at once. "auto" takes "stacked"
         on a GPU, and otherwise "fused" unless a module, loss or distance needs "torch"
@@ -100,11 +102,13 @@ class WassersteinClassifier(Classifier):
             X, y = self._labelled(X, y, reset=True)
             classes, random = self._learn_classes(y), check_random_state(self.random_state)
             seed = int(random.randint(2**31))
-            X, y = weighted(X, y, weights_of(y, sample_weight, self.class_weight))
-            X, y = shuffled(X, y, random)
+            row_weights = weights_of(y, sample_weight, self.class_weight)
+            order = rows_to_fit(row_weights, random.permutation(len(y)))
+            X, y, row_weights = X[order], self._codes(y[order]), row_weights[order]
             hyperparameters = self._hyperparameters(shuffle_batches=True, full_blocks=True)
             self._begin(X, classes, hyperparameters, seed)
-            S = self._sample(X, self._codes(y), hyperparameters, seed)
+            x, row_weights = self._rows(X).astype(np.float32), row_weights / row_weights.mean()
+            S = TrainingSet(self._backend(hyperparameters), x, y, seed, row_weights=row_weights)
             weights, self.priors_ = algorithm_1(S, *_K_and_epsilon(self, S.m))
             self._keep(weights)
             self._calibrate(S)
@@ -133,8 +137,9 @@ class WassersteinRegressor(Regressor):
     delta : the probability, over the sample, that a bound is wrong
     independent : whether to take every row as its own draw. By default a certificate keeps
         subjects, copies and runs of similar rows intact, as `certify` does. `fit` takes `groups`
-    steps, batch_size : by default 2,000 steps on all the rows for the linear model, which then
-        converges, and 5,000 steps on 100 rows for any other
+    steps, batch_size : the length of each run of COCOB, by default 5,000 steps on 100 rows. The
+        linear model is instead solved to a tolerance, unless you give one of these, a loss or a
+        distance
     loss : a torch function `loss(predictions, labels)`, of labels that are centred and scaled
     others : as in `WassersteinClassifier`
 
@@ -181,47 +186,65 @@ class WassersteinRegressor(Regressor):
         self.loss, self.distance = loss, distance
         self.backend, self.device, self.random_state = backend, device, random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         with self._all_or_nothing():
             table, (X, y) = X, self._measured(X, y, reset=True)
             second_moment, random = self._promised(), check_random_state(self.random_state)
-            seed, order = int(random.randint(2**31)), random.permutation(len(y))
-            draws, doubt = Draws.separate(len(y)), ""
-            aside, sizes = 0, np.ones(len(y), int)
+            seed, row_weights = int(random.randint(2**31)), weights_of(y, sample_weight)
+            order = rows_to_fit(row_weights, random.permutation(len(y)), bool(second_moment))
+            draws, doubt = Draws.separate(len(order)), ""
+            aside, sizes = 0, np.ones(len(order), int)
             if second_moment:
                 table = table if hasattr(table, "columns") else X
                 draws, parts, doubt = self._divide(table, y, groups, order, seed)
                 order = order[np.concatenate([parts.aside, parts.held_out])]
                 aside, sizes = len(parts.aside), parts.sizes
-            X, y = X[order], y[order]
-            linear = isinstance(self.model, str) and self.model == "linear"
-            usual = _regression.CONVERGING if linear else {"steps": 5000, "batch_size": 100}
-            length = {
-                "steps": usual["steps"] if self.steps is None else self.steps,
-                "batch_size": usual["batch_size"] if self.batch_size is None else self.batch_size,
-            }
-            hyperparameters = self._hyperparameters(
-                **length, shuffle_batches=True, full_blocks=True
-            )
-            self.units_ = Units.of(y[: aside or None])
-            self._begin(X[: aside or None], 1, hyperparameters, seed)
-            S = self._sample(X, self.units_.standard(y), hyperparameters, seed)
-            K, epsilon = _K_and_epsilon(self, S.m - aside)
+            X, y, row_weights = X[order], y[order], row_weights[order]
+            K, epsilon = _K_and_epsilon(self, len(y) - aside)
             K = min(K, len(sizes)) if draws.joins_rows else K
-            weights, self.priors_ = _regression.algorithm_1_after(aside, S, sizes, K, epsilon)
+            blocks = _regression.blocks_after(aside, sizes, K)
+            weights, self.priors_ = self._algorithm_1(X, y, row_weights, blocks, epsilon, seed)
             self._keep(weights)
             self.__dict__.pop("certificate_", None)
-            if linear:
+            if self._is_linear:
                 ours = _regression.in_units(weights, self.units_)
                 priors = [_regression.in_units(prior, self.units_) for prior in self.priors_]
+                x = self._rows(X[aside:])
                 found = _regression.certificate_of_draws(
-                    ours, priors, draws, sizes, S.x[aside:], y[aside:], second_moment, self.delta
+                    ours, priors, draws, sizes, x, y[aside:], second_moment, self.delta
                 )
                 if doubt:
                     found = replace(found, reason="; ".join(filter(None, [doubt, found.reason])))
                 self.certificate_ = found
                 self._warn_of(self.certificate_)
         return self
+
+    def _algorithm_1(
+        self,
+        X: Matrix,
+        y: np.ndarray,
+        row_weights: np.ndarray,
+        blocks: list[range],
+        epsilon: float,
+        seed: int,
+    ) -> tuple[Weights, list[Weights]]:
+        """Fit the preprocessing on any rows before the first block, or else on all, and train."""
+        hyperparameters = self._hyperparameters(
+            steps=5000 if self.steps is None else self.steps,
+            batch_size=100 if self.batch_size is None else self.batch_size,
+            shuffle_batches=True,
+            full_blocks=True,
+        )
+        fitted = slice(blocks[0].start or None)
+        self.units_ = Units.of(y[fitted])
+        self._begin(X[fitted], 1, hyperparameters, seed)
+        backend = self._backend(hyperparameters)
+        x, y, row_weights = self._rows(X), self.units_.standard(y), row_weights / row_weights.mean()
+        if self._is_linear and not (self.steps or self.batch_size or self.loss or self.distance):
+            return solve_with_intercept(x, y, blocks, epsilon, row_weights)
+        S = TrainingSet(backend, x.astype(np.float32), y, seed, row_weights=row_weights)
+        priors = learn_priors(S, blocks)
+        return learn_posterior(S, blocks, priors, epsilon), priors
 
     def _divide(
         self, table: Any, y: np.ndarray, groups: Any, order: np.ndarray, seed: int

@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from wasspac.bounds._risk_bounds import RiskBounds
 from wasspac.config.validation import check
-from wasspac.data.scaling import Matrix, Units
+from wasspac.data.scaling import Matrix, Units, warn_of_projected_rows
 from wasspac.errors import UserError
 from wasspac.estimators._base import Estimator
 
@@ -20,6 +20,8 @@ class Classifier(ClassifierMixin, Estimator):
     sharpness_: float
 
     def _labelled(self, X: Any, y: Any, reset: bool) -> tuple[Matrix, np.ndarray]:
+        if not reset and (rows := self._plain_rows(X)) is not None and np.shape(y) == (len(rows),):
+            return rows, np.asarray(y)  # `_codes` checks each label
         X, y = self._validated(X, y, reset)
         check_classification_targets(y)
         return X, y
@@ -31,15 +33,17 @@ class Classifier(ClassifierMixin, Estimator):
         return len(self.classes_)
 
     def _codes(self, y: np.ndarray) -> np.ndarray:
-        if unseen := set(y.tolist()) - set(self.classes_.tolist()):
+        codes = {label: code for code, label in enumerate(self.classes_.tolist())}
+        try:
+            return np.array([codes[label] for label in y.tolist()])
+        except KeyError as unseen:
             raise UserError(
-                f"y has labels outside classes_: {sorted(unseen)}; "
+                f"y has a label outside classes_: {unseen}; "
                 "list every class on the first call to partial_fit"
-            )
-        return np.searchsorted(self.classes_, y)
+            ) from None
 
     def _scores(self, X: Any) -> np.ndarray:
-        rows = self.preprocess(X)
+        rows = self._rows(self._new_rows(X))
         return self._outputs(self.weights_, rows)
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -73,6 +77,10 @@ class Regressor(RegressorMixin, Estimator):
     units_: Units
 
     def _measured(self, X: Any, y: Any, reset: bool) -> tuple[Matrix, np.ndarray]:
+        if not reset and (rows := self._plain_rows(X)) is not None:
+            y = np.asarray(y)
+            if y.shape == (len(rows),) and y.dtype.kind in "fiub" and np.isfinite(y).all():
+                return rows, y.astype(float)
         X, y = self._validated(X, y, reset, y_numeric=True)
         return X, y.astype(float)
 
@@ -95,8 +103,11 @@ class Regressor(RegressorMixin, Estimator):
             warnings.warn(certificate.reason, stacklevel=3)
 
     def predict(self, X: Any) -> np.ndarray:
-        rows = self.preprocess(X)
-        return self.units_.natural(self._outputs(self.weights_, rows))
+        """Return the predictions. With `second_moment`, warn of any row that was projected."""
+        X = self._new_rows(X)
+        if self._projects:
+            warn_of_projected_rows(self.scaler_.scaling.rows(X, np.inf))
+        return self.units_.natural(self._outputs(self.weights_, self._rows(X)))
 
     @property
     def coef_(self) -> np.ndarray:

@@ -12,10 +12,7 @@ def algorithm_2(stream: Stream) -> Learner:
     The paper has the radius r = 1. Returns the learner at the last wᵢ.
     """
     hyperparameters = stream.S.hyperparameters
-    proximal = Proximal(
-        hyperparameters.barrier_t, hyperparameters.online_distance, hyperparameters.radius
-    )
-    w = stream.S.backend.online_learner(proximal)
+    w = stream.S.backend.online_learner(Proximal.of(hyperparameters))
     for rows in stream.rows_for(w):
         stream.learn(w, rows, steps=hyperparameters.inner_steps)
     return w

@@ -38,6 +38,8 @@ class TrainingSet:
     """The seed for the order of the rows, if batches are shuffled."""
     checkpoint: Checkpoint | None = None
     watch: Watch | None = None
+    row_weights: np.ndarray | None = None
+    """A factor on each row's loss, or None if they are all 1."""
 
     @property
     def m(self) -> int:
@@ -49,7 +51,7 @@ class TrainingSet:
 
     @cached_property
     def rows(self) -> Any:
-        return self.backend.load(self.x, self.y)
+        return self.backend.load(self.x, self.y, self.row_weights)
 
     def resume(self, learner: Learner) -> Arrays:
         """Restore the learner from the checkpoint, if any, and return all the saved arrays."""
@@ -91,25 +93,37 @@ def minimise(S: TrainingSet, *objectives: Objective) -> list[Weights]:
     return [learner.weights(member) for member in range(len(objectives))]
 
 
+def curves_of(trace: OnlineTrace, y: np.ndarray, ties: str = "argmax") -> Arrays:
+    """Return an online learner's curves, which have an entry for each row.
+
+    They are the errors `before` and `after` learning the row, and the `step` ‖w − w_prev‖₂. A
+    classifier also has the `margin` under f_w after learning the row, and the `margin_before`. A
+    regression has the `norm` of w after the row.
+    """
+    found = {
+        "before": errors(trace.before, y, ties),
+        "after": errors(trace.after, y, ties),
+        "step": trace.step,
+    }
+    if trace.before.shape[1] == 1:
+        return found | {"norm": np.sqrt(trace.square)}
+    return found | {"margin": margins(trace.after, y), "margin_before": margins(trace.before, y)}
+
+
 class Stream:
     """One pass over the first len(probes) rows of S, in order; row probes[i] is scored after row i.
 
-    `curves` has an entry for each row: the errors `before` and `after` learning the row, the error
-    on its `probe`, and the `step` ‖w − w_prev‖₂. A classifier also has the `margin` under f_w after
-    learning the row, and the `margin_before`. A regression has the `norm` of w after the row.
-    `state` continues a learner from an earlier stream.
+    `curves` has those of `curves_of`, and the error on each row's `probe`.
     """
 
-    def __init__(self, S: TrainingSet, probes: np.ndarray, state: Arrays | None = None) -> None:
-        self.S, self.probes, self.state = S, probes, state
+    def __init__(self, S: TrainingSet, probes: np.ndarray) -> None:
+        self.S, self.probes = S, probes
         nothing = OnlineTrace.empty(0, S.backend.model.classes)
         kinds = self._measures(probes[:0], nothing).items()
         self.curves: Arrays = {name: np.zeros(len(probes), none.dtype) for name, none in kinds}
 
     def rows_for(self, learner: Learner) -> Iterator[np.ndarray]:
         """Yield the rows that the learner has yet to see, in chunks, checkpointing between them."""
-        if self.state:
-            learner.restore(self.state)
         saved = self.S.resume(learner)
         self.curves = {name: saved.get(name, curve) for name, curve in self.curves.items()}
         n, stretch = len(self.probes), 1 if self.S.watch else 250
@@ -124,16 +138,6 @@ class Stream:
             self.curves[name][rows] = values
 
     def _measures(self, rows: np.ndarray, trace: OnlineTrace) -> Arrays:
-        y, ties = self.S.y[rows], self.S.hyperparameters.ties
-        found = {
-            "before": errors(trace.before, y, ties),
-            "after": errors(trace.after, y, ties),
-            "probe": errors(trace.probe, self.S.y[self.probes[rows]], ties),
-            "step": trace.step,
-        }
-        if self.S.backend.model.classes == 1:
-            return found | {"norm": np.sqrt(trace.square)}
-        return found | {
-            "margin": margins(trace.after, y),
-            "margin_before": margins(trace.before, y),
-        }
+        y, ties = self.S.y, self.S.hyperparameters.ties
+        probe = errors(trace.probe, y[self.probes[rows]], ties)
+        return curves_of(trace, y[rows], ties) | {"probe": probe}

@@ -38,6 +38,12 @@ class Proximal:
     """Whether the term includes D. If not, the term is the barrier alone."""
     radius: float = 1.0
 
+    @classmethod
+    def of(cls, hyperparameters: Hyperparameters) -> "Proximal":
+        return cls(
+            hyperparameters.barrier_t, hyperparameters.online_distance, hyperparameters.radius
+        )
+
 
 class OnlineTrace(NamedTuple):
     """The outputs and step lengths of an online learner, with one entry for each row."""
@@ -56,6 +62,12 @@ class OnlineTrace(NamedTuple):
     @classmethod
     def empty(cls, rows: int, outputs: int) -> "OnlineTrace":
         return cls(*np.zeros((3, rows, outputs), np.float32), *np.zeros((2, rows), np.float32))
+
+    @classmethod
+    def joined(cls, traces: Sequence["OnlineTrace"]) -> "OnlineTrace":
+        if len(traces) == 1:
+            return traces[0]
+        return cls(*map(np.concatenate, zip(*traces, strict=True)))
 
 
 class Learner(Protocol):
@@ -92,8 +104,11 @@ class Backend(Protocol):
     def stack_size(self) -> int:
         """The number of priors that one learner can train at once."""
 
-    def load(self, x: Matrix, y: np.ndarray) -> Any:
-        """Return the rows in the form that this backend's learners take."""
+    def load(self, x: Matrix, y: np.ndarray, row_weights: np.ndarray | None = None) -> Any:
+        """Return the rows in the form that this backend's learners take.
+
+        A row's weight is a factor on its loss. By default every weight is 1.
+        """
 
     def learner(self, *stack: Objective) -> BatchLearner:
         """Return a new batch learner, for one objective or for a stack that has no anchors."""

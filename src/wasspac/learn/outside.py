@@ -12,6 +12,8 @@ from wasspac.learn.driver import TrainingSet
 from wasspac.learn.interface import Objective, OnlineTrace, Proximal
 from wasspac.learn.models import Model, Weights
 
+Rows = tuple[Matrix, np.ndarray, np.ndarray]
+"""The inputs, the labels and the rows' weights."""
 NEVER = -1e4
 """The score of a class that no training row has."""
 
@@ -22,13 +24,16 @@ def linear(S: TrainingSet, name: str, **options: Any) -> Weights:
     from sklearn.preprocessing import StandardScaler
 
     scaler = StandardScaler(with_mean=isinstance(S.x, np.ndarray)).fit(S.x)
-    fitted = getattr(linear_model, name)(**options).fit(scaler.transform(S.x), S.y)
+    fitted = getattr(linear_model, name)(**options)
+    fitted.fit(scaler.transform(S.x), S.y, sample_weight=S.row_weights)
     matrix = fitted.coef_ / scaler.scale_
     bias = fitted.intercept_ - (matrix @ scaler.mean_ if scaler.with_mean else 0)
     return _weights(fitted, matrix, bias, S.backend.model.classes)
 
 
-def boosting(x: np.ndarray, y: np.ndarray, seed: int) -> Callable[[np.ndarray], np.ndarray]:
+def boosting(
+    x: np.ndarray, y: np.ndarray, seed: int, sample_weight: np.ndarray | None = None
+) -> Callable[[np.ndarray], np.ndarray]:
     """Fit gradient-boosted trees, and return their prediction function.
 
     Early stopping is off, because it would set rows aside and fail on rare classes.
@@ -38,7 +43,8 @@ def boosting(x: np.ndarray, y: np.ndarray, seed: int) -> Callable[[np.ndarray], 
     trees = HistGradientBoostingClassifier()
     if y.dtype.kind == "f":
         trees = HistGradientBoostingRegressor("absolute_error")
-    return trees.set_params(early_stopping=False, random_state=seed).fit(x, y).predict
+    trees.set_params(early_stopping=False, random_state=seed)
+    return trees.fit(x, y, sample_weight).predict
 
 
 def _weights(fitted: Any, matrix: np.ndarray, bias: np.ndarray, classes: int) -> Weights:
@@ -60,8 +66,8 @@ class ScikitBackend:
     def __init__(self, model: Model, hyperparameters: Hyperparameters) -> None:
         self.model, self.hyperparameters = model, hyperparameters
 
-    def load(self, x: Matrix, y: np.ndarray) -> tuple[Matrix, np.ndarray]:
-        return x, y
+    def load(self, x: Matrix, y: np.ndarray, row_weights: np.ndarray | None = None) -> Rows:
+        return x, y, np.ones(len(y)) if row_weights is None else row_weights
 
     def learner(self, *stack: Objective) -> NoReturn:
         raise TypeError("scikit-learn's batch methods minimise objectives of their own")
@@ -78,15 +84,16 @@ class SGDLearner:
         self.sgd = (SGDRegressor if model.classes == 1 else SGDClassifier)(random_state=0)
         self.options = {} if model.classes == 1 else {"classes": np.arange(model.classes)}
 
-    def stream(
-        self, rows: tuple[Matrix, np.ndarray], order: np.ndarray, probes: np.ndarray, steps: int
-    ) -> OnlineTrace:
-        (x, y), sgd, trace = rows, self.sgd, OnlineTrace.empty(len(order), self.model.classes)
+    def stream(self, rows: Rows, order: np.ndarray, probes: np.ndarray, steps: int) -> OnlineTrace:
+        (x, y, row_weights), sgd = rows, self.sgd
+        trace = OnlineTrace.empty(len(order), self.model.classes)
         for i, (row, probe) in enumerate(zip(order, probes, strict=True)):
             pair = x[[row, probe]]
             trace.before[i] = self.model.outputs(self.w, pair)[0]
             for _ in range(steps):
-                sgd.partial_fit(pair[:1], y[[row]], **self.options)
+                sgd.partial_fit(
+                    pair[:1], y[[row]], sample_weight=row_weights[[row]], **self.options
+                )
             self.w = _weights(sgd, sgd.coef_, sgd.intercept_, self.model.classes).w
             trace.after[i], trace.probe[i] = self.model.outputs(self.w, pair)
             trace.square[i] = self.w @ self.w

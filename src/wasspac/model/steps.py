@@ -34,7 +34,7 @@ def through(steps: Iterable[Step], x: Matrix) -> np.ndarray:
 
 def into_ball(radius: float, projects: bool, x: Matrix) -> Matrix:
     x = x.copy()
-    into_unit_ball(x, float(radius), bool(projects))
+    into_unit_ball(x, float(radius), 1 if projects else np.inf)
     return x
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from wasspac.data.dataset import Data, Prepared
+from wasspac.data.running_scale import RunningUnits
 from wasspac.data.scaling import Units
 from wasspac.files import Arrays
 from wasspac.learn.models import Network, Weights, distance, errors, mean_loss
@@ -16,7 +17,23 @@ DIVERGED = {"status": "diverged"}
 
 
 def units_of(data: Data, y: np.ndarray) -> Units:
-    return Units.of(y[data.fitted]) if data.is_regression else Units()
+    """Return the units in which the last model predicts."""
+    if not data.is_regression:
+        return Units()
+    if not data.is_stream:
+        return Units.of(y[data.fitted])
+    first, later = np.split(y, [data.fitted.stop])
+    return RunningUnits.of(first).along(later)[1].units
+
+
+def units_by_row(data: Data, y: np.ndarray) -> Units:
+    """Return the units in which each row is learned. Only a stream's units change."""
+    if not (data.is_regression and data.is_stream):
+        return Units(*(np.full(len(y), value) for value in units_of(data, y)))
+    first, later = np.split(y, [data.fitted.stop])
+    running = RunningUnits.of(first)
+    pairs = zip(running.units, running.along(later)[0], strict=True)
+    return Units(*(np.append(np.full(len(first), value), values) for value, values in pairs))
 
 
 def of_weights(
@@ -39,9 +56,8 @@ def of_weights(
         return (
             scores | {"loss": loss} | risks(run, errors(outputs, rows.y, run.hyperparameters.ties))
         )
-    along = {
-        name: units.scale * curves[name].astype(float) for name in ("before", "after", "probe")
-    }
+    scales = units_by_row(run.data, rows.y).scale[: len(curves["before"])]
+    along = {name: scales * curves[name] for name in ("before", "after", "probe")}
     return scores | {"loss": loss} | (_stream if run.data.is_stream else _online)(run.data, along)
 
 

@@ -1,7 +1,9 @@
 """Provide data, runs and weights. Each comes from the store, or is computed and stored."""
 
 import dataclasses
+import inspect
 from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -29,6 +31,7 @@ from wasspac.learn.backends import open_backend
 from wasspac.learn.driver import Checkpoint, Stream, TrainingSet, Watch
 from wasspac.learn.methods import Problem
 from wasspac.learn.models import Network, Weights
+from wasspac.learn.row_weights import balanced, balanced_so_far
 from wasspac.power.energy import measure
 from wasspac.runs import cost, provenance, scores
 from wasspac.runs.run import NUMERICS_VERSION, Run
@@ -132,6 +135,15 @@ class Trainer:
         return dataclasses.replace(network, drawn=read_arrays(path)["w"])
 
 
+def _row_weights(data: Data, y: np.ndarray) -> np.ndarray | None:
+    """Return each row's factor on the loss. Rows after the training rows are never learned."""
+    if data.preparation.class_weight is None:
+        return None
+    if data.is_stream:
+        return balanced_so_far(y)
+    return np.append(balanced(y[: data.m]), np.ones(len(y) - data.m))
+
+
 class _Setup:
     """What the runs of one cell, seed and replica share: rows, a model and a backend."""
 
@@ -148,8 +160,11 @@ class _Setup:
                 run.engine, self.network, run.hyperparameters, run.device, *hooks
             )
             seen = len(self.rows.y) if run.is_online else run.data.m  # a stream scores test rows
-            y = self.units.standard(self.rows.y) if run.data.is_regression else self.rows.y
-            self.S = TrainingSet(backend, self.rows.x[:seen], y[:seen], run.data.seed)
+            x, y = self.rows.x[:seen], self.rows.y
+            if run.data.is_regression:
+                y = scores.units_by_row(run.data, y).standard(y)
+            weights = _row_weights(run.data, y[:seen])
+            self.S = TrainingSet(backend, x, y[:seen], run.data.seed, row_weights=weights)
             self.stack_size = backend.stack_size if run.is_prior else 1
 
     def learn(
@@ -181,7 +196,14 @@ class _Setup:
     def _fit(self, run: Run) -> Outcome:
         assert self.fit
         x, y, m = as_dense(self.rows.x), self.rows.y, run.data.m
-        predicted = np.asarray(self.fit(x[:m].copy(), y[:m].copy(), run.data.seed)(x.copy()))
+        fit = self.fit
+        if (weights := _row_weights(run.data, y[:m])) is not None:
+            if "sample_weight" not in inspect.signature(fit).parameters:
+                raise UserError(
+                    f"method {run.method}: class_weight needs its fit to take sample_weight"
+                )
+            fit = partial(fit, sample_weight=weights)
+        predicted = np.asarray(fit(x[:m].copy(), y[:m].copy(), run.data.seed)(x.copy()))
         if predicted.shape != y.shape:
             raise UserError(
                 f"method {run.method}: fit must return a function giving one label a row"

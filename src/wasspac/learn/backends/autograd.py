@@ -18,7 +18,8 @@ from wasspac.learn.cocob import COCOB
 from wasspac.learn.interface import BatchLearner, Objective, OnlineTrace, Proximal
 from wasspac.learn.models import Model, Network, Weights
 
-Rows = tuple[Tensor, Tensor]
+Rows = tuple[Tensor, Tensor, Tensor]
+"""The inputs, the labels and the rows' weights."""
 Binary = Callable[[Tensor, Tensor], Tensor]
 
 
@@ -33,6 +34,30 @@ def barrier(a: Tensor, t: float) -> Tensor:
     inside = -torch.log(-a.clamp(max=knee)) / t  # the clamp keeps NaN out of the unused branch
     outside = t * a - math.log(1 / t**2) / t + 1 / t
     return torch.where(a <= knee, inside, outside)
+
+
+def weighted(scores: Tensor, row_weights: Tensor) -> Tensor:
+    """Return the same scores, but multiply the gradient through each row by the row's weight.
+
+    That weighs any loss, including a user's, which gives only its mean over the rows.
+    """
+    fixed = scores.detach()
+    return fixed + row_weights[:, None] * (scores - fixed)
+
+
+def _check_device(device: str) -> None:
+    try:
+        torch.empty(1, device=device)
+    except (RuntimeError, AssertionError, TypeError, ImportError):  # it varies with the device
+        if str(device).startswith("cuda"):
+            raise UserError(
+                f"device={device}, but torch {torch.__version__} finds no such GPU: "
+                "install a CUDA build of torch on a machine that has one, or set device=cpu"
+            ) from None
+        raise UserError(
+            f"torch {torch.__version__} cannot use device={device!r}: give 'cpu', 'cuda' or a "
+            "GPU's number, as in 'cuda:1'"
+        ) from None
 
 
 def _for_regression(loss: Binary, eta: float) -> Binary:
@@ -102,12 +127,8 @@ class TorchBackend:
         loss: Binary | None = None,
         distance: Binary | None = None,
     ) -> None:
-        number = int(device.partition(":")[2] or 0)
-        if device.startswith("cuda") and number >= torch.cuda.device_count():
-            raise UserError(
-                f"device={device}, but torch {torch.__version__} finds no such GPU: "
-                "install a CUDA build of torch on a machine that has one, or set device=cpu"
-            )
+        _check_device(device)
+        device = str(device)
         if device.startswith("cuda"):
             torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = (
                 hyperparameters.tf32
@@ -122,8 +143,9 @@ class TorchBackend:
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.tensor(array, device=self.device)
 
-    def load(self, x: Matrix, y: np.ndarray) -> Rows:
-        return self.tensor(as_dense(x)).float(), self.labels(self.tensor(y))
+    def load(self, x: Matrix, y: np.ndarray, row_weights: np.ndarray | None = None) -> Rows:
+        factors = self.tensor(np.ones(len(y)) if row_weights is None else row_weights).float()
+        return self.tensor(as_dense(x)).float(), self.labels(self.tensor(y)), factors
 
     def labels(self, y: Tensor) -> Tensor:
         return y.float() if self.model.classes == 1 else y.long()
@@ -159,8 +181,9 @@ class TorchLearner:
     def w(self) -> Tensor:
         return parameters_to_vector(self.parameters[:-1])
 
-    def loss(self, x: Tensor, y: Tensor) -> Tensor:
-        return self.backend.loss(self.hyperparameters.eta * torch.exp(self.s) * self.f(x), y)
+    def loss(self, x: Tensor, y: Tensor, row_weights: Tensor) -> Tensor:
+        scores = self.hyperparameters.eta * torch.exp(self.s) * self.f(x)
+        return self.backend.loss(weighted(scores, row_weights), y)
 
     def step(self, objective: Tensor) -> None:
         self.optimiser.zero_grad()
@@ -168,12 +191,12 @@ class TorchLearner:
         self.optimiser.step()
 
     def descend(self, rows: Rows, batches: np.ndarray) -> int:
-        x, y = rows
+        x, y, row_weights = rows
         kept = (batches >= 0) & ~np.isin(batches, self.leave_out)
         for batch in self.backend.tensor(batches[kept]).split(kept.sum(axis=1).tolist()):
             if len(batch) == 0:
                 continue
-            objective = self.loss(x[batch], y[batch])
+            objective = self.loss(x[batch], y[batch], row_weights[batch])
             if self.anchors:
                 w = self.w()
                 for coefficient, anchor in zip(self.coefficients, self.anchors, strict=True):
@@ -188,11 +211,11 @@ class TorchLearner:
         )
 
     def _learn_row(self, rows: Rows, row: int, probe: int, steps: int) -> tuple[Tensor, ...]:
-        x, y = rows[0][row : row + 1], rows[1][row : row + 1]
+        x, y, row_weights = (part[row : row + 1] for part in rows)
         with torch.no_grad():
             before, previous = self.f(x)[0], self.w()
         for _ in range(steps):
-            objective = self.loss(x, y)
+            objective = self.loss(x, y, row_weights)
             if self.proximal:
                 D = self.backend.distance(self.w(), previous)
                 excess = D - self.proximal.radius

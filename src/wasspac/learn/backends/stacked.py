@@ -121,8 +121,9 @@ class StackedLearner:
         """Take one step. A member that keeps no row of the batch has no gradient, and stays put."""
         kept = (batch >= 0) & ((batch < self.first) | (batch >= self.end))
         scale = self.hyperparameters.eta * torch.exp(self.W[:, self.size, None, None])
-        outputs = self.f.outputs(rows[0][batch])
-        downhill = -scale * self.slopes(scale * outputs, rows[1][batch], kept)
+        x, y, row_weights = (part[batch] for part in rows)
+        outputs = self.f.outputs(x)
+        downhill = -scale * self.slopes(scale * outputs, y, kept) * row_weights[:, None]
         self.f.backward(downhill)
         if self.hyperparameters.output_scale:
             self.G[:, self.size] = (downhill * outputs).sum(dim=(1, 2))
@@ -164,9 +165,10 @@ class ReplayedLearner(TorchLearner):
     def _learn_row(self, rows: Rows, row: int, probe: int, steps: int) -> tuple[Tensor, ...]:
         if self._learn is None:
             self.optimiser.bet = fused(cocob.bet, self.backend.device)
-            self._pair = rows[0][[0, 0]], rows[1][[0, 0]]
+            self._pair = rows[0][[0, 0]], rows[1][[0, 0]], rows[2][[0, 0]]
             learn, state = super()._learn_row, list(self._tensors().values())
             self._learn = self.backend.replay(lambda: learn(self._pair, 0, 1, steps), state)
-        (x, y), (pair_x, pair_y) = rows, self._pair
-        pair_x[0], pair_x[1], pair_y[0] = x[row], x[probe], y[row]
+        for pair, part in zip(self._pair, rows, strict=True):
+            pair[0] = part[row]
+        self._pair[0][1] = rows[0][probe]
         return tuple(seen.clone() for seen in self._learn())

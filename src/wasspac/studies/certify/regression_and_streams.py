@@ -11,17 +11,15 @@ from wasspac.bounds import _regression
 from wasspac.bounds._choices import REGRESSION_KINDS
 from wasspac.bounds._risk_bounds import RiskBounds
 from wasspac.bounds._stream_bounds import ErrorSums, LossSums
-from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.data import own
 from wasspac.data.dataset import Data
 from wasspac.data.scaling import Units, into_unit_ball, radius_of
 from wasspac.data.splits import divide_shuffled
-from wasspac.learn.backends import open_backend
-from wasspac.learn.driver import TrainingSet
-from wasspac.learn.models import Network
+from wasspac.learn.least_deviations import solve_with_intercept
 from wasspac.model.encoding import Encoding
 from wasspac.model.steps import into_ball, linear
 from wasspac.model.trained import TrainedModel
+from wasspac.runs import scores
 from wasspac.runs.run import Run
 from wasspac.runs.trainer import Trainer
 from wasspac.studies.certify import stored_models
@@ -49,10 +47,10 @@ def of_regression(data: Data, task: Task, trainer: Trainer) -> dict[str, list[Ro
     radius = radius_of(x[aside])
     into_unit_ball(x, radius)
 
-    hyperparameters = Hyperparameters(cocob_alpha=100, full_blocks=True, **_regression.CONVERGING)
-    backend = open_backend("fused", Network((x.shape[1], 1), hyperparameters), hyperparameters)
-    S = TrainingSet(backend, x[train], units.standard(y[train]))
-    weights, fitted = _regression.algorithm_1_after(len(aside), S, parts.sizes, K, S.m**-0.5)
+    blocks = _regression.blocks_after(len(aside), parts.sizes, K)
+    weights, fitted = solve_with_intercept(
+        x[train], units.standard(y[train]), blocks, len(train) ** -0.5
+    )
     posterior, *priors = (_regression.in_units(w, units) for w in (weights, *fitted))
     second_moment, delta = options["second_moment"], options["delta"]
     found = _regression.certificate_of_draws(
@@ -85,13 +83,14 @@ def of_stream(run: Run, trainer: Trainer, options: Mapping[str, Any]) -> dict[st
     record, arrays, first = trained.record(), trained.arrays(), run.data.fitted.stop
     if record["status"] != "ok":
         return {}
-    curves = {name: curve[first:] for name, curve in arrays.items() if name not in ("w", "s")}
+    curves = {name: curve for name, curve in arrays.items() if name not in ("w", "s")}
     y, with_theorems = trainer.rows(run.data).y, run.kind == "online" and run.model == "linear"
     sums: ErrorSums | LossSums = ErrorSums(with_theorems)
     if run.data.is_regression:
         norm = float(arrays["norm"][first - 1])
         sums = LossSums.after_first(y[:first], options["second_moment"], norm, with_theorems)
-    sums.add(curves, y[first:][: len(curves["before"])])
+        curves |= {"label": y} | scores.units_by_row(run.data, y)._asdict()
+    sums.add({name: curve[first : len(curves["before"])] for name, curve in curves.items()})
     about = {"model": run.model, "dataset": run.data.name, "seed": 0, "method": run.method}
     return _rows(sums.certificate(options["delta"]), about, {"prequential": record["test"]})
 

@@ -9,49 +9,17 @@ from scipy import optimize, special
 from wasspac.bounds import _regression
 from wasspac.bounds.theorems import theorem_2
 from wasspac.data.splits import blocks_of
+from wasspac.learn.least_deviations import least_deviations, reweighted, solve_algorithm_1
 from wasspac.studies.theory.heavy_tails import TRUTH, D, Noise
 
-TOLERANCE = 1e-5
-"""A fit ends when no weight moves by more. The sample's own error is about m^(−1/2)."""
 HUBER = 1.345 * 0.5
 """Huber's usual threshold, for noise whose centre is as wide as a Gaussian of deviation 0.5."""
 
 
-def least_deviations(
-    x: np.ndarray,
-    y: np.ndarray,
-    kept: np.ndarray,
-    kink: float = 1e-6,
-    anchors: np.ndarray | None = None,
-    pull: float = 0.0,
-) -> np.ndarray:
-    """Minimise Σ |y − w·x| + pull · Σ ‖w − anchor‖, once for each row of the mask `kept`.
-
-    Each row of `kept` selects the examples in the first sum. The method is iteratively reweighted
-    least squares. Within `kink` of 0 the loss is Huber's parabola.
-    """
-    squares, products = (x[:, :, None] * x[:, None]).reshape(len(x), -1), x * y[:, None]
-    w, shares, stiffness, target = np.zeros((len(kept), D)), kept * 1.0, 1e-9, np.zeros(D)
-    for _ in range(500):
-        matrices = (shares @ squares).reshape(-1, D, D) + stiffness * np.eye(D)
-        w, last = np.linalg.solve(matrices, (shares @ products + target)[..., None])[..., 0], w
-        if np.abs(w - last).max() < TOLERANCE:
-            break
-        shares = kept / np.maximum(np.abs(y - w @ x.T), kink)
-        if anchors is not None:
-            springs = pull / np.maximum(np.linalg.norm(w - anchors, axis=1), kink)
-            stiffness, target = springs.sum(), springs @ anchors
-    return w
-
-
 def algorithm_1(x: np.ndarray, y: np.ndarray, K: int) -> tuple[np.ndarray, np.ndarray, list[range]]:
     """Return the posterior at ε = 1/√m, the priors and their blocks."""
-    m = len(y)
-    blocks = blocks_of(m, K)
-    kept = np.repeat(~np.eye(K, dtype=bool), [*map(len, blocks)], axis=1)
-    priors = least_deviations(x, y, kept)
-    posterior = least_deviations(x, y, np.ones((1, m)), anchors=priors, pull=math.sqrt(m) / K)[0]
-    return posterior, priors, blocks
+    blocks = blocks_of(len(y), K)
+    return *solve_algorithm_1(x, y, blocks, 1 / math.sqrt(len(y))), blocks
 
 
 def holdout_bounds(losses: np.ndarray, second_moment: float, delta: float) -> dict[str, float]:
@@ -93,8 +61,8 @@ def trials(noise: str, tail: float, m: int, K: int, trials: int, delta: float) -
             bounds.setdefault(name, []).append((value, problem.risk(models.get(name, priors[0]))))
         learners = {
             "least squares": np.linalg.lstsq(x, y)[0],
-            "Huber": least_deviations(x, y, np.ones((1, m)), kink=HUBER)[0],
-            "least deviations": least_deviations(x, y, np.ones((1, m)))[0],
+            "Huber": reweighted(x, y, kink=HUBER),
+            "least deviations": least_deviations(x, y, priors.mean(axis=0)),
             "Algorithm 1": posterior,
         }
         for name, w in learners.items():

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from wasspac.bounds import _stream_bounds
+from wasspac.bounds.theorems import Bound, theorem_3, theorem_4
 from wasspac.studies.theory.heavy_tails import D, Noise, on_sphere
 
 B = 4.0
@@ -26,6 +27,26 @@ LEARNERS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 Algorithm 2's step is the exact minimiser of the loss plus ε times the distance, within the radius
 r, for any ε < 1. The paper's Equation 4 has ε = 2, and never moves.
 """
+
+
+def _theorems(
+    m: int, after: float, path: float, deviations: float, v: float, delta: float
+) -> tuple[Bound, Bound]:
+    """Return the paper's Theorems 3 and 4, for a length m that is fixed beforehand.
+
+    The arguments are those of `wasspac.bounds._stream_bounds.theorems`, with v for both moments.
+    """
+    summed = theorem_3(
+        lipschitz=1,
+        distances=[path],
+        lambda_=math.sqrt(math.log(1 / delta) / (m * v)),
+        empirical_variances=[deviations],
+        variances=[m * v],
+        delta=delta,
+    )
+    third = Bound(summed.source, {name: term / m for name, term in summed.terms.items()})
+    fourth = theorem_4(lipschitz=1, path_length=path, m=m, delta=delta, second_moment=v)
+    return third.added_to(after / m), fourth.added_to(after / m)
 
 
 def trials(rows: int, streams: int, delta: float) -> dict[str, Any]:
@@ -57,7 +78,7 @@ def trials(rows: int, streams: int, delta: float) -> dict[str, Any]:
         bounds: dict[str, list[tuple[float, float]]] = {}
         for j, (earlier, later) in enumerate(true[:, :, i].sum(axis=1).T / rows):
             before, after, path, deviations = (total[i, j] for total in sums.values())
-            both = _stream_bounds.theorems(rows, after, path, deviations, root**2, root**2, delta)
+            both = _theorems(rows, after, path, deviations, root**2, delta)
             for bound in both:
                 bounds.setdefault(bound.source, []).append((bound.value, later))
             prequential = before / rows + both[1].terms["confidence"]

@@ -47,10 +47,10 @@ def _hinge(work: Work, rows: Rows, n: int, stack: Stack) -> int:
     active = 0
     for place in range(n):
         row, hinges = item(work.batch, place), 0
-        y = np.int64(item(rows.y, row))
+        y, weight = np.int64(item(rows.y, row)), item(rows.row_weights, row)
         for member in range(len(stack.scale)):
             source, target = place * stride + member * classes, active * stride + member * classes
-            scale, unit = item(stack.scale, member), item(stack.unit, member)
+            scale, unit = item(stack.scale, member), item(stack.unit, member) * weight
             f_y, count = item(f, source + y), 0
             lead = (
                 np.float32(1) - scale * f_y if _keeps(stack, member, row) else np.float32(-np.inf)
@@ -63,7 +63,8 @@ def _hinge(work: Work, rows: Rows, n: int, stack: Stack) -> int:
                 beaten = where_positive(f_c * scale + lead, rivals, 0)
                 store(work.delta, target + lane, beaten * unit)
                 gaps = load(stack.gaps, member * LANES, LANES)
-                store(stack.gaps, member * LANES, gaps + where_positive(beaten, f_c - f_y, 0))
+                gaps = gaps + where_positive(beaten, (f_c - f_y) * weight, 0)
+                store(stack.gaps, member * LANES, gaps)
                 count += count_positive(beaten)
             put(work.delta, target + y, -np.float32(count) * unit)
             hinges += count
@@ -83,7 +84,8 @@ def _absolute(work: Work, rows: Rows, n: int, stack: Stack) -> int:
         store(work.delta, place * stride, zeros(LANES))  # the backward pass reads whole vectors
         for member in range(len(stack.scale)):
             sign = np.sign(item(f, place * stride + member) - item(rows.y, row))
-            slope = sign * item(stack.unit, member) if _keeps(stack, member, row) else np.float32(0)
+            unit = item(stack.unit, member) * item(rows.row_weights, row)
+            slope = sign * unit if _keeps(stack, member, row) else np.float32(0)
             put(work.delta, place * stride + member, slope)
         put(work.active, place, place)
     return n

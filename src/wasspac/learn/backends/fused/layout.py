@@ -47,6 +47,7 @@ class Rows(NamedTuple):
     """The offset of each row's first nonzero, followed by the end of the last row."""
     y: np.ndarray
     """Classes, or the numbers that a model with one output predicts."""
+    row_weights: np.ndarray
 
 
 class State(NamedTuple):
@@ -203,10 +204,12 @@ class Layout:
 class Inputs:
     """Rows that are converted to the dense or the sparse form when that form is first needed."""
 
-    def __init__(self, x: Matrix, y: np.ndarray) -> None:
+    def __init__(self, x: Matrix, y: np.ndarray, row_weights: np.ndarray | None = None) -> None:
         self.x, self.y = x, np.array(y, np.float32)
-        self.counts = np.count_nonzero(x, 1) if isinstance(x, np.ndarray) else np.diff(x.indptr)
-        self.density = self.counts.sum() / math.prod(x.shape)
+        self.row_weights = np.empty(len(y), np.float32)
+        self.row_weights[:] = 1 if row_weights is None else row_weights
+        nonzeros = np.count_nonzero(x) if isinstance(x, np.ndarray) else x.nnz
+        self.density = nonzeros / math.prod(x.shape)
 
     def for_layout(self, layout: Layout) -> Rows:
         return self.sparse if layout.skips_zeros(self.density) else self.dense
@@ -216,21 +219,22 @@ class Inputs:
         n, d = self.x.shape
         values = aligned(n, round_up(d + 1, STRIP))
         values[:, :d], values[:, d] = as_dense(self.x), 1
-        return Rows(values, np.zeros(0, np.int32), np.zeros(0, np.int64), self.y)
+        return Rows(values, np.zeros(0, np.int32), np.zeros(0, np.int64), self.y, self.row_weights)
 
     @cached_property
     def sparse(self) -> Rows:
-        n, d = self.x.shape
-        starts = np.concatenate([[0], np.cumsum(self.counts + 1, dtype=np.int64)])
+        x, (n, d) = self.x, self.x.shape
+        nonzeros = np.count_nonzero(x, 1) if isinstance(x, np.ndarray) else np.diff(x.indptr)
+        starts = np.concatenate([[0], np.cumsum(nonzeros + 1, dtype=np.int64)])
         values, columns = np.ones(starts[-1], np.float32), np.full(starts[-1], d, np.int32)
         for first in range(0, n, 1024):
-            part = self.x[first : first + 1024]
+            part = x[first : first + 1024]
             if isinstance(part, np.ndarray):
                 found = np.flatnonzero(part != 0)
                 entries = part.ravel()[found], found % d
             else:
                 entries = part.data, part.indices
-            counts = self.counts[first : first + 1024]
+            counts = nonzeros[first : first + 1024]
             places = starts[first] + np.arange(counts.sum()) + np.arange(len(counts)).repeat(counts)
             values[places], columns[places] = entries
-        return Rows(values[None], columns, starts, self.y)
+        return Rows(values[None], columns, starts, self.y, self.row_weights)

@@ -37,12 +37,12 @@ class FusedBackend:
             hyperparameters.output_scale,
         )
 
-    def load(self, x: Matrix, y: np.ndarray) -> Inputs:
+    def load(self, x: Matrix, y: np.ndarray, row_weights: np.ndarray | None = None) -> Inputs:
         d, classes = self.model.sizes[0], self.model.sizes[-1]
         strays = classes > 1 and (y.min() < 0 or y.max() >= classes)
         if x.shape != (len(y), d) or strays:  # kernels check nothing
             raise UserError(f"give rows of {d} numbers, each with a label from 0 to {classes - 1}")
-        return Inputs(x, y)
+        return Inputs(x, y, row_weights)
 
     def learner(self, *stack: Objective) -> "FusedLearner":
         return FusedLearner(self, stack)
