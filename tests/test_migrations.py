@@ -8,7 +8,7 @@ from sklearn.datasets import load_iris
 
 from support import ROOT
 
-pytestmark = pytest.mark.filterwarnings("ignore:Trying to unpickle")
+pytestmark = pytest.mark.filterwarnings("ignore:Trying to unpickle", "ignore:.*outside the ball")
 
 
 def test_estimators_pickled_by_release_0_1_still_predict():
@@ -28,3 +28,15 @@ def test_estimators_pickled_by_release_0_2_still_predict_and_train():
         apply = getattr(estimator, "predict_proba", estimator.predict)
         np.testing.assert_allclose(apply(X[::30]), expected, rtol=1e-6)
         assert estimator.fit(X, y).predict(X).shape == y.shape
+
+
+def test_online_estimators_pickled_by_release_0_2_carry_on_with_their_certificates():
+    saved = pickle.loads((ROOT / "tests/fixtures/release-0.2/estimators.pickle").read_bytes())
+    X, y = load_iris(return_X_y=True)
+    online = [estimator for estimator, _ in saved if hasattr(estimator, "partial_fit")]
+    assert len(online) == 2
+    for estimator in online:
+        before = estimator.certificate_
+        after = estimator.partial_fit(X[::3] + 0.01, y[::3]).certificate_
+        assert after.valid and after.m == 50 + before.m * before.valid
+        assert np.abs(estimator.predict(X) - y).mean() < 0.6

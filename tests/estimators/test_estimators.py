@@ -37,7 +37,12 @@ WINE = train_test_split(*load_wine(return_X_y=True), random_state=0)
         OnlineWassersteinClassifier(),
         WassersteinRegressor(steps=300),
         OnlineWassersteinRegressor(),
-    ]
+        WassersteinRegressor(),
+    ],
+    expected_failed_checks=lambda estimator: {
+        f"check_sample_weight_equivalence_on_{form}_data": "a weight is a factor, not a count"
+        for form in ("dense", "sparse")
+    },
 )
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
@@ -85,6 +90,9 @@ def test_partial_fit_carries_on_across_a_pickle(backend):
     [
         ({"K": 1000}, "lower K"),
         ({"model": "liner"}, "did you mean 'linear'"),
+        ({"device": "gpu"}, "cannot use device='gpu'"),
+        ({"device": "cuda:x"}, "device=cuda:x"),
+        ({"device": "cuda:99"}, "finds no such GPU"),
         ({"epsilon": -1}, "out of range"),
         ({"model": torch.nn.Linear(13, 5)}, "3 scores each"),
         ({"model": torch.nn.Linear(13, 3), "backend": "fused"}, "needs backend=torch"),
@@ -128,7 +136,7 @@ def test_they_fit_in_with_scikit_learn(kind):
 def test_the_trained_module_is_given():
     x, new_x, y, _ = WINE
     fitted = WassersteinClassifier(torch.nn.Linear(13, 3), K=2, steps=100).fit(x, y)
-    scores = fitted.module_(torch.tensor(fitted.preprocess(new_x)).float()).detach().numpy()
+    scores = fitted.module_(torch.as_tensor(fitted.preprocess(new_x))).detach().numpy()
     assert scores == pytest.approx(fitted.decision_function(new_x), abs=1e-5)
 
 

@@ -1,5 +1,7 @@
 """Margins, and the two losses that are functions of them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from wasspac.learn import models
@@ -22,6 +24,14 @@ def ramp_loss(margin: np.ndarray, gamma: float | np.ndarray) -> np.ndarray:
     This loss is at least the 0–1 error, lies in [0, 1], and is 1/γ-Lipschitz in the margin.
     """
     return np.clip(1 - margin / gamma, 0, 1)
+
+
+def mean_ramp_losses(margin: np.ndarray, gammas: Sequence[float]) -> np.ndarray:
+    """Return the mean of `ramp_loss` at each γ, from a single sort of the margins."""
+    positive = np.sort(margin[margin > 0]).astype(float)
+    on_ramp = np.searchsorted(positive, gammas)
+    sums = np.append(0, positive.cumsum())[on_ramp]
+    return (len(margin) - len(positive) + on_ramp - sums / gammas) / len(margin)
 
 
 def error_rate(margin: np.ndarray) -> float:

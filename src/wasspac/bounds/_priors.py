@@ -62,7 +62,8 @@ class _LeaveOutLoss:
     """For each i, the mean loss of model i on the blocks other than i, and its gradient."""
 
     def __init__(self, blocks: Sequence[Block], classes: int, shared: Sequence[Block]) -> None:
-        step = max(64, min(512, CHUNK // (len(blocks) * classes)))
+        step = max(64, min(512 if classes > 2 else 2048, CHUNK // (len(blocks) * classes)))
+        self.last: tuple[np.ndarray, tuple[np.ndarray, np.ndarray]] | None = None
         self.chunks = []
         sizes = np.zeros(len(blocks) + 1)
         for block, (x, y) in enumerate([*blocks, *shared]):
@@ -75,23 +76,48 @@ class _LeaveOutLoss:
         self.counts = np.maximum(sizes.sum() - sizes[:-1], 1)
 
     def __call__(self, models: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        k, classes, width = models.shape
-        stack = models.reshape(-1, width).astype(np.float32)
-        total, gradient = np.zeros(k), np.zeros(models.shape, np.float32)
+        """Each λ starts where the last one ended, so the latest result is kept."""
+        if not (self.last and np.array_equal(models, self.last[0])):
+            self.last = models, self._evaluate(models)
+        return self.last[1]
+
+    def _evaluate(self, models: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        is_binary = models.shape[1] == 2  # then only the difference of the scores matters
+        stack = (np.diff(models, axis=1) if is_binary else models).astype(np.float32)
+        k, scores, width = stack.shape
+        total, gradient = np.zeros(k), np.zeros(stack.shape, np.float32)
         for block, x, truth in self.chunks:
-            z = (stack @ x.T).reshape(k, classes, -1)
-            z -= z.max(axis=1, keepdims=True)
-            true_scores = z.reshape(k, -1) @ truth.ravel()
-            np.exp(z, out=z)
-            partition = z.sum(axis=1, keepdims=True)
-            z *= 1 / partition
-            z -= truth
-            losses = np.log(partition).sum(axis=(1, 2), dtype=float) - true_scores
-            slopes = (z.reshape(k * classes, -1) @ x).reshape(models.shape)
+            z = (stack.reshape(-1, width) @ x.T).reshape(k, scores, -1)
+            losses = _logistic(z, truth[1]) if is_binary else _softmax(z, truth)
+            slopes = (z.reshape(k * scores, -1) @ x).reshape(stack.shape)
             losses[block : block + 1] = slopes[block : block + 1] = 0
             total += losses
             gradient += slopes
+        if is_binary:
+            gradient = np.concatenate([-gradient, gradient], axis=1)
         return total / self.counts, gradient / self.counts[:, None, None]
+
+
+def _softmax(z: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Return each model's summed loss, and replace the scores z by the loss's slopes."""
+    z -= z.max(axis=1, keepdims=True)
+    true_scores = z.reshape(len(z), -1) @ truth.ravel()
+    np.exp(z, out=z)
+    partition = z.sum(axis=1, keepdims=True)
+    z *= 1 / partition
+    z -= truth
+    return np.log(partition).sum(axis=(1, 2), dtype=float) - true_scores
+
+
+def _logistic(z: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Do as `_softmax` does, for two classes. z is the second class's lead over the first."""
+    signs = 1 - 2 * truth
+    z *= signs
+    np.exp(np.minimum(z, 80, out=z), out=z)  # the odds of the wrong class, short of overflow
+    partition = z + 1
+    z /= partition
+    z *= signs
+    return np.log(partition, out=partition).sum(axis=(1, 2)).astype(float)
 
 
 def _minimise(

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wasspac.bounds._margins import ramp_loss
+from wasspac.bounds._margins import mean_ramp_losses
 from wasspac.bounds.theorems import corollary_7, theorem_4
 from wasspac.errors import UserError
 from wasspac.model.certificate import Bound, Budget, Certificate, clopper_pearson
@@ -113,10 +113,8 @@ def _best_ramp(
     kind: str, margins: np.ndarray, grid: Sequence[float], gaps: list[Bound], budget: Budget
 ) -> Certificate:
     candidates = [
-        Certificate(
-            kind, gap.added_to(ramp_loss(margins, g).mean()).terms, budget, {"γ": g}, len(margins)
-        )
-        for g, gap in zip(grid, gaps, strict=True)
+        Certificate(kind, gap.added_to(loss).terms, budget, {"γ": g}, len(margins))
+        for g, gap, loss in zip(grid, gaps, mean_ramp_losses(margins, grid), strict=True)
     ]
     return min(candidates, key=lambda certificate: certificate.value)
 

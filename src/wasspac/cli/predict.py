@@ -12,6 +12,7 @@ from wasspac.cli.choose_model import CERTIFIED, CHOOSING, choose_model
 from wasspac.config.source import SOURCE_KEYS
 from wasspac.data.own._labels import is_labelled
 from wasspac.data.own._raw_table import unique_names
+from wasspac.data.scaling import projection_note
 from wasspac.errors import UserError, unknown
 from wasspac.model.archive import load_model
 from wasspac.model.certificate import IMPLAUSIBLE
@@ -19,6 +20,7 @@ from wasspac.model.trained import TrainedModel
 from wasspac.render.escape import csv_guard
 from wasspac.render.table import csv_text, write_csv
 from wasspac.report import points
+from wasspac.wording import warning
 
 TRAINING_ONLY = ("data", "test_data", "categorical", "ignore", "task", "sparse", "groups")
 READING = tuple(key for key in SOURCE_KEYS if key not in (*TRAINING_ONLY, "independent"))
@@ -68,7 +70,10 @@ def main(
         write_csv(out, result)
     else:
         sys.stdout.write(csv_text(result))
-    print(*rows.notes, *_remarks(chosen, predicted, rows.labels), sep="\n", file=sys.stderr)
+    notes = list(rows.notes)
+    if chosen.is_regression and (note := projection_note(chosen.norms_in_ball(rows), file.name, 1)):
+        notes.append(warning(note))
+    print(*notes, *_remarks(chosen, predicted, rows.labels), sep="\n", file=sys.stderr)
 
 
 def _check_replaceable(out: Path, names: Sequence[str]) -> None:

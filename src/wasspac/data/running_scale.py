@@ -75,6 +75,8 @@ class RunningScale(NamedTuple):
 
     def along(self, x: Matrix, limit: float = 1.0) -> tuple[Matrix, Self]:
         """Return the next rows, each scaled by the rows before it, and the scale after them."""
+        if x.shape[0] < self.renewal - self.seen:
+            return self.scaling.rows(x, limit), self._with(x)
         parts, first, scale = [], 0, self
         while first < x.shape[0]:
             part = x[first : first + scale.renewal - scale.seen]
@@ -88,8 +90,8 @@ class RunningScale(NamedTuple):
         """Add the rows to the sums one after another, so that rounding ignores the calls."""
         if isinstance(x, np.ndarray):
             terms = np.empty((len(x) + 1, *self.sums.shape))
-            terms[0], terms[1:, 0] = self.sums, x - self.origin
-            terms[1:, 1] = np.square(terms[1:, 0])
+            terms[0] = self.sums
+            np.square(np.subtract(x, self.origin, out=terms[1:, 0]), out=terms[1:, 1])
             sums = np.add.reduce(terms)
         else:
             sums, apart = self.sums.copy(), x.data - self.origin[x.indices]

@@ -1,6 +1,5 @@
 """Scale rows into the unit ball, and a regression's labels into standard units."""
 
-import warnings
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -57,9 +56,8 @@ def row_norms(x: Matrix) -> np.ndarray:
         return np.sqrt(x.astype(float).power(2).sum(axis=1)).astype(x.dtype)
     step = max(1, 4_000_000 // columns)  # spares a second copy of x
     if rows <= step:
-        return np.sqrt(np.square(as_dense(x)).sum(axis=1))
-    parts = (as_dense(x[first : first + step]) for first in range(0, rows, step))
-    return np.concatenate([np.linalg.norm(part, axis=1) for part in parts])
+        return np.sqrt(np.add.reduce(np.square(as_dense(x)), axis=1))
+    return np.concatenate([row_norms(x[first : first + step]) for first in range(0, rows, step)])
 
 
 def radius_of(x: Matrix) -> float:
@@ -73,24 +71,23 @@ def into_unit_ball(x: Matrix, radius: float, limit: float = 1.0) -> None:
     With a `limit` above 1, a row may stay that far out, where a linear model still extrapolates.
     That suits a regression that needs no bound.
     """
-    divisors = np.maximum(row_norms(x) / limit, x.dtype.type(radius))
+    divisors = np.maximum(row_norms(x) / limit, radius)
     if isinstance(x, np.ndarray):
         x /= divisors[:, None]
     else:
         x.data /= np.repeat(divisors, np.diff(x.indptr))
 
 
-def warn_of_projected_rows(x: Matrix, radius: float = 1.0) -> None:
-    """Say which rows a regression will project onto its ball, where its predictions level off."""
-    far = np.flatnonzero(row_norms(x) > radius * (1 + 1e-6))
-    if len(far):
-        shown = ", ".join(map(str, far[:8])) + (", …" if len(far) > 8 else "")
-        warnings.warn(
-            f"{count(len(far), 'row')} (counting from 0: {shown}) lay outside the ball that the "
-            "certificate needs, and got the prediction for a point on its edge. A model fitted "
-            "without second_moment extrapolates",
-            stacklevel=3,
-        )
+def projection_note(norms: np.ndarray, source: str, first_row: int = 0) -> str:
+    """Say which rows have norms above 1, where a regression with bounds stops extrapolating."""
+    far = np.flatnonzero(norms > 1 + 1e-6) + first_row
+    if not len(far):
+        return ""
+    shown = ", ".join(map(str, far[:8])) + (" and others" if len(far) > 8 else "")
+    return (
+        f"{count(len(far), 'row')} of {source} lay outside the ball that the bounds need, and got "
+        f"the prediction for a point on its edge: {shown}."
+    )
 
 
 def nudge(x: Matrix, rows: int, seed: list[int]) -> None:

@@ -129,7 +129,8 @@ class Estimator(BaseEstimator):
 
     def _outputs(self, weights: Weights, rows: Matrix) -> np.ndarray:
         rows = rows if isinstance(self.model_, Network) else as_dense(rows)
-        return np.exp(weights.s) * self.model_.outputs(weights.w, rows)
+        outputs = self.model_.outputs(weights.w, rows)
+        return np.exp(weights.s) * outputs if weights.s else outputs
 
     @property
     def _is_linear(self) -> bool:

@@ -1,5 +1,6 @@
 """Algorithm 2, as a classifier and as a regressor."""
 
+import math
 from operator import attrgetter
 from typing import Any, NamedTuple, Self
 
@@ -87,7 +88,7 @@ class _Online(Estimator):
         trace = OnlineTrace.joined(traces)
         self._keep(learner.weights())
         self.state_ = learner.snapshot()
-        self.path_length_ += float(trace.step.sum(dtype=float))
+        self.path_length_ += math.fsum(trace.step.tolist())
         return trace
 
     @property
@@ -214,7 +215,7 @@ class OnlineWassersteinClassifier(Classifier, _Online):
         self.tally_.add_warm_up(self._learned(X, y, trace))
 
     def _learned(self, X: Matrix, y: np.ndarray, trace: OnlineTrace) -> Learned:
-        return Learned(X, y, trace, {"scale": np.full(len(y), np.exp(self.weights_.s))})
+        return Learned(X, y, trace, {"scale": np.array([math.exp(self.weights_.s)]).repeat(len(y))})
 
 
 class OnlineWassersteinRegressor(Regressor, _Online):

@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from wasspac.bounds._risk_bounds import RiskBounds
 from wasspac.config.validation import check
-from wasspac.data.scaling import Matrix, Units, warn_of_projected_rows
+from wasspac.data.scaling import Matrix, Units, projection_note, row_norms
 from wasspac.errors import UserError
 from wasspac.estimators._base import Estimator
 
@@ -106,7 +106,9 @@ class Regressor(RegressorMixin, Estimator):
         """Return the predictions. With `second_moment`, warn of any row that was projected."""
         X = self._new_rows(X)
         if self._projects:
-            warn_of_projected_rows(self.scaler_.scaling.rows(X, np.inf))
+            norms = row_norms(self.scaler_.scaling.rows(X, np.inf))
+            if note := projection_note(norms, "X"):
+                warnings.warn(f"{note} To extrapolate, leave out second_moment.", stacklevel=2)
         return self.units_.natural(self._outputs(self.weights_, self._rows(X)))
 
     @property

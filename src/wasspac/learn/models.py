@@ -103,22 +103,22 @@ class Network:
         return w
 
     def outputs(self, w: np.ndarray, x: Matrix) -> np.ndarray:
+        if x.shape[0] > 4096:  # limits the memory that the hidden layers take
+            parts = (x[first : first + 4096] for first in range(0, x.shape[0], 4096))
+            return np.concatenate([self.outputs(w, part) for part in parts])
         *hidden, (last_matrix, last_bias) = self.layers(w)
-        result = np.empty((x.shape[0], self.sizes[-1]), np.result_type(w, x.dtype))
-        for first in range(0, len(result), 4096):
-            h = x[first : first + 4096]
-            for matrix, bias in hidden:
-                h = h @ matrix.T + bias
-                h = np.maximum(h, self.hyperparameters.slope * h)
-            result[first : first + 4096] = h @ last_matrix.T + last_bias
-        return result
+        for matrix, bias in hidden:
+            x = x @ matrix.T + bias
+            x = np.maximum(x, self.hyperparameters.slope * x)
+        return x @ last_matrix.T + last_bias
 
 
 def margins(outputs: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Return the true class's output minus the largest output of any other class."""
-    others = outputs.copy()
-    others[np.arange(len(y)), y] = -np.inf
-    return outputs[np.arange(len(y)), y] - others.max(axis=1)
+    by_class, own = outputs.T.copy(), (y, np.arange(len(y)))  # numpy is slow along short rows
+    true = by_class[own]
+    by_class[own] = -np.inf
+    return true - by_class.max(axis=0)
 
 
 def errors(outputs: np.ndarray, y: np.ndarray, ties: str = "argmax") -> np.ndarray:

@@ -17,6 +17,9 @@ class WeightsSoFar(NamedTuple):
         >>> WeightsSoFar().relative(np.array([0.0, 0.5, 1.0]))[0].tolist()
         [0.0, 2.0, 2.0]
         """
+        if len(weights) == 1:  # the same sums, without numpy's cost for each call
+            rows, total = self.rows + 1, self.total + weights.item()
+            return weights / (total / rows or 1), WeightsSoFar(rows, total)
         totals = np.concatenate([[self.total], weights]).cumsum()[1:]
         means = totals / np.arange(self.rows + 1, self.rows + 1 + len(weights))
         factors = weights / np.where(means > 0, means, 1)

@@ -1,15 +1,18 @@
 """A trained model, which turns raw rows into predictions."""
 
+import warnings
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
+from wasspac.data.scaling import projection_note, row_norms
 from wasspac.errors import UserError
 from wasspac.model.certificate import Certificate
 from wasspac.model.encoding import Encoding
-from wasspac.model.steps import Step, through
+from wasspac.model.steps import Step, into_ball, through
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +53,19 @@ class TrainedModel:
 
     def predict(self, x: Any) -> np.ndarray:
         """Return each row's class or number. A data frame's columns may come in any order."""
-        scores = self.scores(x)
-        return scores[:, 0] if self.is_regression else self.classes[scores.argmax(axis=1)]
+        if not self.is_regression:
+            return self.classes[self.scores(x).argmax(axis=1)]
+        if note := projection_note(self.norms_in_ball(x), "x"):
+            warnings.warn(note, stacklevel=2)
+        return self.scores(x)[:, 0]
+
+    def norms_in_ball(self, x: Any) -> np.ndarray:
+        """Return the rows' norms before they are projected, or none if the model projects none."""
+        for place, step in enumerate(self.steps):
+            if isinstance(step, partial) and step.func is into_ball and step.args[1]:
+                norms = through((*self.steps[:place], row_norms), self.encoding.numbers(x))
+                return norms / step.args[0]
+        return np.zeros(0)
 
     def predict_proba(self, x: Any) -> np.ndarray:
         """Return each row's probability of each of `classes`."""

@@ -98,6 +98,8 @@ class Grid:
     def _cells(self, point: Settings) -> Iterator[Cell]:
         datasets = [dataclasses.replace(d, preparation=point.preparation) for d in self.datasets]
         datasets = [d if d.source else Data.built_in(d.name, d.preparation) for d in datasets]
+        if point.preparation.class_weight and any(data.is_regression for data in datasets):
+            raise UserError("class_weight needs classes: leave it out of a regression")
         for data, model, method in product(datasets, point.models, self.methods):
             if not self._suits(method, data):
                 continue

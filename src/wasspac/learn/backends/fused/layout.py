@@ -9,7 +9,6 @@ one wide layer, in which each member has its own run of outputs.
 """
 
 import math
-from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -210,19 +209,22 @@ class Inputs:
         self.row_weights[:] = 1 if row_weights is None else row_weights
         nonzeros = np.count_nonzero(x) if isinstance(x, np.ndarray) else x.nnz
         self.density = nonzeros / math.prod(x.shape)
+        self._forms: dict[bool, Rows] = {}
 
     def for_layout(self, layout: Layout) -> Rows:
-        return self.sparse if layout.skips_zeros(self.density) else self.dense
+        is_sparse = layout.skips_zeros(self.density)
+        if is_sparse not in self._forms:
+            self._forms[is_sparse] = self._sparse() if is_sparse else self._dense()
+        return self._forms[is_sparse]
 
-    @cached_property
-    def dense(self) -> Rows:
+    def _dense(self) -> Rows:
         n, d = self.x.shape
-        values = aligned(n, round_up(d + 1, STRIP))
+        shape = n, round_up(d + 1, STRIP)
+        values = aligned(*shape) if n > STRIP else np.zeros(shape, np.float32)
         values[:, :d], values[:, d] = as_dense(self.x), 1
         return Rows(values, np.zeros(0, np.int32), np.zeros(0, np.int64), self.y, self.row_weights)
 
-    @cached_property
-    def sparse(self) -> Rows:
+    def _sparse(self) -> Rows:
         x, (n, d) = self.x, self.x.shape
         nonzeros = np.count_nonzero(x, 1) if isinstance(x, np.ndarray) else np.diff(x.indptr)
         starts = np.concatenate([[0], np.cumsum(nonzeros + 1, dtype=np.int64)])

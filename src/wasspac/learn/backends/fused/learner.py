@@ -39,7 +39,8 @@ class FusedBackend:
 
     def load(self, x: Matrix, y: np.ndarray, row_weights: np.ndarray | None = None) -> Inputs:
         d, classes = self.model.sizes[0], self.model.sizes[-1]
-        strays = classes > 1 and (y.min() < 0 or y.max() >= classes)
+        labels = y.tolist()
+        strays = classes > 1 and (min(labels) < 0 or max(labels) >= classes)
         if x.shape != (len(y), d) or strays:  # kernels check nothing
             raise UserError(f"give rows of {d} numbers, each with a label from 0 to {classes - 1}")
         return Inputs(x, y, row_weights)
@@ -100,7 +101,7 @@ class FusedLearner:
         return Weights(self.state.w[self.layout.places[member]], float(self.state.s[member]))
 
     def snapshot(self) -> Arrays:
-        return {name: array.copy() for name, array in self.state._asdict().items()}
+        return {name: array.copy() for name, array in zip(State._fields, self.state, strict=True)}
 
     def restore(self, snapshot: Arrays) -> None:
         for name, array in self.state._asdict().items():
