@@ -13,7 +13,9 @@ if TYPE_CHECKING:
         WassersteinRegressor,
     )
     from wasspac.learn.cocob import COCOB
-    from wasspac.learn.plugins import Method
+    from wasspac.learn.declaration import Method
+    from wasspac.learn.models import Weights
+    from wasspac.learn.problem import Problem
     from wasspac.model.archive import load_model
 
 __version__ = "0.2.0"
@@ -22,14 +24,22 @@ __all__ = [
     "Method",
     "OnlineWassersteinClassifier",
     "OnlineWassersteinRegressor",
+    "Problem",
     "WassersteinClassifier",
     "WassersteinRegressor",
+    "Weights",
     "load_model",
 ]
 
 register_moved_modules()
 
-_HOMES = {"COCOB": "learn.cocob", "Method": "learn.plugins", "load_model": "model.archive"}
+_HOMES = {
+    "COCOB": "learn.cocob",
+    "Method": "learn.declaration",
+    "Problem": "learn.problem",
+    "Weights": "learn.models",
+    "load_model": "model.archive",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -20,7 +20,13 @@ RELEASED_FILE = PACKAGE / "code_digests.json"
 PARTS = {
     "data": ["data/*.py", "config/preparation.py"],
     "reading": ["data/own/*.py", "data/draws/*.py"],
-    "training": ["learn/**/*.py", "config/hyperparameters.py", "runs/trainer.py", "runs/scores.py"],
+    "training": [
+        "learn/**/*.py",
+        "config/hyperparameters.py",
+        "runs/trainer.py",
+        "runs/setup.py",
+        "runs/scores.py",
+    ],
     "studies": ["bounds/*.py", "model/*.py", "power/*.py", "studies/**/*.py"],
 }
 """The modules that compute results. An edit in one part leaves the work of the others in place."""

@@ -14,11 +14,12 @@ class UserError(ValueError):
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> UserError:
-    """Return the error for a misspelt name. It suggests the nearest valid choice."""
+    """Return the error for a misspelt name. It suggests a valid choice, if one is close."""
     valid = list(choices)
-    nearest = difflib.get_close_matches(name.lower(), valid, n=1, cutoff=0)[0]
+    close = difflib.get_close_matches(name.lower(), valid, n=1)
+    suggestion = f": did you mean {close[0]!r}?" if close else "."
     listing = f" Choices: {', '.join(valid)}." if len(valid) <= 16 else ""
-    return UserError(f"unknown {kind} {name!r}: did you mean {nearest!r}?{listing}")
+    return UserError(f"unknown {kind} {name!r}{suggestion}{listing}")
 
 
 def describe(error: Exception) -> str:

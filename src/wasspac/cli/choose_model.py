@@ -54,6 +54,13 @@ def choose_model(folder: Path, wanted: dict[str, str], needs_probabilities: bool
     raise UserError(f"{folder} has no {kind} of the data and label last run there: {advice}")
 
 
+def method_keys_in(folder: Path) -> list[str]:
+    """Return the names of the keys that the methods of the folder's runs declare."""
+    path = folder / "runs.csv"
+    has_any = path.is_file() and b'"keys"' in path.read_bytes()
+    return points.method_keys(read_runs(path)) if has_any else []
+
+
 def _final(folder: Path, dataset: str | None) -> TrainedModel | None:
     paths = [folder / name for name in OutputFolder(folder).existing(MODELS)]
     if (folder / "model.npz") not in paths and len(paths) > 1:
@@ -66,9 +73,10 @@ def _final(folder: Path, dataset: str | None) -> TrainedModel | None:
 
 
 def _trained(folder: Path, wanted: dict[str, str], needs_probabilities: bool) -> TrainedModel:
-    run, store = _choose(read_runs(folder), wanted, folder), Store.under(folder.resolve().parent)
+    keys = {key: value for key, value in wanted.items() if key != "plugin"}
+    run, store = _choose(read_runs(folder), keys, folder), Store.under(folder.resolve().parent)
     try:
-        model = model_of(store, run.key)
+        model = model_of(store, run.key, wanted.get("plugin"))
         if model and needs_probabilities:
             model = calibrated(model, store, run.key, int(run.m), int(run.test_rows))
     except FileNotFoundError as error:
@@ -95,7 +103,7 @@ def _choose(runs: pd.DataFrame, wanted: dict[str, str], folder: Path) -> pd.Seri
         if key not in runs:
             raise UserError(f"{key} was not swept in {folder}: leave it out")
         value = check(key, text, float, ge=0) if key in ("alpha", "K", "seed") else text
-        value = points.spelling(key, text) if key in points.KEYS else value
+        value = points.spelling(key, text) if key in points.swept(runs) else value
         found = runs[runs[key] == (parse_epsilon(text) if key == "epsilon" else value)]
         if found.empty:
             choices = ", ".join(sorted({str(v) for v in runs[key].dropna()} - {""})) or "none"

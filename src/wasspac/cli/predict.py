@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from wasspac.cli.choose_model import CERTIFIED, CHOOSING, choose_model
+from wasspac.cli.choose_model import CERTIFIED, CHOOSING, choose_model, method_keys_in
 from wasspac.config.source import SOURCE_KEYS
 from wasspac.data.own._labels import is_labelled
 from wasspac.data.own._raw_table import unique_names
@@ -43,7 +43,7 @@ def main(
     elif "certificate" in given:
         choosing = CERTIFIED
     else:
-        choosing = ("certificate", *CHOOSING, *points.KEYS)
+        choosing = ("certificate", "plugin", *CHOOSING, *points.KEYS, *method_keys_in(folder))
     for key in given:
         if key not in choosing + READING:
             kind = "key beside --model" if model else "key"

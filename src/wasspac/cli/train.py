@@ -15,6 +15,7 @@ from wasspac.runs.grid import Grid
 from wasspac.runs.machine import check_memory
 from wasspac.runs.run import Run
 from wasspac.runs.scores import units_of
+from wasspac.runs.setup import Setup
 from wasspac.runs.trainer import Trainer
 from wasspac.workflow.script import use_one_thread
 
@@ -70,7 +71,7 @@ class _Watcher:
     def __init__(self, trainer: Trainer, run: Run, lines: int) -> None:
         self.trainer, self.run, self.began = trainer, run, False
         self.rows = trainer.rows(run.data)
-        self.network = trainer.network(run, self.rows.x.shape[1])
+        self.network = Setup(run, self.rows, trainer).model
         last = (
             run.hyperparameters.stream_length(run.data.m)
             if run.is_online

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
@@ -16,6 +16,7 @@ from wasspac.config.hyperparameters import (
     parse_epsilon,
 )
 from wasspac.config.keys import key, keys_of, values_of
+from wasspac.config.lists import items
 from wasspac.config.preparation import Preparation
 from wasspac.config.presets import PRESETS, PROTOCOLS
 from wasspac.config.source import SOURCE_KEYS, Source, sources
@@ -62,7 +63,7 @@ class Settings:
     )
     methods: tuple[str, ...] = key(
         PAPER_METHODS,
-        "Methods to run. Others are prior_mean, ogd10, and scikit-learn's or a plugin's methods",
+        "Methods to run. Others are prior_mean, ogd10, kl, and scikit-learn's or a plugin's",
         parse=_name,
     )
     baseline: tuple[str, ...] | None = key(
@@ -130,10 +131,9 @@ class Settings:
     hyperparameters: Hyperparameters = field(default_factory=Hyperparameters)
     preparation: Preparation = field(default_factory=Preparation)
     sweep: tuple[tuple[str, tuple[Any, ...]], ...] = ()
-    """The training and data keys that have several values.
-
-    `hyperparameters` and `preparation` hold the first value of each such key.
-    """
+    """The keys that have several values. The other fields hold the first value of each."""
+    method_keys: tuple[tuple[str, str], ...] = ()
+    """The keys that a method may have declared, as text. `wasspac.runs.grid` checks them."""
     data: tuple[Source, ...] = ()
     """The user's own files."""
     given: frozenset[str] = frozenset()
@@ -166,8 +166,13 @@ class Settings:
                 _at(self.hyperparameters, point),
                 _at(self.preparation, point),
             )
+            method_keys = tuple((name, point.get(name, text)) for name, text in self.method_keys)
             yield dataclasses.replace(
-                self, hyperparameters=hyperparameters, preparation=preparation, sweep=()
+                self,
+                hyperparameters=hyperparameters,
+                preparation=preparation,
+                method_keys=method_keys,
+                sweep=(),
             )
 
     def hyperparameters_for(self, model: str) -> Hyperparameters:
@@ -182,7 +187,8 @@ class Settings:
         """Return each key that a result may depend on, with its value as a user would write it."""
         names = (f.name for f in keys_of(self) if not f.metadata["only"])
         values = {name: getattr(self, name) for name in names}
-        values |= values_of(self.hyperparameters) | values_of(self.preparation) | dict(self.sweep)
+        values |= values_of(self.hyperparameters) | values_of(self.preparation)
+        values |= dict(self.method_keys) | dict(self.sweep)
         return {name: show(value) for name, value in values.items()}
 
     @classmethod
@@ -193,7 +199,10 @@ class Settings:
         """
         from wasspac.config.validation import build, lists
 
-        given = {check_key(str(name)): value for name, value in config.items()}
+        given = {_proper_name(str(name)): value for name, value in config.items()}
+        others = {name: _words(value) for name, value in given.items() if name not in KEYS}
+        if others and not given.keys() & {"plugin", "methods"}:
+            raise unknown_key(next(iter(others)))
         own = sources(given)
         first = build(cls, {"preset": "own" if own else cls.preset} | given)
         values = {"preset": first.preset, **PRESETS[first.preset]}
@@ -211,9 +220,10 @@ class Settings:
         listed = lists(Hyperparameters, given) | lists(Preparation, given)
         if False in listed.get("shuffle", ()) and first.seeds > 1:
             values.setdefault("shuffle_seeds", False)
-        values |= {name: items[0] for name, items in listed.items()}
-        sweep = tuple((name, items) for name, items in listed.items() if len(items) > 1)
+        values |= {name: choices[0] for name, choices in listed.items()}
+        sweep = tuple((name, each) for name, each in (listed | others).items() if len(each) > 1)
         parts = {
+            "method_keys": tuple((name, words[0]) for name, words in others.items()),
             "hyperparameters": build(Hyperparameters, values),
             "preparation": build(Preparation, values),
         }
@@ -254,23 +264,26 @@ HOLDERS = {"What runs, and where": Settings, "Training": Hyperparameters, "Data"
 KEYS = (*(f.name for holder in HOLDERS.values() for f in keys_of(holder)), *SOURCE_KEYS)
 
 
-def check_key(name: str) -> str:
-    """Return the key's proper name, or raise an error if there is no such key.
+def _proper_name(name: str) -> str:
+    """K is another name for `priors`, since Snakemake's `--config` takes no key of one letter."""
+    return "priors" if name in ("K", "k") else name
 
-    K is another name for `priors`, since Snakemake's `--config` cannot take a key of one letter.
-    """
-    if name in ("K", "k"):
-        return "priors"
-    if name not in KEYS:
-        raise unknown("config key", name, KEYS)
-    return name
+
+def _words(value: Any) -> tuple[str, ...]:
+    found = map(str, value) if isinstance(value, list | tuple) else items(str(value))
+    return tuple(dict.fromkeys(found)) or ("",)
+
+
+def unknown_key(name: str, declared: Iterable[str] = ()) -> UserError:
+    error = unknown("config key", name, (*KEYS, *declared))
+    return UserError(f"{error} `wasspac keys` lists the keys, and a method may declare its own.")
 
 
 def split_setting(word: str) -> tuple[str, str]:
     name, equals, value = word.partition("=")
     if not equals:
         raise UserError(f"{word!r} is not KEY=VALUE: write lists without spaces, as in a,b")
-    return check_key(name), value
+    return _proper_name(name), value
 
 
 def show(value: object) -> str:

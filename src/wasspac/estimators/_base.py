@@ -17,7 +17,7 @@ from wasspac.data.scaling import Matrix, as_dense
 from wasspac.errors import UserError
 from wasspac.estimators._older_pickles import upgraded
 from wasspac.learn.backends import open_backend
-from wasspac.learn.interface import Backend
+from wasspac.learn.interface import FUSED_AND_TORCH, Backend
 from wasspac.learn.models import Model, Network, Weights
 
 Hook = Callable[..., Any] | None
@@ -29,6 +29,7 @@ class Estimator(BaseEstimator):
     device: str
     loss: Hook
     distance: Hook
+    optimiser: Hook
     standardise: bool
     random_state: Any
     weights_: Weights
@@ -96,24 +97,23 @@ class Estimator(BaseEstimator):
         else:
             from wasspac.learn.backends.autograd import Module
 
-            self.model_ = Module(self.model, X.shape[1], outputs)
+            self.model_ = Module(self.model, X.shape[1], outputs, seed)
 
     def _rows(self, X: Matrix) -> Matrix:
         return self.scaler_.scaling.rows(X, 1 if self._projects else np.inf)
 
-    def _backend(self, hyperparameters: Hyperparameters) -> Backend:
+    def _backend(self, hyperparameters: Hyperparameters, is_online: bool = False) -> Backend:
         name = check("backend", self.backend, Literal["auto", "fused", "torch", "stacked"])
         if name == "auto":
-            plain = isinstance(self.model, str) and not self.loss and not self.distance
+            plain = isinstance(self.model, str) and not self.loss and not self.optimiser
             if self.device != "cpu":
                 name = "stacked"
-            elif plain:
+            elif plain and not self.distance:
                 name = "fused"
             else:
-                name = "torch"
-        return open_backend(
-            name, self.model_, hyperparameters, self.device, self.loss, self.distance
-        )
+                name = FUSED_AND_TORCH if plain and not is_online else "torch"
+        hooks = self.loss, self.distance, self.optimiser
+        return open_backend(name, self.model_, hyperparameters, self.device, *hooks)
 
     def _keep(self, weights: Weights) -> None:
         if weights.diverged:

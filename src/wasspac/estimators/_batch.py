@@ -38,7 +38,8 @@ class WassersteinClassifier(Classifier):
 
     Parameters
     ----------
-    model : "linear", "nn", or a `torch.nn.Module` from rows to one score per class
+    model : "linear", "nn", or a `torch.nn.Module` from rows to one score per class, or a
+        function `model(features, classes)` that builds one
     alpha : K = max(1, ⌊alpha · √m⌋), unless `K` is given
     epsilon : "1/m", "1/sqrt(m)" or a number
     steps, batch_size : the length of each of the K + 1 runs
@@ -48,8 +49,9 @@ class WassersteinClassifier(Classifier):
     standardise : whether to centre and scale each column; sparse columns are only scaled
     class_weight : "balanced", or a weight for each class. A weight is a factor on the loss
     loss, distance : torch functions `loss(scores, labels)` and `distance(w, anchor)`
+    optimiser : a function from parameters to a torch optimiser, in place of COCOB
     backend : "fused", "torch", or "stacked", which trains 32 priors at once. "auto" takes "stacked"
-        on a GPU, and otherwise "fused" unless a module, loss or distance needs "torch"
+        on a GPU, and otherwise "fused" unless a module, loss or optimiser needs "torch"
     random_state : seeds the blocks, the batches and the start
 
     Attributes
@@ -86,6 +88,7 @@ class WassersteinClassifier(Classifier):
         class_weight: Any = None,
         loss: Hook = None,
         distance: Hook = None,
+        optimiser: Hook = None,
         backend: str = "auto",
         device: str = "cpu",
         random_state: Any = 0,
@@ -94,7 +97,7 @@ class WassersteinClassifier(Classifier):
         self.steps, self.batch_size, self.width, self.depth = steps, batch_size, width, depth
         self.eta, self.cocob_alpha, self.output_scale = eta, cocob_alpha, output_scale
         self.standardise, self.class_weight = standardise, class_weight
-        self.loss, self.distance = loss, distance
+        self.loss, self.distance, self.optimiser = loss, distance, optimiser
         self.backend, self.device, self.random_state = backend, device, random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -138,8 +141,8 @@ class WassersteinRegressor(Regressor):
     independent : whether to take every row as its own draw. By default a certificate keeps
         subjects, copies and runs of similar rows intact, as `certify` does. `fit` takes `groups`
     steps, batch_size : the length of each run of COCOB, by default 5,000 steps on 100 rows. The
-        linear model is instead solved to a tolerance, unless you give one of these, a loss or a
-        distance
+        linear model is instead solved to a tolerance, unless you give one of these, a loss, a
+        distance or an optimiser
     loss : a torch function `loss(predictions, labels)`, of labels that are centred and scaled
     others : as in `WassersteinClassifier`
 
@@ -175,6 +178,7 @@ class WassersteinRegressor(Regressor):
         standardise: bool = True,
         loss: Hook = None,
         distance: Hook = None,
+        optimiser: Hook = None,
         backend: str = "auto",
         device: str = "cpu",
         random_state: Any = 0,
@@ -183,7 +187,7 @@ class WassersteinRegressor(Regressor):
         self.second_moment, self.delta, self.independent = second_moment, delta, independent
         self.steps, self.batch_size, self.width, self.depth = steps, batch_size, width, depth
         self.cocob_alpha, self.standardise = cocob_alpha, standardise
-        self.loss, self.distance = loss, distance
+        self.loss, self.distance, self.optimiser = loss, distance, optimiser
         self.backend, self.device, self.random_state = backend, device, random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -240,7 +244,8 @@ class WassersteinRegressor(Regressor):
         self._begin(X[fitted], 1, hyperparameters, seed)
         backend = self._backend(hyperparameters)
         x, y, row_weights = self._rows(X), self.units_.standard(y), row_weights / row_weights.mean()
-        if self._is_linear and not (self.steps or self.batch_size or self.loss or self.distance):
+        is_varied = self.loss or self.distance or self.optimiser
+        if self._is_linear and not (self.steps or self.batch_size or is_varied):
             return solve_with_intercept(x, y, blocks, epsilon, row_weights)
         S = TrainingSet(backend, x.astype(np.float32), y, seed, row_weights=row_weights)
         priors = learn_priors(S, blocks)

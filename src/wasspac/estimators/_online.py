@@ -29,7 +29,7 @@ STRETCH = 4096
 """The learner returns after this many rows, so that an interrupt is heard."""
 _settings_of = attrgetter(
     *("inner_steps", "barrier_t", "radius", "online_distance", "eta", "cocob_alpha"),
-    *("output_scale", "loss", "distance", "backend", "device"),
+    *("output_scale", "loss", "distance", "optimiser", "backend", "device"),
 )
 
 
@@ -74,7 +74,7 @@ class _Online(Estimator):
 
     def _algorithm_2(self, x: Matrix, y: np.ndarray, row_weights: np.ndarray) -> OnlineTrace:
         if not self._engine or self._engine.settings != _settings_of(self):
-            backend = self._backend(self._hyperparameters())
+            backend = self._backend(self._hyperparameters(), is_online=True)
             learner = backend.online_learner(Proximal.of(backend.hyperparameters))
             self._engine = _Engine(_settings_of(self), backend, learner)
         _, backend, learner = self._engine
@@ -149,6 +149,7 @@ class OnlineWassersteinClassifier(Classifier, _Online):
         delta: float = 0.05,
         loss: Hook = None,
         distance: Hook = None,
+        optimiser: Hook = None,
         backend: str = "auto",
         device: str = "cpu",
         random_state: Any = 0,
@@ -158,7 +159,7 @@ class OnlineWassersteinClassifier(Classifier, _Online):
         self.width, self.depth = width, depth
         self.eta, self.cocob_alpha, self.output_scale = eta, cocob_alpha, output_scale
         self.standardise, self.shuffle, self.class_weight = standardise, shuffle, class_weight
-        self.delta, self.loss, self.distance = delta, loss, distance
+        self.delta, self.loss, self.distance, self.optimiser = delta, loss, distance, optimiser
         self.backend, self.device, self.random_state = backend, device, random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -257,6 +258,7 @@ class OnlineWassersteinRegressor(Regressor, _Online):
         shuffle: bool = True,
         loss: Hook = None,
         distance: Hook = None,
+        optimiser: Hook = None,
         backend: str = "auto",
         device: str = "cpu",
         random_state: Any = 0,
@@ -266,7 +268,7 @@ class OnlineWassersteinRegressor(Regressor, _Online):
         self.second_moment, self.delta, self.width, self.depth = second_moment, delta, width, depth
         self.eta, self.cocob_alpha = eta, cocob_alpha
         self.standardise, self.shuffle = standardise, shuffle
-        self.loss, self.distance = loss, distance
+        self.loss, self.distance, self.optimiser = loss, distance, optimiser
         self.backend, self.device, self.random_state = backend, device, random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -10,7 +10,14 @@ import numpy as np
 from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.data.scaling import Matrix
 from wasspac.files import Arrays
-from wasspac.learn.interface import Backend, Learner, Objective, OnlineLearner, OnlineTrace
+from wasspac.learn.interface import (
+    Backend,
+    BatchLearner,
+    Learner,
+    Objective,
+    OnlineLearner,
+    OnlineTrace,
+)
 from wasspac.learn.models import Weights, errors, margins
 
 
@@ -79,9 +86,14 @@ def batches_of(hyperparameters: Hyperparameters, m: int, epochs: range, seed: in
 
 
 def minimise(S: TrainingSet, *objectives: Objective) -> list[Weights]:
-    """Minimise one objective by COCOB, or up to `stack_size` priors' objectives at once."""
-    epochs, per_epoch = S.hyperparameters.epochs_on(S.m), S.hyperparameters.batches_in(S.m)
+    """Minimise one objective, or up to `stack_size` priors' objectives at once."""
     learner = S.backend.learner(*objectives)
+    run_epochs(S, learner)
+    return [learner.weights(member) for member in range(len(objectives))]
+
+
+def run_epochs(S: TrainingSet, learner: BatchLearner) -> None:
+    epochs, per_epoch = S.hyperparameters.epochs_on(S.m), S.hyperparameters.batches_in(S.m)
     done = int(S.resume(learner)["done"])
     stretch = 1 if S.watch else max(1, min(500 // per_epoch, 2_000_000 // S.m))
     while done < epochs:
@@ -90,7 +102,6 @@ def minimise(S: TrainingSet, *objectives: Objective) -> list[Weights]:
         # After a whole epoch with no gradient, no later step can move the weights.
         done = epochs if idle >= per_epoch else these.stop
         S.reached(done, learner)
-    return [learner.weights(member) for member in range(len(objectives))]
 
 
 def curves_of(trace: OnlineTrace, y: np.ndarray, ties: str = "argmax") -> Arrays:

@@ -28,7 +28,7 @@ def own_modules(plugin: Path) -> list[Path]:
 def _imported_names(path: Path) -> Iterator[str]:
     try:
         tree = ast.parse(path.read_bytes())
-    except SyntaxError:  # a file of the package that the plugin does not use
+    except (SyntaxError, ValueError):  # importing the file will say what is wrong with it
         return
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):

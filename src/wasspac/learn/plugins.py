@@ -1,49 +1,19 @@
-"""The extension point for a researcher's own methods."""
+"""Load a researcher's own methods from a Python file, and point to the line of any mistake."""
 
-import re
 import runpy
 import sys
-from collections.abc import Callable
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
-from wasspac.errors import UserError, unknown
+from wasspac.errors import UserError, describe, unknown
 from wasspac.files import digest, sha256
-from wasspac.learn.methods import BUILT_IN, DEFINITIONS, OUTSIDE
+from wasspac.learn.declaration import Method, Options
+from wasspac.learn.methods import BASES, DEFINITIONS, RESERVED
 from wasspac.learn.plugin_imports import own_modules
-
-
-@dataclass(frozen=True)
-class Method:
-    """A method of your own. List it in `METHODS` in a Python file, and set `plugin=FILE`.
-
-    Give either a built-in method to vary, with a loss, a distance or both, or `fit`.
-
-    Attributes:
-        name: The method's name in `methods`, in `runs.csv` and in the tables.
-        base: The built-in method to vary. The variant runs on the torch backend.
-        loss: `loss(scores, labels)`, a scalar tensor, in place of the multi-margin loss.
-        distance: `distance(w, anchor)` on flat tensors, in place of ‖w − anchor‖₂.
-        fit: `fit(x, y, seed)` on numpy arrays, returning a function from rows to labels.
-    """
-
-    name: str
-    base: str = "fit"
-    loss: Callable[..., Any] | None = None
-    distance: Callable[..., Any] | None = None
-    fit: Callable[..., Any] | None = None
-
-    def __post_init__(self) -> None:
-        bases, taken = BUILT_IN.keys() - OUTSIDE, DEFINITIONS.keys() - OUTSIDE
-        if not re.fullmatch(r"[a-z][a-z0-9_]*", self.name) or self.name in taken:
-            raise UserError(f"method {self.name!r} needs a new name of a-z, digits and _")
-        varied = self.loss is not None or self.distance is not None
-        if varied == (self.fit is not None) or varied == (self.base == "fit"):
-            raise UserError(f"method {self.name}: give base with loss or distance, or fit alone")
-        if varied and self.base not in bases:
-            raise unknown("base method", self.base, sorted(bases))
 
 
 @dataclass(frozen=True)
@@ -52,14 +22,16 @@ class Plugin:
 
     name: str
     base: str
-    has_loss: bool
+    roles: frozenset[str]
+    """The names of the functions that the method gives, such as `loss`."""
+    keys: Options
     path: str
     fingerprint: str
 
     @property
     def for_priors(self) -> "Plugin | None":
-        """The plugin that trains the priors, or None if only the distance is changed."""
-        return self if self.has_loss else None
+        """The plugin that trains the priors, or None if the built-in priors serve."""
+        return self if self.roles & {"loss", "model", "optimiser"} else None
 
     def load(self) -> Method:
         if plugins_in(self.path).get(self.name) != self:
@@ -75,7 +47,14 @@ def plugins_in(path: str) -> dict[str, Plugin]:
     if modules := own_modules(Path(path)):
         fingerprint = digest([fingerprint, *map(sha256, modules)])
     return {
-        name: Plugin(name, method.base, method.loss is not None, path, fingerprint)
+        name: Plugin(
+            name,
+            "fit" if method.fit else method.base,
+            frozenset(method.functions),
+            tuple(method.keys.items()),
+            path,
+            fingerprint,
+        )
         for name, method in methods.items()
     }
 
@@ -85,10 +64,45 @@ def _methods_in(path: str, checksum: str) -> dict[str, Method]:
     """Run the plugin, and return its methods. Like a script, it can import modules beside it."""
     if (folder := str(Path(path).resolve().parent)) not in sys.path:
         sys.path.append(folder)
-    try:
+    with blaming(path, what="failed to load"):
         methods = runpy.run_path(path).get("METHODS")
-    except Exception as error:
-        raise UserError(f"plugin {path} failed to load: {type(error).__name__}: {error}") from None
     if not isinstance(methods, list | tuple) or not all(isinstance(m, Method) for m in methods):
         raise UserError(f"plugin {path} must define METHODS, a list of wasspac.Method")
-    return {method.name: method for method in methods}
+    found: dict[str, Method] = {}
+    for method in methods:
+        with blaming(path, method, "failed to load"):
+            _check(method, is_repeat=method.name in found)
+        found[method.name] = method
+    return found
+
+
+def _check(method: Method, is_repeat: bool) -> None:
+    if method.name in RESERVED or is_repeat:
+        raise UserError(f"method {method.name!r} needs a new name of a-z, digits and _")
+    if method.base not in BASES:
+        raise unknown("base method", str(method.base), BASES)
+    if method.train and "online" in DEFINITIONS[method.base].tags:
+        raise UserError("train replaces a batch method: give the base batch, l2 or erm")
+
+
+@contextmanager
+def blaming(path: str, method: Method | None = None, what: str = "failed") -> Iterator[None]:
+    """Turn any error into a message with the plugin's line that led to it.
+
+    If the plugin's code was not running, the message has the line that declares the method.
+    """
+    try:
+        yield
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        files = {Path(path).resolve(), *own_modules(Path(path))}
+        own = [frame for frame in frames if Path(frame.filename).resolve() in files]
+        if not own and method and isinstance(error, OSError | MemoryError):
+            raise
+        where = own[-1] if own else method and method.declared
+        at = (
+            f", at line {where.lineno} of {Path(where.filename).name}, `{where.line}`"
+            if where
+            else ""
+        )
+        raise UserError(f"plugin {path} {what}{at}: {describe(error)}") from error

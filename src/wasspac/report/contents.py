@@ -57,7 +57,8 @@ def compared_keys(cells: Sequence[Cell]) -> list[str]:
     """Return the keys in which two cells of one dataset, model and method differ."""
     found: dict[tuple[str, ...], set[object]] = {}
     for cell in cells:
-        values = RELEASED | cell.run().switches | {"epsilon": cell.epsilon} | dict([_level(cell)])
+        values = RELEASED | cell.run().switches | dict(cell.variant.options)
+        values |= {"epsilon": cell.epsilon, "keys": None} | dict([_level(cell)])
         for key, value in values.items():
             found.setdefault((key, cell.dataset, cell.model, cell.method), set()).add(value)
     return list(dict.fromkeys(key for (key, *_), values in found.items() if len(values) > 1))

@@ -30,14 +30,22 @@ def settings_of(text: str) -> dict[str, Any]:
     return json.loads(text) if text else {}
 
 
+def method_keys(runs: pd.DataFrame) -> list[str]:
+    """Return the names of the keys that the runs' methods declare for themselves."""
+    texts = runs.settings.dropna().unique() if "settings" in runs else ()
+    return sorted({key for text in texts for key in settings_of(text).get("keys", ())})
+
+
 def swept(runs: pd.DataFrame) -> list[str]:
-    return [column for column in KEYS if column in runs]
+    return [column for column in (*KEYS, *method_keys(runs)) if column in runs]
 
 
 def spelling(column: str, text: str) -> str:
     """Return a value that a user wrote, spelled as it is in its column."""
     from wasspac.config.validation import build
 
+    if column not in KEYS:
+        return show(rank(text)[0]) if not rank(text)[1] else text.lower()
     holder: Any = Preparation if column in DATA_COLUMNS else Hyperparameters
     return show(getattr(build(holder, {KEYS[column]: text}), KEYS[column]))
 
@@ -47,7 +55,10 @@ def _values(runs: pd.DataFrame, column: str) -> pd.Series:
 
     The value is empty for a method that always has the key's released value, or lacks the key.
     """
-    key, texts = KEYS[column], runs.reindex(columns=["settings"], fill_value="").settings.fillna("")
+    texts = runs.reindex(columns=["settings"], fill_value="").settings.fillna("")
+    if column not in KEYS:
+        return texts.map(lambda text: show(settings_of(text).get("keys", {}).get(column, "")))
+    key = KEYS[column]
     changed = texts.map(lambda text: key in settings_of(text))
     values = texts.map(lambda text: show(settings_of(text).get(key, RELEASED[key])))
     return values.where(changed.groupby([runs[name] for name in METHOD]).transform("any"), "")
@@ -58,15 +69,13 @@ def varying(runs: pd.DataFrame) -> list[str]:
     texts = runs.reindex(columns=[*METHOD, "settings"]).astype(object).fillna("").drop_duplicates()
     several = texts[texts.duplicated(METHOD, keep=False)]
     found = {key for text in several.settings for key in settings_of(text)}
-    return [
-        column
-        for column, key in KEYS.items()
-        if key in found and _differs(several.assign(value=_values(several, column)), "value")
-    ]
+    columns = [column for column, key in KEYS.items() if key in found] + method_keys(several)
+    return [c for c in columns if _differs(several.assign(value=_values(several, c)), "value")]
 
 
 def with_columns(runs: pd.DataFrame, columns: Collection[str]) -> pd.DataFrame:
-    return runs.assign(**{column: _values(runs, column) for column in KEYS if column in columns})
+    names = [column for column in (*KEYS, *method_keys(runs)) if column in columns]
+    return runs.assign(**{column: _values(runs, column) for column in names})
 
 
 def _differs(runs: pd.DataFrame, column: str) -> bool:
@@ -87,13 +96,13 @@ def rank(value: object) -> tuple[float, str]:
         return float("inf"), str(value)
 
 
-def at_one_point(runs: pd.DataFrame, columns: Collection[str] = KEYS) -> pd.DataFrame:
+def at_one_point(runs: pd.DataFrame, columns: Collection[str] | None = None) -> pd.DataFrame:
     """Keep the runs at one value of each swept key: the paper's value, or else the least.
 
     The paper's layout has room for only one value of a key.
     """
-    for column in (name for name in swept(runs) if name in columns):
-        paper = show(RELEASED[KEYS[column]])
+    for column in (name for name in swept(runs) if columns is None or name in columns):
+        paper = show(RELEASED[KEYS[column]]) if column in KEYS else None
         order = sorted(set(runs[column]), key=lambda value: (value != paper, rank(value)))
         places = runs[column].map(order.index)
         runs = runs[places == places.groupby([runs[name] for name in METHOD]).transform("min")]

@@ -3,6 +3,7 @@
 import csv
 import json
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -62,7 +63,12 @@ def read_runs(path: Path, sweep: Collection[str] = ()) -> pd.DataFrame:
             raise UserError(f"{where}: give risks as shares from 0 to 1")
     if "printed_in" in frame:  # the paper's own file, whose other rows are repeats
         frame = frame[frame.printed_in != ""]
-    swept = [name for name in points.KEYS if name in places]
+    swept = [name for name in (*points.KEYS, *points.method_keys(frame)) if name in places]
+    frame = frame.drop(columns="printed_in", errors="ignore")
+    if all(name.lower() in places for name in COLUMNS):  # ours, so other numbers are figures
+        for name in places.keys() - {*map(str.lower, COLUMNS), *swept}:
+            with suppress(CellError):
+                frame[name] = converter.numbers(places[name])[frame.index]
     frame = points.with_columns(frame.drop_duplicates(), swept)
     identity = [name for name in (*IDENTITY, *swept) if name in frame]
     repeats = frame.index[frame.duplicated(identity)]
@@ -78,7 +84,7 @@ def _as_written(path: Path) -> RawTable | None:
     """Read a file in wasspac's exact format, with nothing to infer. Return None for any other."""
     with path.open(encoding="utf-8", errors="replace", newline="") as file:
         names = file.readline(4 * len(HEADER)).removesuffix("\n").split(",")
-        if [name for name in names if name not in points.KEYS] != COLUMNS:
+        if names[: len(COLUMNS)] != COLUMNS:
             return None
         rows = [row for row in csv.reader(file) if row]
     if not rows or any(len(row) != len(names) for row in rows):

@@ -24,8 +24,12 @@ from wasspac.runs.reference import EXACT_BACKEND
 
 
 def complete(frame: pd.DataFrame) -> pd.DataFrame:
-    """Give a table every column, of its proper type, and a fixed order of rows."""
+    """Give a table every column, of its proper type, and a fixed order of rows.
+
+    The swept keys follow the usual columns, and then come any figures that methods added.
+    """
     swept = points.swept(frame)
+    figures = frame[sorted(set(frame) - {*COLUMNS, *swept})].apply(pd.to_numeric)
     frame = frame.reindex(columns=COLUMNS)
     for name in COLUMNS:
         column = frame[name].astype(object)
@@ -33,7 +37,7 @@ def complete(frame: pd.DataFrame) -> pd.DataFrame:
     frame[["seed", "replica"]] = frame[["seed", "replica"]].fillna(0).astype(int)
     unstated = frame.status == ""
     frame.loc[unstated, "status"] = np.where(frame.test[unstated].isna(), "unfinished", "ok")
-    frame = points.with_columns(frame, swept)
+    frame = points.with_columns(frame, swept).assign(**{name: figures[name] for name in figures})
     return frame.sort_values([*IDENTITY, *swept], kind="stable", ignore_index=True)
 
 
@@ -81,7 +85,7 @@ def published() -> pd.DataFrame:
 
 def printed() -> pd.DataFrame:
     """Return the paper's tables as records."""
-    return complete(published()[published().printed_in != ""])
+    return complete(published()[published().printed_in != ""].filter(COLUMNS))
 
 
 def is_own(runs: pd.DataFrame) -> pd.Series:
@@ -118,13 +122,14 @@ def coverage(runs: pd.DataFrame) -> list[str]:
 
 def describe_settings(texts: Sequence[str]) -> str:
     merged: dict[str, dict[str, None]] = {}
-    for key, value in (item for text in texts for item in settings_of(text).items()):
-        merged.setdefault(key, {})[show(value)] = None
+    for settings in map(settings_of, texts):
+        for key, value in (settings | settings.get("keys", {})).items():
+            merged.setdefault(key, {})[show(value)] = None
     shown = {"data": "your own data", "plugin": "your own method", "code": "edited code"}
     return ", ".join(
         shown.get(key) or f"{key}={','.join(values)}"
         for key, values in sorted(merged.items())
-        if key not in ("draws", "covers", "reading")
+        if key not in ("draws", "covers", "reading", "keys")
     )
 
 
@@ -135,9 +140,12 @@ def merge(frames: Sequence[pd.DataFrame], sweep: Collection[str] = ()) -> pd.Dat
     The frames may differ in the keys of `sweep`, and in any key that a frame already sweeps.
     """
     runs = pd.concat(frames, ignore_index=True)
-    runs = points.with_columns(runs, {*points.swept(runs), *map(points.column_of, sweep)})
+    differing = set(points.varying(runs)) - set(points.KEYS)  # a method's own keys always may
+    runs = points.with_columns(
+        runs, {*points.swept(runs), *map(points.column_of, sweep), *differing}
+    )
     identity = [*IDENTITY, *points.swept(runs)]
-    swept = {points.KEYS[column] for column in points.swept(runs)}
+    swept = {points.KEYS.get(column, column) for column in points.swept(runs)}
     if len(protocols := sorted(set(runs.protocol) - {""})) > 1:
         raise UserError(f"the files mix protocols ({', '.join(protocols)}): merge each separately")
     training_keys = {field.name for field in keys_of(Hyperparameters)} | {"plugin", "code"}

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from wasspac.config.hyperparameters import PAPER_EPSILONS, Hyperparameters, parse_epsilon
-from wasspac.config.keys import keys_of
+from wasspac.config.keys import RELEASED, keys_of
 from wasspac.config.preparation import Preparation
 from wasspac.config.settings import PAPER_METHODS, Settings
 from wasspac.data.catalogue import DATASETS
@@ -34,12 +34,13 @@ def read_variant(folder: Path, settings: Settings) -> Variant:
     data and plugin are.
     """
     try:
-        saved = json.loads((folder / SETTINGS_FILE).read_bytes())
+        saved = RELEASED | json.loads((folder / SETTINGS_FILE).read_bytes())
         hyperparameters = Hyperparameters(
             **{f.name: saved[f.name] for f in keys_of(Hyperparameters)}
         )
         preparation = Preparation(**{f.name: saved[f.name] for f in keys_of(Preparation)})
-    except (ValueError, KeyError):
+        protocol = saved["protocol"]
+    except (ValueError, TypeError, KeyError):
         raise IncompleteError(folder / SETTINGS_FILE) from None
     file = plugin = None
     if "data" in saved:
@@ -49,7 +50,7 @@ def read_variant(folder: Path, settings: Settings) -> Variant:
         plugin = plugins_in(settings.plugin or "").get(saved["method"])
     device = "cpu" if saved["device"] == "cpu" else settings.device
     variant = Variant(
-        saved["protocol"],
+        protocol,
         hyperparameters,
         preparation,
         seeds=saved["seeds"],
@@ -58,6 +59,7 @@ def read_variant(folder: Path, settings: Settings) -> Variant:
         device=device,
         file=file,
         plugin=plugin,
+        options=tuple(sorted(saved.get("keys", {}).items())),
     )
     if variant.name != folder.name:
         raise UserError(

@@ -16,6 +16,7 @@ from wasspac.config.presets import PROTOCOLS
 from wasspac.config.settings import Settings
 from wasspac.data.dataset import PREPARATION_VERSION, Data
 from wasspac.files import digest
+from wasspac.learn.declaration import Options
 from wasspac.learn.interface import SCIKIT_LEARN, STACK_SIZE
 from wasspac.learn.methods import DEFINITIONS, OUTSIDE, PRIOR
 from wasspac.learn.plugins import Plugin
@@ -41,6 +42,7 @@ class Variant:
     file: Data | None = None
     """A user's own data."""
     plugin: Plugin | None = None
+    options: Options = ()
 
     @classmethod
     def plain(cls, protocol: str) -> "Variant":
@@ -77,6 +79,13 @@ class Variant:
         """The same variant, with only seed 0 and replica 0."""
         return dataclasses.replace(self, seeds=1, replicas=0)
 
+    @property
+    def for_priors(self) -> "Variant":
+        """The variant that trains the priors. Most methods share the built-in ones."""
+        if self.plugin and self.plugin.for_priors:
+            return self
+        return dataclasses.replace(self, plugin=None, options=())
+
     def settings(self) -> dict[str, Any]:
         """Return the content of the variant's `settings.json`."""
         found = {
@@ -93,6 +102,8 @@ class Variant:
             }
         if self.plugin:
             found |= {"method": self.plugin.name, "plugin_fingerprint": self.plugin.fingerprint}
+        if self.options:
+            found["keys"] = dict(self.options)
         found |= edits("data", "reading", "training") if self.file else edits("data", "training")
         return found | {"versions": [NUMERICS_VERSION, PREPARATION_VERSION]}
 
@@ -172,6 +183,7 @@ class Cell:
             backend=v.backend,
             device=v.device,
             plugin=v.plugin,
+            options=v.options,
         )
 
     def runs(self) -> list[Run]:
@@ -182,9 +194,7 @@ class Cell:
     def priors(self) -> list["Cell"]:
         if self.K is None:
             return []
-        plugin = self.variant.plugin and self.variant.plugin.for_priors
-        variant = dataclasses.replace(self.variant, plugin=plugin)
-        unsharded = Cell(variant, self.dataset, self.model, "prior", self.K)
+        unsharded = Cell(self.variant.for_priors, self.dataset, self.model, "prior", self.K)
         return [dataclasses.replace(unsharded, shard=i) for i in range(len(unsharded._shards()))]
 
     def _shards(self) -> list[range]:

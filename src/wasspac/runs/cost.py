@@ -6,7 +6,7 @@
 from itertools import pairwise
 
 from wasspac.data.dataset import Data, Shape
-from wasspac.learn.interface import SCIKIT_LEARN, STACK_SIZE
+from wasspac.learn.interface import FUSED_AND_TORCH, SCIKIT_LEARN, STACK_SIZE
 from wasspac.learn.models import Network
 from wasspac.runs.machine import TYPICAL, Machine
 from wasspac.runs.run import Run
@@ -73,6 +73,8 @@ def _step_of(run: Run, rows: int, machine: Machine) -> float:
         stack = network.stack_size if run.is_prior else 1
         active = ACTIVE_IF_REGULARISED if anchors else ACTIVE
         return step_seconds(network, rows, anchors, run.data.shape.density, active, stack, machine)
+    if run.plugin and run.plugin.roles == {"distance"} and run.engine == FUSED_AND_TORCH:
+        return pace * 150e-6 + step_seconds(network, rows, 8 * anchors, machine=machine)
     if run.engine == SCIKIT_LEARN:  # it checks its arguments on every call, for every class
         calls = pace * 400e-6 * (3 + network.classes) if run.is_online else 0.0
         return calls + 3 * step_seconds(network, rows, machine=machine)
@@ -108,7 +110,7 @@ def macs_per_row(network: Network) -> int:
 
 def macs(run: Run, network: Network) -> int:
     """Count the multiply-accumulates of plain dense training, including any that are skipped."""
-    if run.engine == SCIKIT_LEARN:
+    if run.engine == SCIKIT_LEARN or run.has_own_model:
         return 0
     steps, rows = _work(run)
     return steps * rows * macs_per_row(network)

@@ -3,17 +3,20 @@
 import dataclasses
 from collections.abc import Iterator
 from itertools import islice, product
+from typing import Any
 
 from wasspac.config.presets import CONTROLLED, PROTOCOLS
-from wasspac.config.settings import Settings
+from wasspac.config.settings import KEYS, Settings, unknown_key
 from wasspac.config.source import Source
 from wasspac.data.catalogue import DATASETS, PAPER_DATASETS
 from wasspac.data.dataset import Data, fingerprint_of
 from wasspac.data.survey import own_data
 from wasspac.errors import UserError, unknown
+from wasspac.learn.declaration import Options
 from wasspac.learn.methods import BUILT_IN, DEFINITIONS
 from wasspac.learn.plugins import plugins_in
 from wasspac.runs.cells import Cell, Variant
+from wasspac.runs.records import COLUMNS
 
 MOST_CELLS = 20_000
 MOST_RUNS = 1_000_000
@@ -29,6 +32,7 @@ class Grid:
         self.plugins = plugins_in(settings.plugin) if settings.plugin else {}
         self.methods = self._methods()
         self._check_baseline()
+        self._check_method_keys()
         cells = (cell for point in settings.points() for cell in self._cells(point))
         self.cells = list(islice(cells, MOST_CELLS + 1))
         self._check_size()
@@ -36,7 +40,7 @@ class Grid:
             self.cells = _distinct(self.cells)
         self.variants = {variant.name: variant for variant in map(Variant.plain, PROTOCOLS)}
         for variant in {cell.variant for cell in self.cells}:
-            for one in (variant, dataclasses.replace(variant, plugin=None)):  # a plugin's priors
+            for one in (variant, variant.for_priors):
                 self.variants |= {one.name: one, one.first_run.name: one.first_run}
 
     def _datasets(self) -> list[Data]:
@@ -95,6 +99,34 @@ class Grid:
                     "add it to methods, or name a listed method"
                 )
 
+    def _keys_of(self, method: str) -> dict[str, Any]:
+        """Return the keys that the method declares, with their defaults."""
+        plugin = self.plugins.get(method)
+        return dict(plugin.keys if plugin else BUILT_IN[method].method.keys)
+
+    def _check_method_keys(self) -> None:
+        declared = {key: name for name in BUILT_IN | self.plugins for key in self._keys_of(name)}
+        if clashes := [key for key in declared if key in (*KEYS, *COLUMNS)]:
+            raise UserError(
+                f"method {declared[clashes[0]]} declares the key {clashes[0]!r}, a name that "
+                "wasspac uses already: choose another"
+            )
+        for key, _ in self.settings.method_keys:
+            if key not in declared:
+                raise unknown_key(key, declared)
+            if not any(key in self._keys_of(name) for name in self.methods):
+                raise UserError(f"{key} is a key of the method {declared[key]}: add it to methods")
+
+    def _options(self, method: str, point: Settings) -> Options:
+        """Return the values of the method's own keys, each of the type of its default."""
+        from wasspac.config.validation import check
+
+        given, defaults = dict(point.method_keys), self._keys_of(method)
+        return tuple(
+            (key, check(key, given[key], type(default)) if key in given else default)
+            for key, default in sorted(defaults.items())
+        )
+
     def _cells(self, point: Settings) -> Iterator[Cell]:
         datasets = [dataclasses.replace(d, preparation=point.preparation) for d in self.datasets]
         datasets = [d if d.source else Data.built_in(d.name, d.preparation) for d in datasets]
@@ -107,7 +139,9 @@ class Grid:
                 raise UserError(f"online_rows ends before {data.name}'s first scored row: raise it")
             plugin = self.plugins.get(method)
             variant = Variant.of(point, model, data if data.source else None)
-            variant = dataclasses.replace(variant, plugin=plugin)
+            variant = dataclasses.replace(
+                variant, plugin=plugin, options=self._options(method, point)
+            )
             kind = plugin.base if plugin else method
             tags = DEFINITIONS[kind].tags
             levels = self._levels(data) if "blocks" in tags else [(None, None)]

@@ -9,7 +9,12 @@ from wasspac.runs.cells import Cell, in_path
 
 def candidates(cells: Sequence[Cell], dataset: str) -> list[Cell]:
     """Return Algorithm 1's cells, or else Algorithm 2's, or else all cells that store weights."""
-    usable = [cell for cell in _on_one_split(cells, dataset) if cell.run().has_weights]
+    # A model's file holds no code, and so cannot hold a plugin's module.
+    usable = [
+        cell
+        for cell in _on_one_split(cells, dataset)
+        if cell.run().has_weights and not cell.run().has_own_model
+    ]
     for method in ("batch", "online"):
         if preferred := [cell for cell in usable if cell.method == method]:
             return preferred

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from wasspac.config.hyperparameters import PAPER_ALPHAS
+from wasspac.config.settings import KEYS
 from wasspac.errors import UserError
 from wasspac.files import locked, write_text
 from wasspac.render.escape import csv_guard, csv_unguard
@@ -83,6 +84,13 @@ def describe(run: Run, protocol: str) -> Row:
 def row_of(run: Run, stored: Stored, trainer: Trainer, protocol: str) -> Row:
     """Return the row of a run that has been trained."""
     row = stored.record() | describe(run, protocol)
+    taken = {*COLUMNS, *KEYS, *dict(run.options)}
+    if clashes := sorted(taken & row.get("figures", {}).keys()):
+        raise UserError(
+            f"method {run.method}: its figure {clashes[0]!r} has the name of a column or a key: "
+            "choose another"
+        )
+    row |= row.get("figures", {})
     row["seconds"] = row["cpu_seconds"]
     digits, curve = ".4g" if run.data.is_regression else ".3f", row.get("curve", [])
     row["curve"] = "" if run.replica else " ".join(f"{value:{digits}}" for value in curve)
@@ -105,7 +113,8 @@ def write_cell(path: Path, cell: Cell, trainer: Trainer) -> None:
         row = row_of(run, stored, trainer, cell.variant.protocol)
         alphas = [a for a in PAPER_ALPHAS if run.data.number_of_priors(a) == run.K]
         rows += [row | {"alpha": a} for a in alphas] if alphas and not run.is_prior else [row]
-    write_text(path, to_text(rows, COLUMNS if cell.shard is None else PRIOR_COLUMNS))
+    figures = sorted({name for row in rows for name in row.get("figures", {})})
+    write_text(path, to_text(rows, COLUMNS + figures if cell.shard is None else PRIOR_COLUMNS))
 
 
 def to_text(rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> str:

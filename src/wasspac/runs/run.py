@@ -10,8 +10,9 @@ from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.config.keys import switches
 from wasspac.data.dataset import Data
 from wasspac.files import digest
-from wasspac.learn.interface import STACK_SIZE
-from wasspac.learn.methods import DEFINITIONS, FIT, OUTSIDE, PRIOR, MethodDefinition
+from wasspac.learn.declaration import Options
+from wasspac.learn.interface import FUSED_AND_TORCH, STACK_SIZE
+from wasspac.learn.methods import DEFINITIONS, OUTSIDE, PRIOR, MethodDefinition
 from wasspac.learn.models import Network
 from wasspac.learn.plugins import Plugin
 
@@ -34,6 +35,7 @@ class Run:
     backend: str = "fused"
     device: str = "cpu"
     plugin: Plugin | None = None
+    options: Options = ()
 
     @property
     def definition(self) -> MethodDefinition:
@@ -50,7 +52,11 @@ class Run:
     @property
     def has_weights(self) -> bool:
         """A model that comes from a `fit` function is scored, and is not stored."""
-        return self.definition.fit is None and self.definition is not FIT
+        return self.definition.method.fit is None
+
+    @property
+    def has_own_model(self) -> bool:
+        return self.plugin is not None and "model" in self.plugin.roles
 
     @property
     def method(self) -> str:
@@ -58,20 +64,22 @@ class Run:
 
     @property
     def architecture(self) -> str:
-        """The model that is trained. A scikit-learn baseline is trained once for both tables."""
-        return "linear" if self.kind in OUTSIDE else self.model
+        """The model that is trained. Any but the paper's is trained once for both tables."""
+        return "linear" if self.kind in OUTSIDE or self.has_own_model else self.model
 
     @cached_property
     def switches(self) -> dict[str, Any]:
         """The settings that affect this run and differ from the paper's."""
         tags = self.definition.tags
         gpu = [] if self.device == "cpu" else ["gpu"]
-        changed = switches(self.hyperparameters, tags | {self.model, *gpu}) if tags else {}
+        changed = switches(self.hyperparameters, tags | {self.architecture, *gpu}) if tags else {}
         if "epochs" in changed:
             changed.pop("steps", None)
         if changed.get("online_rows") and changed["online_rows"] >= self.data.m:
             del changed["online_rows"]
-        origin = {"plugin": self.plugin.fingerprint} if self.plugin else {}
+        origin: dict[str, Any] = {"plugin": self.plugin.fingerprint} if self.plugin else {}
+        if self.options:
+            origin["keys"] = dict(self.options)
         return self.data.switches | changed | origin | edits("training")
 
     @cached_property
@@ -101,15 +109,23 @@ class Run:
         if self.K is None or self.is_prior:
             return []
         plugin = self.plugin and self.plugin.for_priors
-        first = dataclasses.replace(self, kind="prior", epsilon=None, plugin=plugin)
+        options = self.options if plugin else ()
+        first = dataclasses.replace(
+            self, kind="prior", epsilon=None, plugin=plugin, options=options
+        )
         return [dataclasses.replace(first, block=block) for block in range(self.K)]
 
     @property
     def engine(self) -> str:
         """The backend that does the work."""
-        if self.plugin and self.backend == "fused":
-            return "stacked" if self.plugin.has_loss and self.K else "torch"
-        return self.backend
+        roles = self.plugin.roles if self.plugin else frozenset()
+        if "optimiser" in roles:  # a stack would share the optimiser's state among its members
+            return "torch"
+        if self.backend != "fused" or not (roles or self.definition.uses_torch):
+            return self.backend
+        if roles <= {"distance", "train"} and not self.is_online:
+            return FUSED_AND_TORCH
+        return "stacked" if "loss" in roles and self.K and not self.has_own_model else "torch"
 
     def stack(self) -> list["Run"]:
         """Return the runs that are always trained together, since rounding may depend on them."""

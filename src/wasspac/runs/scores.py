@@ -1,6 +1,8 @@
 """Score a trained model for its run's record. A regression's errors are in the label's units."""
 
 import math
+import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,8 +10,10 @@ import numpy as np
 from wasspac.data.dataset import Data, Prepared
 from wasspac.data.running_scale import RunningUnits
 from wasspac.data.scaling import Units
+from wasspac.errors import UserError
 from wasspac.files import Arrays
-from wasspac.learn.models import Network, Weights, distance, errors, mean_loss
+from wasspac.learn.models import Model, Weights, distance, errors, mean_loss
+from wasspac.learn.problem import Problem
 from wasspac.runs.run import Run
 
 CURVE_POINTS = 20
@@ -37,7 +41,7 @@ def units_by_row(data: Data, y: np.ndarray) -> Units:
 
 
 def of_weights(
-    run: Run, network: Network, rows: Prepared, weights: Weights, curves: Arrays
+    run: Run, network: Model, rows: Prepared, weights: Weights, curves: Arrays
 ) -> dict[str, Any]:
     """Score a batch run by its last model, and an online run by the means of its curves."""
     if weights.diverged:
@@ -59,6 +63,24 @@ def of_weights(
     scales = units_by_row(run.data, rows.y).scale[: len(curves["before"])]
     along = {name: scales * curves[name] for name in ("before", "after", "probe")}
     return scores | {"loss": loss} | (_stream if run.data.is_stream else _online)(run.data, along)
+
+
+def of_figures(
+    run: Run, problem: Problem, rows: Prepared, figures: Mapping[str, Any]
+) -> dict[str, float]:
+    """Return a method's figures as numbers. A list of models stands for their mean test risk."""
+    test, units, found = run.data.parts["test"], units_of(run.data, rows.y), {}
+
+    def test_risk(model: Any) -> float:
+        outputs = problem.S.backend.model.outputs(problem.weights_of(model).w, rows.x[test])
+        outputs = units.natural(outputs)[:, None] if run.data.is_regression else outputs
+        return float(errors(outputs, rows.y[test], run.hyperparameters.ties).mean())
+
+    for name, value in figures.items():
+        if not re.fullmatch(r"[a-z][a-z0-9_]*", str(name)):
+            raise UserError(f"the figure {name!r} needs a name of a-z, digits and _")
+        found[name] = float(np.mean([*map(test_risk, value)]) if isinstance(value, list) else value)
+    return found
 
 
 def risks(run: Run, wrong: np.ndarray) -> dict[str, float]:

@@ -1,9 +1,12 @@
 """The `torch` backend: the paper's objectives as they are written, differentiated by autograd."""
 
 import copy
+import io
 import math
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -68,14 +71,17 @@ def _for_regression(loss: Binary, eta: float) -> Binary:
 class Module:
     """A user's `nn.Module` as a model: w is its trainable parameters, in their order.
 
-    The module is copied and run in evaluation mode, so that w alone decides its outputs.
+    The module is copied and run in evaluation mode, so that w alone decides its outputs. In its
+    place may come a function `module(features, classes)`, whose random numbers follow the seed.
     """
 
-    def __init__(self, module: nn.Module, features: int, classes: int) -> None:
+    def __init__(self, module: Any, features: int, classes: int, seed: int = 0) -> None:
+        if callable(module) and not isinstance(module, nn.Module):
+            with torch.random.fork_rng(devices=[]):
+                torch.default_generator.manual_seed(seed)
+                module = module(features, classes)
         if not isinstance(module, nn.Module) or not _trainable(module):
-            raise UserError(
-                "model must be 'linear', 'nn' or a torch module with parameters to train"
-            )
+            raise UserError("model must be, or must build, a torch module with parameters to train")
         self.module, self.classes = copy.deepcopy(module).cpu().float().eval(), classes
         wanted = f"the module must map rows of {features} numbers to {classes} scores each"
         try:
@@ -86,12 +92,17 @@ class Module:
             raise UserError(f"{wanted}, but for two rows it gave the shape {shape}")
 
     def start(self) -> np.ndarray:
-        return parameters_to_vector(_trainable(self.module)).detach().numpy()
+        return flat_weights(self.module).numpy()
 
-    def outputs(self, w: np.ndarray, x: np.ndarray) -> np.ndarray:
+    def outputs(self, w: np.ndarray, x: Matrix) -> np.ndarray:
         module = module_at(self, w)
+        parts = (as_dense(x[first : first + 1024]) for first in range(0, x.shape[0], 1024))
         with torch.no_grad():
-            return torch.cat([module(part) for part in torch.tensor(x).float().split(4096)]).numpy()
+            return torch.cat([module(torch.tensor(part).float()) for part in parts]).numpy()
+
+
+def flat_weights(module: nn.Module) -> Tensor:
+    return parameters_to_vector(_trainable(module)).detach()
 
 
 def _trainable(module: nn.Module) -> list[Tensor]:
@@ -126,6 +137,7 @@ class TorchBackend:
         device: str = "cpu",
         loss: Binary | None = None,
         distance: Binary | None = None,
+        optimiser: Callable[..., torch.optim.Optimizer] | None = None,
     ) -> None:
         _check_device(device)
         device = str(device)
@@ -139,6 +151,7 @@ class TorchBackend:
         if model.classes == 1:
             self.loss = _for_regression(loss or nn.functional.l1_loss, hyperparameters.eta)
         self.distance = distance or euclidean
+        self.optimiser = optimiser or partial(COCOB, alpha=hyperparameters.cocob_alpha)
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.tensor(array, device=self.device)
@@ -146,6 +159,12 @@ class TorchBackend:
     def load(self, x: Matrix, y: np.ndarray, row_weights: np.ndarray | None = None) -> Rows:
         factors = self.tensor(np.ones(len(y)) if row_weights is None else row_weights).float()
         return self.tensor(as_dense(x)).float(), self.labels(self.tensor(y)), factors
+
+    def batches(self, batches: np.ndarray, leave_out: range = range(0)) -> list[Tensor]:
+        """Return the row numbers that each batch keeps, and leave out a batch that keeps none."""
+        kept = (batches >= 0) & ((batches < leave_out.start) | (batches >= leave_out.stop))
+        parts = self.tensor(batches[kept]).split(kept.sum(axis=1).tolist())
+        return [part for part in parts if len(part)]
 
     def labels(self, y: Tensor) -> Tensor:
         return y.float() if self.model.classes == 1 else y.long()
@@ -158,25 +177,62 @@ class TorchBackend:
         return TorchLearner(self, Objective(), proximal)
 
 
-class TorchLearner:
+class Descent:
+    """Some parameters, with the optimiser that moves them."""
+
+    def __init__(self, backend: TorchBackend, parameters: list[Tensor]) -> None:
+        self.backend, self.parameters = backend, parameters
+        self.optimiser: Any = backend.optimiser(parameters)
+        if not isinstance(self.optimiser, torch.optim.Optimizer):
+            raise UserError("optimiser must be a function from parameters to a torch optimiser")
+
+    def step(self, objective: Callable[[], Tensor]) -> None:
+        def differentiate() -> Tensor:
+            for parameter in self.parameters:
+                parameter.grad = None
+            (value := objective()).backward()
+            return value
+
+        self.optimiser.step(differentiate)
+
+    def _tensors(self) -> dict[str, Tensor]:
+        """Return the parameters, and the optimiser's state if that is COCOB's."""
+        found = {}
+        for index, parameter in enumerate(self.parameters):
+            state = self.optimiser.state_of(parameter) if type(self.optimiser) is COCOB else {}
+            for name, tensor in {"w": parameter, **state}.items():
+                found[f"{name}_{index}"] = tensor.detach()
+        return found
+
+    def snapshot(self) -> Arrays:
+        arrays = {name: tensor.cpu().numpy().copy() for name, tensor in self._tensors().items()}
+        if type(self.optimiser) is not COCOB:
+            torch.save(self.optimiser.state_dict()["state"], file := io.BytesIO())
+            arrays["optimiser"] = np.frombuffer(file.getvalue(), np.uint8)
+        return arrays
+
+    def restore(self, snapshot: Arrays) -> None:
+        for name, tensor in self._tensors().items():
+            tensor.copy_(torch.tensor(snapshot[name]))
+        if "optimiser" in snapshot:
+            state = torch.load(io.BytesIO(snapshot["optimiser"].tobytes()), weights_only=True)
+            self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state})
+
+
+class TorchLearner(Descent):
     """A learner whose steps read nothing back from the device, so that a GPU never waits."""
 
     def __init__(
         self, backend: TorchBackend, objective: Objective, proximal: Proximal | None
     ) -> None:
-        self.backend, self.hyperparameters, self.proximal = (
-            backend,
-            backend.hyperparameters,
-            proximal,
-        )
+        self.hyperparameters, self.proximal = backend.hyperparameters, proximal
         self.leave_out, self.coefficients = objective.leave_out, objective.coefficients
         self.anchors = [backend.tensor(anchor) for anchor in objective.anchors]
         self.f = module_at(backend.model, backend.model.start()).to(backend.device)
         self.s = torch.zeros(
             (), device=backend.device, requires_grad=self.hyperparameters.output_scale
         )
-        self.parameters = [*_trainable(self.f), self.s]
-        self.optimiser = COCOB(self.parameters, self.hyperparameters.cocob_alpha)
+        super().__init__(backend, [*_trainable(self.f), self.s])
 
     def w(self) -> Tensor:
         return parameters_to_vector(self.parameters[:-1])
@@ -185,23 +241,26 @@ class TorchLearner:
         scores = self.hyperparameters.eta * torch.exp(self.s) * self.f(x)
         return self.backend.loss(weighted(scores, row_weights), y)
 
-    def step(self, objective: Tensor) -> None:
-        self.optimiser.zero_grad()
-        objective.backward()
-        self.optimiser.step()
+    def batch_objective(self, x: Tensor, y: Tensor, row_weights: Tensor) -> Tensor:
+        objective = self.loss(x, y, row_weights)
+        if self.anchors:
+            w = self.w()
+            for coefficient, anchor in zip(self.coefficients, self.anchors, strict=True):
+                objective = objective + coefficient * self.backend.distance(w, anchor)
+        return objective
+
+    def online_objective(self, x: Tensor, y: Tensor, weight: Tensor, previous: Tensor) -> Tensor:
+        objective = self.loss(x, y, weight)
+        if self.proximal:
+            D = self.backend.distance(self.w(), previous)
+            objective = objective + barrier(D - self.proximal.radius, self.proximal.barrier_t)
+            if self.proximal.with_distance:
+                objective = objective + D
+        return objective
 
     def descend(self, rows: Rows, batches: np.ndarray) -> int:
-        x, y, row_weights = rows
-        kept = (batches >= 0) & ~np.isin(batches, self.leave_out)
-        for batch in self.backend.tensor(batches[kept]).split(kept.sum(axis=1).tolist()):
-            if len(batch) == 0:
-                continue
-            objective = self.loss(x[batch], y[batch], row_weights[batch])
-            if self.anchors:
-                w = self.w()
-                for coefficient, anchor in zip(self.coefficients, self.anchors, strict=True):
-                    objective = objective + coefficient * self.backend.distance(w, anchor)
-            self.step(objective)
+        for batch in self.backend.batches(batches, self.leave_out):
+            self.step(partial(self.batch_objective, *(part[batch] for part in rows)))
         return 0
 
     def stream(self, rows: Rows, order: np.ndarray, probes: np.ndarray, steps: int) -> OnlineTrace:
@@ -215,14 +274,7 @@ class TorchLearner:
         with torch.no_grad():
             before, previous = self.f(x)[0], self.w()
         for _ in range(steps):
-            objective = self.loss(x, y, row_weights)
-            if self.proximal:
-                D = self.backend.distance(self.w(), previous)
-                excess = D - self.proximal.radius
-                objective = objective + barrier(excess, self.proximal.barrier_t)
-                if self.proximal.with_distance:
-                    objective = objective + D
-            self.step(objective)
+            self.step(partial(self.online_objective, x, y, row_weights, previous))
         with torch.no_grad():
             moved = euclidean(self.w(), previous) if self.proximal else before.new_zeros(())
             after, probed = self.f(x)[0], self.f(rows[0][probe : probe + 1])[0]
@@ -231,17 +283,3 @@ class TorchLearner:
 
     def weights(self, member: int = 0) -> Weights:
         return Weights(self.w().detach().cpu().numpy(), self.s.item())
-
-    def _tensors(self) -> dict[str, Tensor]:
-        return {
-            f"{name}_{index}": tensor.detach()
-            for index, parameter in enumerate(self.parameters)
-            for name, tensor in {"w": parameter, **self.optimiser.state_of(parameter)}.items()
-        }
-
-    def snapshot(self) -> Arrays:
-        return {name: tensor.cpu().numpy().copy() for name, tensor in self._tensors().items()}
-
-    def restore(self, snapshot: Arrays) -> None:
-        for name, tensor in self._tensors().items():
-            tensor.copy_(torch.tensor(snapshot[name]))

@@ -51,3 +51,24 @@ class MeasuredAnchors:
         w = w.detach().clone().requires_grad_()
         distances = torch.stack([self.distances(member, self.points) for member in w])
         return torch.autograd.grad((self.coefficients * distances).sum(), w)[0]
+
+    def traced(self) -> Callable[[Tensor], Tensor]:
+        """Return `gradient` for a single w, as a straight list of torch's operations.
+
+        That spares each step the cost of autograd and of `vmap`, which is most of a small model's.
+        """
+        from torch.fx.experimental.proxy_tensor import make_fx
+
+        def gradient(w: Tensor) -> Tensor:
+            return self.gradient(w[None])[0]
+
+        try:
+            graph = make_fx(gradient)(self.points[0].clone())
+        except RuntimeError:  # the distance branches on its values, or reads them
+            return gradient
+        for node in graph.graph.nodes:
+            if node.target is torch.ops.aten.detach.default:
+                node.replace_all_uses_with(node.args[0])
+        graph.graph.eliminate_dead_code()
+        graph.recompile()
+        return graph.forward

@@ -36,16 +36,16 @@ def scored(runs: pd.DataFrame) -> pd.DataFrame:
     online = online.groupby([runs.model, runs.method]).transform("any")
     runs = runs.assign(online=online, score=runs.validation.fillna(runs.before))
     runs = runs.assign(regression=runs_table.is_regression(runs))
-    known = {name: place for place, name in enumerate(BUILT_IN)}
+    known, swept = {name: place for place, name in enumerate(BUILT_IN)}, points.swept(runs)
 
     def order(column: pd.Series) -> pd.Series:
         if column.name == "method":
             return column.map(lambda name: (known.get(name, len(known)), name))
         if column.name == "epsilon":
             return column.map(lambda name: epsilon_value(name or "0", int(runs.m.fillna(1).max())))
-        return column.map(points.rank) if column.name in points.KEYS else column
+        return column.map(points.rank) if column.name in swept else column
 
-    by = ["model", "online", "dataset", "method", "alpha", "K", "epsilon", *points.swept(runs)]
+    by = ["model", "online", "dataset", "method", "alpha", "K", "epsilon", *swept]
     return runs.sort_values([*by, "seed"], key=order, ignore_index=True)
 
 

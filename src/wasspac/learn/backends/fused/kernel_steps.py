@@ -106,7 +106,7 @@ def _step(
         store(stack.gaps, member * LANES, zeros(LANES))
     regression = len(work.rivals) == 1
     active = _absolute(work, rows, n, stack) if regression else _hinge(work, rows, n, stack)
-    regularised = False
+    regularised = len(reg.given) > 0
     for k in range(len(reg.factors)):
         reg.distances[k] = math.sqrt(state.squares[k]) if state.squares[k] > 0 else math.inf
         reg.factors[k] = reg.weights[k] / reg.distances[k]

@@ -71,6 +71,8 @@ class Regulariser(NamedTuple):
     """weights / distances. The regulariser's gradient is Σᵢ factors[i] · (w − anchor i)."""
     partial: np.ndarray
     """Partial sums of squares that are not yet in `State.squares`, shaped (K, LANES)."""
+    given: np.ndarray
+    """Unless it is empty, the regulariser's gradient itself, which then replaces the anchors'."""
 
 
 class Stack(NamedTuple):

@@ -75,7 +75,9 @@ class FusedLearner:
             anchors[:, k] = layout.pack(anchor).reshape(-1, CHUNK)
             self.state.squares[k] = distance(backend.start, anchor) ** 2
         coefficients = np.array(stack[0].coefficients, np.float32)
-        self.reg = Regulariser(anchors, coefficients, aligned(K), aligned(K), aligned(K, LANES))
+        self.reg = Regulariser(
+            anchors, coefficients, aligned(K), aligned(K), aligned(K, LANES), aligned(0)
+        )
         blocks = np.array([(o.leave_out.start, o.leave_out.stop) for o in stack], np.int64)
         self.stack = Stack(
             blocks, aligned(members), aligned(members), aligned(members, LANES), aligned(LANES)

@@ -74,7 +74,9 @@ def update(
         here = (first + at) * K
         later = here + K * CHUNK + AHEAD
         w, g = load(state.w, first + at, CHUNK), load(gradient, source + at, CHUNK)
-        if K == 1:  # round as autograd does: Algorithm 2 amplifies a last bit a thousandfold
+        if len(reg.given):
+            g = g + load(reg.given, first + at, CHUNK)
+        elif K == 1:  # round as autograd does: Algorithm 2 amplifies a last bit a thousandfold
             direction = (w - load(anchors, here, CHUNK)) / item(reg.distances, 0)
             g = g + direction * item(reg.weights, 0)
         else:
