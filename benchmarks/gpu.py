@@ -177,6 +177,7 @@ def train(settings: Settings) -> None:
             print(f"{time.perf_counter() - began:6.0f} s  {folder / cell.path}", flush=True)
 
     def own_stream() -> None:
+        allow_recompiling()  # the limit is kept for each thread
         if device != "cpu":
             torch.cuda.set_stream(torch.cuda.Stream(device))
 
@@ -185,10 +186,14 @@ def train(settings: Settings) -> None:
         list(pool.map(work, sorted(groups.values(), key=size, reverse=True)))
 
 
+def allow_recompiling() -> None:
+    torch._dynamo.config.recompile_limit = 64  # each shape of model compiles COCOB's update
+
+
 def main() -> None:
     use_one_thread()
     torch.set_num_threads(1)
-    torch._dynamo.config.recompile_limit = 64  # each shape of model compiles COCOB's update
+    allow_recompiling()
     given = {"preset": "paper", "backend": "stacked", "device": "cuda"}
     settings = Settings.from_config(given | dict(map(split_setting, sys.argv[1:])))
     device = settings.device

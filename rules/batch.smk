@@ -13,7 +13,7 @@ rule priors:
     benchmark:
         "<benchmarks>/{variant}/{dataset}/{model}/K{K}/priors.{shard}.tsv"
     resources:
-        **request(PRIORS, SETTINGS, trains=True),
+        **request(PRIORS, SETTINGS),
     group:
         if_short(PRIORS, "short_priors")
     conda:
@@ -37,7 +37,7 @@ rule posterior:
     benchmark:
         "<benchmarks>/{variant}/{dataset}/{model}/K{K}/eps_{eps}/posterior.tsv"
     resources:
-        **request(POSTERIOR, SETTINGS, trains=True),
+        **request(POSTERIOR, SETTINGS),
     group:
         if_short(POSTERIOR, "short_posterior")
     conda:
@@ -60,7 +60,7 @@ rule erm:
     benchmark:
         "<benchmarks>/{variant}/{dataset}/{model}/erm.tsv"
     resources:
-        **request(ERM, SETTINGS, trains=True),
+        **request(ERM, SETTINGS),
     group:
         if_short(ERM, "short_erm")
     conda:
@@ -83,7 +83,7 @@ rule weight_decay:
     benchmark:
         "<benchmarks>/{variant}/{dataset}/{model}/eps_{eps}/weight_decay.tsv"
     resources:
-        **request(WEIGHT_DECAY, SETTINGS, trains=True),
+        **request(WEIGHT_DECAY, SETTINGS),
     group:
         if_short(WEIGHT_DECAY, "short_weight_decay")
     conda:

@@ -16,7 +16,7 @@ rule model:
     params:
         settings=SUMMARY.digest("model"),
     resources:
-        **request(MODEL, SETTINGS, trains=True),
+        **request(MODEL, SETTINGS),
     conda:
         ENVIRONMENT
     script:

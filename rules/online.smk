@@ -13,7 +13,7 @@ rule online:
     benchmark:
         "<benchmarks>/{variant}/{dataset}/{model}/online.tsv"
     resources:
-        **request(ONLINE, SETTINGS, trains=True),
+        **request(ONLINE, SETTINGS),
     group:
         if_short(ONLINE, "short_online")
     conda:
@@ -36,7 +36,7 @@ rule ogd:
     benchmark:
         "<benchmarks>/{variant}/{dataset}/{model}/ogd.tsv"
     resources:
-        **request(OGD, SETTINGS, trains=True),
+        **request(OGD, SETTINGS),
     group:
         if_short(OGD, "short_ogd")
     conda:

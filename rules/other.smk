@@ -18,7 +18,7 @@ rule other_method:
     benchmark:
         "<benchmarks>/{variant}/{dataset}/{model}/{cell}.tsv"
     resources:
-        **request(OTHER, SETTINGS, trains=True),
+        **request(OTHER, SETTINGS),
     group:
         if_short(OTHER, "short_other_method")
     conda:

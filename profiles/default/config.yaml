@@ -8,6 +8,7 @@ scheduler: greedy
 rerun-triggers: [mtime, params]
 # So that a raw file that is downloaded again does not count as changed.
 max-checksum-file-size: 200MB
-# On this machine, jobs take turns on the GPU. On a cluster, each gets its own.
-resources: [gpu=1]
+# On this machine four jobs share the GPU, so that one starts while others work. On a cluster, each
+# job gets its own.
+resources: [gpu=4]
 set-resource-scopes: [gpu=local]

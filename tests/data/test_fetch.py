@@ -25,6 +25,10 @@ class Handler(BaseHTTPRequestHandler):
         self.server.seen.append(name)
         if name == "slow":
             return time.sleep(0.4)
+        if name.startswith("wait") and len(self.server.seen) == 1:
+            self.send_response(429)
+            self.send_header("Retry-After", name.removeprefix("wait"))
+            return self.end_headers()
         if name.isdigit():
             return self.send_error(int(name))
         body = b"<!DOCTYPE html><p>Moved" if name.startswith("page") else CONTENT
@@ -36,10 +40,14 @@ class Handler(BaseHTTPRequestHandler):
         if name == "encoded":
             body = PACKED
             self.send_header("Content-Encoding", "gzip")
-        self.send_header("Content-Length", str(len(body)))
+        if not name.endswith("unsized"):
+            self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        cut = name == "cut" or (name == "flaky" and len(self.server.seen) == 1)
+        is_flaky = name.startswith("flaky") and len(self.server.seen) == 1
+        cut = is_flaky or name.startswith(("cut", "stall"))
         self.wfile.write(body[: len(body) // 2] if cut else body)
+        if name == "stall":
+            time.sleep(0.4)
 
     def log_message(self, *_):
         pass
@@ -70,6 +78,9 @@ def remote(server, *names):
         ("page", "a web page", 1),
         ("page.zip", "not a zip archive", 1),
         ("cut", "cut short", 3),
+        ("cut-unsized", "cut short", 3),
+        ("page-unsized", "a web page", 1),
+        ("wait3600", "asks to wait for 3,600 s", 1),
     ],
 )
 def test_a_bad_source_is_explained_and_the_next_is_tried(server, name, reason, attempts, tmp_path):
@@ -83,13 +94,20 @@ def test_a_bad_source_is_explained_and_the_next_is_tried(server, name, reason, a
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [CONTENT]
 
 
-def test_silence_times_out(server, tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["slow", "stall"])
+def test_silence_times_out(server, name, tmp_path, monkeypatch):
     monkeypatch.setattr(fetch, "TIMEOUT", (5, 0.05))
     with pytest.raises(UserError, match="timed out"):
-        fetch.fetch_file(remote(server, "slow"), tmp_path)
+        fetch.fetch_file(remote(server, name), tmp_path)
 
 
-@pytest.mark.parametrize("name", ["flaky", "all.zip"])
+def test_a_pause_that_the_server_asks_for_is_kept(server, tmp_path, monkeypatch):
+    monkeypatch.setattr(fetch.time, "sleep", (pauses := []).append)
+    fetch.fetch_file(remote(server, "wait7"), tmp_path)
+    assert pauses == [0, 7] and (tmp_path / "rows.data").read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize("name", ["flaky", "flaky-unsized", "waitsoon", "all.zip"])
 def test_a_retry_or_an_archive_gives_the_file(server, name, tmp_path):
     fetch.fetch_file(remote(server, name), tmp_path)
     assert (tmp_path / "rows.data").read_bytes() == CONTENT

@@ -4,6 +4,7 @@ Where there is a GPU, both run on it.
 """
 
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from wasspac.learn.algorithm_1 import algorithm_1, learn_priors
 from wasspac.learn.algorithm_2 import algorithm_2
 from wasspac.learn.backends import open_backend
 from wasspac.learn.backends.autograd import Module
+from wasspac.learn.backends.cuda_graphs import fused
 from wasspac.learn.backends.distances import Anchors
 from wasspac.learn.driver import Stream, TrainingSet
 from wasspac.learn.interface import Objective
@@ -138,3 +140,24 @@ def test_the_gpu_benchmark_runs_small_on_a_cpu(tmp_path):
     shell([*command, "datasets=tictactoe", "methods=batch", "alphas=0.2", "epochs=1"], tmp_path)
     runs = read_runs(tmp_path / "results/cells")
     assert list(runs.backend) == ["stacked"] * 4 and set(runs.alpha) == {0.2}
+
+
+def test_the_callers_precision_is_restored():
+    backend = open_backend("stacked", Network((2, 2), HYPERPARAMETERS), HYPERPARAMETERS)
+    backend.device, convolution = "cuda", torch.backends.cudnn.conv
+    usual = convolution.fp32_precision
+    with pytest.raises(KeyboardInterrupt), backend.precision():
+        assert convolution.fp32_precision == "ieee" != usual
+        raise KeyboardInterrupt
+    assert convolution.fp32_precision == usual
+
+
+@pytest.mark.slow
+def test_an_update_that_cannot_be_compiled_runs_as_it_is(monkeypatch, capsys):
+    def no_headers(graph, inputs):
+        raise RuntimeError("Python.h: No such file or directory")
+
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=no_headers))
+    double, w = fused(lambda w: w.mul_(2), "cuda"), torch.ones(3)
+    double(w), double(w)
+    assert w.tolist() == [4, 4, 4] and capsys.readouterr().err.count("runs unfused") == 1

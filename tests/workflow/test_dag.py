@@ -20,9 +20,9 @@ def test_a_dry_run_of_the_demo_lists_its_jobs_and_writes_no_result(tmp_path):
     (tmp_path / "config.yaml").write_text("# nothing is set here\n")
     text = snakemake(tmp_path, "-n")
     jobs = jobs_by_rule(text)
-    assert (jobs["priors"], jobs["posterior"], jobs["table"], jobs["figure"]) == (12, 24, 4, 5)
+    assert (jobs["priors"], jobs["posterior"], jobs["table"], jobs["figure"]) == (6, 12, 4, 3)
     assert "tictactoe/linear/K4/eps_1_m/posterior.csv" in text
-    assert re.search(r"total +\d+\nTo do: 1,458 runs\. Roughly", text[-1000:])
+    assert re.search(r"total +\d+\nTo do: 81 runs\. Roughly", text[-1000:])
     assert not (tmp_path / "results").exists()
 
 
@@ -98,11 +98,22 @@ def test_a_certificates_diagnostics_train_no_replica(tmp_path):
 
 
 def test_a_gpu_job_asks_for_one_card_and_room_for_cuda():
-    settings = Settings.from_config({"device": "cuda:1", "preset": "linear"})
+    settings = Settings.from_config({"device": "cuda:1", "preset": "table1", "datasets": "yeast"})
     plan = Planner(settings)
-    job = plan.job("<cells>/{variant}/yeast/linear/erm.csv")
-    asked, parts = request(job, settings, trains=True), {"variant": plan.grid.cells[0].variant.name}
-    assert asked["gpu"] == 1 and asked["mem_mb"](parts, attempt=1) > 3000
+    asked = request(plan.job("<cells>/{variant}/yeast/{model}/erm.csv"), settings)
+    linear, network = (
+        {"variant": cell.variant.name, "model": cell.model}
+        for cell in plan.grid.cells
+        if cell.method == "erm"
+    )
+    assert asked["gpu"](network) == 1 and asked["mem_mb"](network, attempt=1) > 3000
+    assert "--gpus=1" in asked["sbatch_flags"](network)
+    assert linear["variant"] == "published" and asked["gpu"](linear) is None
+    assert "--gpus" not in asked["sbatch_flags"](linear)
+    tasks = [plan.job_at(settings.cells / path) for path in plan.tasks("certify")]
+    assert all(
+        job.uses_gpu == (job.task.cell is not None and "/nn/" in str(job.output)) for job in tasks
+    )
     assert settings_for({"device": "cuda:1"}, [], on_node=True).device == "cuda"
 
 

@@ -6,10 +6,9 @@ _TABLE_1 = {"alphas": (0.2,), "methods": ("batch", "erm", "online", "ogd")}
 PRESETS: dict[str, dict[str, Any]] = {
     "demo": {
         "datasets": ("tictactoe",),
-        "replicas": 16,
+        "models": ("linear",),
         "width": 64,
         "nn_steps": 8000,
-        "nn_replicas": 0,
     },
     "linear": {"models": ("linear",)},
     "table1": _TABLE_1,

@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from wasspac.data import readers, tictactoe
 from wasspac.data.catalogue import RemoteFile, files_of
@@ -18,6 +19,8 @@ TIMEOUT = (10, 60)
 AS_STORED = {"Accept-Encoding": "identity"}
 PAUSES = (0.0, 1.0, 4.0)
 """The pause, in seconds, before each attempt at one address."""
+LONGEST_PAUSE = 120.0
+"""If a server asks for a longer pause than this, the next address is tried."""
 PHISHING_CONTENT = "35191bbb54f4722cdfe13c85889414c5abc6ee19eeb68fcd2a8627688986fdec"
 """No checksum of phishing's bytes is published, so its parsed rows and labels are checked."""
 
@@ -82,10 +85,14 @@ def _sources(
             yield url, partial(_unzip if url.endswith(".zip") else _download, url, file)
 
 
-def _describe_wrong(file: RemoteFile, path: Path) -> str:
+def _is_web_page(path: Path) -> bool:
     with path.open("rb") as opened:
-        if opened.read(512).lstrip().lower().startswith((b"<!doctype html", b"<html")):
-            return "a web page, not the file"
+        return opened.read(512).lstrip().lower().startswith((b"<!doctype html", b"<html"))
+
+
+def _describe_wrong(file: RemoteFile, path: Path) -> str:
+    if _is_web_page(path):
+        return "a web page, not the file"
     return f"wrong content ({path.stat().st_size} bytes for {file.size}, sha256 {sha256(path)})"
 
 
@@ -96,37 +103,67 @@ def _copy(source: Path, part: Path) -> None:
 
 
 def _download(url: str, file: RemoteFile, part: Path) -> None:
+    """Try an address a few times. A body can fail halfway, which urllib3's own retries miss."""
     import requests
-    from tqdm import tqdm
+    from urllib3.exceptions import ReadTimeoutError
 
+    asked = 0.0
     for pause in PAUSES:
-        time.sleep(pause)
+        time.sleep(max(pause, asked))
         try:
             with requests.get(url, headers=AS_STORED, stream=True, timeout=TIMEOUT) as response:
-                problem = f"HTTP {response.status_code} {response.reason}"
+                problem, asked = f"HTTP {response.status_code} {response.reason}", _asked(response)
+                if asked > LONGEST_PAUSE:
+                    raise _SourceError(f"{problem}, and asks to wait for {asked:,.0f} s")
                 if response.status_code >= 500 or response.status_code in (408, 429):
                     continue
                 if not response.ok:
                     break
-                if file.name.endswith(".gz"):  # some servers call that an encoding, to be undone
-                    response.raw.headers.pop("Content-Encoding", None)
-                size = response.headers.get("Content-Length", "")
-                total = int(size) if size.isdigit() else None
-                bar = tqdm(desc=file.name, total=total, unit="B", unit_scale=True, disable=None)
-                with bar, part.open("wb") as out:
-                    for chunk in response.iter_content(1 << 16):
-                        bar.update(out.write(chunk))
-                return
+                if _save(response, url, file, part):
+                    return
+                problem = "the transfer was cut short"
         except requests.exceptions.SSLError as error:
             fix = "If a proxy has its own certificate, name that in REQUESTS_CA_BUNDLE"
             raise _SourceError(f"TLS failed: {error}. {fix}") from None
-        except requests.Timeout:
-            problem = "timed out"
         except requests.exceptions.ChunkedEncodingError:
             problem = "the transfer was cut short"
         except requests.RequestException as error:
-            problem = f"no connection ({type(error).__name__})"
+            # requests reports a stall within the body as a failure to connect.
+            stalled = any(isinstance(cause, ReadTimeoutError) for cause in error.args)
+            timed_out = stalled or isinstance(error, requests.Timeout)
+            problem = "timed out" if timed_out else f"no connection ({type(error).__name__})"
     raise _SourceError(problem)
+
+
+def _asked(response: Any) -> float:
+    """Return the seconds that a failed response's Retry-After asks for."""
+    from urllib3 import Retry
+    from urllib3.exceptions import InvalidHeader
+
+    try:
+        return 0.0 if response.ok else Retry().get_retry_after(response.raw) or 0.0
+    except InvalidHeader:
+        return 0.0
+
+
+def _save(response: Any, url: str, file: RemoteFile, part: Path) -> bool:
+    """Write the body, and return whether it is complete."""
+    from tqdm import tqdm
+
+    if file.name.endswith(".gz"):  # some servers call that an encoding, to be undone
+        response.raw.headers.pop("Content-Encoding", None)
+    size = response.headers.get("Content-Length", "")
+    total = int(size) if size.isdigit() else None
+    bar = tqdm(desc=file.name, total=total, unit="B", unit_scale=True, disable=None)
+    with bar, part.open("wb") as out:
+        for chunk in response.iter_content(1 << 16):
+            bar.update(out.write(chunk))
+    # With no stated length, a cut looks like the end, and only the content can tell.
+    if total is not None or _is_web_page(part):
+        return True
+    if url.endswith(".zip"):
+        return zipfile.is_zipfile(part)
+    return part.stat().st_size >= file.size or is_intact(file, part)
 
 
 def _unzip(url: str, file: RemoteFile, part: Path) -> None:

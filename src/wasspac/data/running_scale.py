@@ -9,7 +9,6 @@ import math
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import vstack
 
 from wasspac.data.scaling import Matrix, Units, into_unit_ball, row_norms
 
@@ -84,7 +83,11 @@ class RunningScale(NamedTuple):
             scale, first = scale._with(part), first + part.shape[0]
             if scale.seen == scale.renewal:
                 scale = scale._renewed()
-        return np.concatenate(parts) if isinstance(x, np.ndarray) else vstack(parts, "csr"), scale
+        if isinstance(x, np.ndarray):
+            return np.concatenate(parts), scale
+        from scipy.sparse import vstack
+
+        return vstack(parts, "csr"), scale
 
     def _with(self, x: Matrix) -> Self:
         """Add the rows to the sums one after another, so that rounding ignores the calls."""

@@ -25,11 +25,13 @@ def write(
     notes: Sequence[str] = (),
     parts: findings.Parts | None = None,
     has_model: bool = False,
+    shows_table: bool = False,
 ) -> str:
     """Write the section, remove figures of earlier records, and return a summary for a terminal.
 
     A page that is all on a user's data leaves out the paper's claims and the cost. With
-    `has_model`, an earlier section has given the answer on that data.
+    `has_model`, an earlier section has given the answer on that data. With `shows_table`, the
+    summary has Table 1 in place of the claims and the test, which need many datasets.
     """
     drawn = r"figures/(paper_against_ours|(risk_against_alpha|online_error)_\w+)\.(png|pdf)"
     OutputFolder(folder).remove(drawn, keep=[figure.stem for figure in figures])
@@ -43,7 +45,7 @@ def write(
     headline = (
         [diff.headline(cells)] if compared or (claims and not (best or claims.answers)) else []
     )
-    agreement = committed.agreement(runs)
+    agreement, tables = committed.agreement(runs), PaperTables(runs, diff.marks(cells)).tables()
     section = page.render(
         "tables.html",
         best=best,
@@ -56,13 +58,16 @@ def write(
         findings=[] if is_own else findings.findings(point, parts),
         compared=compared,
         checks=[*test.tables(parts.protocol("text")), diff.summary(cells)],
-        tables=PaperTables(runs, diff.marks(cells)).tables(),
+        tables=tables,
         gaps=diff.gaps(cells),
         figures=[figure_html(png) for png in figures],
         provenance=[provenance(runs)] if is_own else [provenance(runs), spending(runs)],
         parts=parts.links,
     )
     page.write_section(folder, "tables", section, origin)
+    if shows_table:
+        ending = wrapped(filter(None, [*best, *headline, agreement]))
+        return "\n".join([*(panel.plain() for panel in tables[1]), ending])
     gist = claims.gist() if claims else ""
     return wrapped(filter(None, [*best, gist, *test.sentences(), *headline, agreement]))
 

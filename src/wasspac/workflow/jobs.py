@@ -48,6 +48,10 @@ class Job:
     def mem_mb(self) -> int:
         return 1000
 
+    @property
+    def uses_gpu(self) -> bool:
+        return False
+
 
 @dataclass(frozen=True, eq=False)
 class DataJob(Job):
@@ -87,6 +91,10 @@ class CellJob(Job):
     def mem_mb(self) -> int:
         return cost.memory_mb(self.cell.run())
 
+    @property
+    def uses_gpu(self) -> bool:
+        return self.cell.run().device != "cpu"
+
 
 @dataclass(frozen=True, eq=False)
 class TaskJob(Job):
@@ -103,6 +111,11 @@ class TaskJob(Job):
     @property
     def mem_mb(self) -> int:
         return self.task.mem_mb
+
+    @property
+    def uses_gpu(self) -> bool:
+        """A task on a cell trains that cell again, if the store has lost it."""
+        return self.task.cell is not None and self.task.cell.run().device != "cpu"
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,3 +140,7 @@ class ModelJob(Job):
         runs = [cell.run() for cell in (*self.candidates, *self.baselines)]
         reading = math.ceil(7 * cost.data_bytes(runs[0].data.shape) / 1e6)
         return max(map(cost.memory_mb, runs)) + reading
+
+    @property
+    def uses_gpu(self) -> bool:
+        return any(cell.run().device != "cpu" for cell in self.candidates)

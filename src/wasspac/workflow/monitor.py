@@ -117,6 +117,9 @@ class Monitor:
         self._sweep()
         if self._writes_summaries() and (stale := self.folder.begin_run(self.settings)):
             self.say(f"Removed from {self.folder.path}, as made from other data: {listing(stale)}")
+        tasks = (job for job in self._jobs() if isinstance(job, TaskJob))
+        if self.settings.device != "cpu" and any(not job.task.cell for job in tasks):
+            warn("certify, theory and power compute on the CPU: `device` applies only to cells")
         self._logs = self._log_times()
         progress = Progress(self._all_work(), self.say, is_local)
         progress.start()

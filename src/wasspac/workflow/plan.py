@@ -87,11 +87,12 @@ class Planner:
         folders = {"<cells>": self.settings.cells, "<preset>": self.settings.output}
         folder, _, rest = pattern.partition("/")
 
+        @cache
         @plain_errors()
-        def lookup(wildcards: Wildcards) -> Job:
-            return self.job_at(folders[folder] / rest.format_map(dict(wildcards.items())))
+        def job_named(name: str) -> Job:
+            return self.job_at(folders[folder] / name)
 
-        return lookup
+        return lambda wildcards: job_named(rest.format_map(dict(wildcards.items())))
 
     def inputs_of(self, job: Lookup) -> Callable[[Wildcards], list[str]]:
         """Return an input function that lists a job's raw files, priors, or other cells."""

@@ -11,7 +11,7 @@ SHORT_SECONDS = 30
 """Jobs shorter than this are submitted in groups."""
 
 
-def request(job: Lookup, settings: Settings, trains: bool = False) -> dict[str, Any]:
+def request(job: Lookup, settings: Settings) -> dict[str, Any]:
     """Return a rule's resources. Each new attempt asks for more memory and time.
 
     The account and the partition are given twice: for the slurm plugin, and as flags of `sbatch`.
@@ -26,19 +26,14 @@ def request(job: Lookup, settings: Settings, trains: bool = False) -> dict[str, 
 
     place = {"account": settings.account, "partition": settings.partition}
     named = {key: value for key, value in place.items() if value}
-    gpu = trains and settings.device != "cpu"
-    flags = [f"--{key}={value}" for key, value in named.items()]
-    if gpu:
-        flags.append("--gpus=1")
-    resources: dict[str, Any] = {
-        "mem_mb": mem_mb,
-        "runtime": runtime,
-        "sbatch_flags": " ".join(["--parsable", *flags]),
-    }
-    resources |= {f"slurm_{key}": value for key, value in named.items()}
-    if gpu:
-        resources["gpu"] = 1
-    return resources
+    flags = " ".join(["--parsable", *(f"--{key}={value}" for key, value in named.items())])
+    resources: dict[str, Any] = {"mem_mb": mem_mb, "runtime": runtime, "sbatch_flags": flags}
+    if settings.device != "cpu":
+        resources["gpu"] = lambda wildcards: 1 if job(wildcards).uses_gpu else None
+        resources["sbatch_flags"] = lambda wildcards: (
+            f"{flags} --gpus=1" if job(wildcards).uses_gpu else flags
+        )
+    return resources | {f"slurm_{key}": value for key, value in named.items()}
 
 
 def if_short(job: Lookup, group: str) -> Callable[[Wildcards], str | None]:

@@ -27,6 +27,7 @@ def write_tables_section(settings: Settings, runs: Path, figures: Iterable[str])
         origin_of(settings),
         notes=[*plan.grid.notes, *encoding],
         has_model=bool(plan.models(None)),
+        shows_table=settings.preset == "demo",
     )
     return _after(encoding, gist)
 

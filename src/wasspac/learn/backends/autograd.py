@@ -3,7 +3,8 @@
 import copy
 import io
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -141,10 +142,6 @@ class TorchBackend:
     ) -> None:
         _check_device(device)
         device = str(device)
-        if device.startswith("cuda"):
-            torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = (
-                hyperparameters.tf32
-            )
         self.model, self.hyperparameters, self.device = model, hyperparameters, device
         self.has_own_loss = loss is not None
         self.loss = loss or nn.functional.multi_margin_loss
@@ -152,6 +149,20 @@ class TorchBackend:
             self.loss = _for_regression(loss or nn.functional.l1_loss, hyperparameters.eta)
         self.distance = distance or euclidean
         self.optimiser = optimiser or partial(COCOB, alpha=hyperparameters.cocob_alpha)
+
+    @contextmanager
+    def precision(self) -> Iterator[None]:
+        """Allow TF32 on a GPU only if the key `tf32` does, and then restore the caller's choice."""
+        backends: Any = torch.backends
+        kinds = [backends.cuda.matmul, backends.cudnn.conv]
+        usual = [(kind, kind.fp32_precision) for kind in kinds if self.device.startswith("cuda")]
+        try:
+            for kind, _ in usual:
+                kind.fp32_precision = "tf32" if self.hyperparameters.tf32 else "ieee"
+            yield
+        finally:
+            for kind, precision in usual:
+                kind.fp32_precision = precision
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.tensor(array, device=self.device)
@@ -259,12 +270,14 @@ class TorchLearner(Descent):
         return objective
 
     def descend(self, rows: Rows, batches: np.ndarray) -> int:
-        for batch in self.backend.batches(batches, self.leave_out):
-            self.step(partial(self.batch_objective, *(part[batch] for part in rows)))
+        with self.backend.precision():
+            for batch in self.backend.batches(batches, self.leave_out):
+                self.step(partial(self.batch_objective, *(part[batch] for part in rows)))
         return 0
 
     def stream(self, rows: Rows, order: np.ndarray, probes: np.ndarray, steps: int) -> OnlineTrace:
-        seen = [self._learn_row(rows, i, j, steps) for i, j in zip(order, probes, strict=True)]
+        with self.backend.precision():
+            seen = [self._learn_row(rows, i, j, steps) for i, j in zip(order, probes, strict=True)]
         return OnlineTrace(
             *(torch.stack(column).cpu().numpy() for column in zip(*seen, strict=True))
         )

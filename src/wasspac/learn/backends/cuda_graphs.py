@@ -8,15 +8,36 @@ from typing import Any, Generic, TypeVar
 import torch
 from torch import Tensor
 
+from wasspac.errors import warn
+
 Result = TypeVar("Result")
 _RECORDING = threading.Lock()
 
 
 @cache
 def fused(function: Callable[..., None], device: str) -> Callable[..., None]:
-    """Compile the function's elementwise operations into one kernel that reads each array once."""
-    compiled: Any = torch.compile(function) if device.startswith("cuda") else function
-    return compiled
+    """Compile the function's elementwise operations into one kernel that reads each array once.
+
+    Compiling needs a C compiler and Python's headers. Without them, the function runs as it is.
+    """
+    if not device.startswith("cuda"):
+        return function
+    from torch._dynamo.exc import TorchDynamoException
+
+    chosen: Any = torch.compile(function)
+
+    def call(*arguments: Any, **named: Any) -> None:
+        nonlocal chosen
+        try:
+            chosen(*arguments, **named)
+        except TorchDynamoException as error:  # it is raised before any tensor has changed
+            warn(
+                "COCOB's update runs unfused, and so slower, because torch could not compile it. "
+                f"Install a C compiler and Python.h. The error was: {str(error).splitlines()[0]}"
+            )
+            (chosen := function)(*arguments, **named)
+
+    return call
 
 
 class Replay(Generic[Result]):

@@ -58,9 +58,10 @@ class ObjectiveLearner(Descent):
 
     def descend(self, rows: Rows, batches: np.ndarray) -> int:
         torch.manual_seed(self.seed * 2**32 + self.steps)  # so a resumed run draws the same numbers
-        for batch in self.backend.batches(batches):
-            loss = partial(self.loss, *(part[batch] for part in rows))
-            self.step(partial(self.objective, self.theta, loss))
+        with self.backend.precision():
+            for batch in self.backend.batches(batches):
+                loss = partial(self.loss, *(part[batch] for part in rows))
+                self.step(partial(self.objective, self.theta, loss))
         self.steps += len(batches)
         return 0
 

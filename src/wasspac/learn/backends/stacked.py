@@ -139,9 +139,10 @@ class StackedLearner:
             batch, state = lines[0].clone(), [self.W, *self.coin.values()]
             self._step_on = rows, batch, self.backend.replay(lambda: self.step(rows, batch), state)
         _, batch, step = self._step_on
-        for line in lines:
-            batch.copy_(line)
-            step()
+        with self.backend.precision():
+            for line in lines:
+                batch.copy_(line)
+                step()
         return 0
 
     def weights(self, member: int = 0) -> Weights:

@@ -4,7 +4,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 
 LEVEL = 0.05
 FEWEST_SEEDS = 3
@@ -39,9 +38,11 @@ def corrected_t(risks: np.ndarray, ratio: float, baseline: np.ndarray | float = 
         return Estimate(mean, note="too few seeds")
     if np.ptp(values) <= 2 * rounding:
         return Estimate(mean, note="seeds all alike") if mean else Estimate(0, 0, 0, 1)
+    from scipy.special import stdtr, stdtrit  # SciPy is slow to import, and few reports test
+
     error = math.sqrt((1 / n + ratio) * values.var(ddof=1))
-    half = error * stats.t.ppf(1 - LEVEL / 2, n - 1)
-    p = float(2 * stats.t.sf(abs(mean) / error, n - 1))
+    half = error * stdtrit(n - 1, 1 - LEVEL / 2)
+    p = float(2 * stdtr(n - 1, -abs(mean) / error))
     return Estimate(mean, mean - half, mean + half, p)
 
 
@@ -49,8 +50,10 @@ def signed_ranks(differences: np.ndarray) -> float:
     """Return Wilcoxon's p-value for one difference per dataset, or NaN with too few datasets."""
     if len(differences) < FEWEST_DATASETS:
         return math.nan
+    from scipy.stats import wilcoxon
+
     unequal = differences[differences != 0]
-    return float(stats.wilcoxon(unequal).pvalue) if len(unequal) else 1.0
+    return float(wilcoxon(unequal).pvalue) if len(unequal) else 1.0
 
 
 def holm(p: np.ndarray) -> np.ndarray:
