@@ -158,6 +158,7 @@ def test_the_released_values_are_the_papers_and_cover_every_key():
         "radius": 1.0,
         "shuffle_seeds": True,
         "warm_up": None,
+        "class_weight": None,
     }
     assert pinned == RELEASED
     assert digest(pinned) == digest(RELEASED)  # 1 equals 1.0, but the two give different names

@@ -38,6 +38,8 @@ def test_sgd_is_scored_before_it_learns_and_can_be_resumed(form):
         wrong += [sgd.predict(x[[i]])[0] != Y[i]] if i else []
         sgd.partial_fit(x[[i]], Y[[i]], [0, 1, 2])
     first = Stream(sample(x[:25], Y[:25]), np.arange(25))
-    second = Stream(sample(x[25:], Y[25:40]), np.arange(15), ogd(first).snapshot())
-    ogd(second)
+    second = Stream(sample(x[25:], Y[25:40]), np.arange(15))
+    learner = second.S.backend.online_learner(None)
+    learner.restore(ogd(first).snapshot())
+    second.learn(learner, np.arange(15), steps=1)
     assert [*first.curves["before"][1:], *second.curves["before"]] == wrong

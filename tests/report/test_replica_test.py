@@ -9,7 +9,7 @@ import pytest
 from support import ROOT
 from wasspac.report import runs_table
 from wasspac.report.paper import diff, replicas
-from wasspac.report.paper.permutations import Column, distance, furthest, misses, sign
+from wasspac.report.paper.permutations import RankedColumn, distance, furthest, misses, sign
 from wasspac.report.paper.replica_test import ReplicaTest
 from wasspac.report.paper.replicated_figures import FIGURE, by_figure, offer
 
@@ -21,7 +21,7 @@ def reference():
 
 def column(risks, datasets=None, draws=20_000):
     numbers = np.arange(len(risks)) if datasets is None else np.array(datasets)
-    return Column(np.array(risks), numbers, draws)
+    return RankedColumn(np.array(risks), numbers, draws)
 
 
 def test_a_case_worked_by_hand():

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from wasspac.config.config_file import read_config
-from wasspac.config.settings import KEYS, split_setting
+from wasspac.config.settings import KEYS, check_names, split_setting
 from wasspac.errors import unknown
 from wasspac.files import SCRATCH, digest, write_plain_json
 
@@ -65,6 +65,8 @@ def snakemake_arguments(words: Sequence[str]) -> list[str]:
             rest.append(word)
     if not any(word.startswith(_SETS_PARALLELISM) for word in rest):
         rest += ["--cores", "all"]
+    if config and not files:  # a mistaken key is then known without waiting for Snakemake to start
+        check_names([*config, *read_config()])
     if config:
         files.append(str(SCRATCH.absolute() / f"config-{digest(config)}.json"))
         write_plain_json(Path(files[-1]), config)

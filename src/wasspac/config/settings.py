@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
@@ -201,8 +201,7 @@ class Settings:
 
         given = {_proper_name(str(name)): value for name, value in config.items()}
         others = {name: _words(value) for name, value in given.items() if name not in KEYS}
-        if others and not given.keys() & {"plugin", "methods"}:
-            raise unknown_key(next(iter(others)))
+        check_names(given)
         own = sources(given)
         first = build(cls, {"preset": "own" if own else cls.preset} | given)
         values = {"preset": first.preset, **PRESETS[first.preset]}
@@ -272,6 +271,13 @@ def _proper_name(name: str) -> str:
 def _words(value: Any) -> tuple[str, ...]:
     found = map(str, value) if isinstance(value, list | tuple) else items(str(value))
     return tuple(dict.fromkeys(found)) or ("",)
+
+
+def check_names(names: Collection[str]) -> None:
+    """Refuse an unknown key, unless a plugin or a listed method may have declared it."""
+    others = [name for name in names if _proper_name(name) not in KEYS]
+    if others and not {"plugin", "methods"} & {*names}:
+        raise unknown_key(others[0])
 
 
 def unknown_key(name: str, declared: Iterable[str] = ()) -> UserError:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from types import GenericAlias, UnionType
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
@@ -23,7 +23,7 @@ LARGEST = {int: 2e9, float: 1e30}
 
 def annotation(kind: Any, parse: Any = None, **limits: Any) -> Any:
     """Return the type that pydantic checks a value against, and describes in the JSON schema."""
-    if get_origin(kind) is UnionType:
+    if get_origin(kind) in (UnionType, Union):
         optional = annotation(get_args(kind)[0], parse, **limits) | None
         return Annotated[optional, BeforeValidator(_none, optional | Literal["none"])]
     if get_origin(kind) is tuple:
@@ -83,7 +83,7 @@ def _adapter(kind: Any, **limits: Any) -> TypeAdapter[Any]:
 
 
 def _explain(name: str, error: Any, kind: Any, limits: Mapping[str, Any]) -> UserError:
-    while get_origin(kind) in (UnionType, tuple):
+    while get_origin(kind) in (UnionType, Union, tuple):
         kind = get_args(kind)[0]
     value, cause = error["input"], error.get("ctx", {}).get("error")
     if cause:

@@ -188,7 +188,7 @@ class TorchBackend:
         return TorchLearner(self, Objective(), proximal)
 
 
-class Descent:
+class Optimised:
     """Some parameters, with the optimiser that moves them."""
 
     def __init__(self, backend: TorchBackend, parameters: list[Tensor]) -> None:
@@ -230,7 +230,7 @@ class Descent:
             self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state})
 
 
-class TorchLearner(Descent):
+class TorchLearner(Optimised):
     """A learner whose steps read nothing back from the device, so that a GPU never waits."""
 
     def __init__(

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.func import functional_call
 
 from wasspac.files import Arrays
-from wasspac.learn.backends.autograd import Descent, Rows, TorchBackend, module_at, weighted
+from wasspac.learn.backends.autograd import Optimised, Rows, TorchBackend, module_at, weighted
 from wasspac.learn.interface import Backend
 from wasspac.learn.models import Model, Network, Weights
 
@@ -43,7 +43,7 @@ def forward_of(model: Model, device: str) -> Callable[[Tensor, Tensor], Tensor]:
     return own
 
 
-class ObjectiveLearner(Descent):
+class ObjectiveLearner(Optimised):
     def __init__(
         self, backend: TorchBackend, objective: Callable[..., Tensor], start: Any, seed: int
     ) -> None:

@@ -17,8 +17,8 @@ from wasspac.report import points
 from wasspac.report.compare.differences import choose, scored
 from wasspac.report.compare.paired_tests import FEWEST_SEEDS, LEVEL, signed_ranks
 from wasspac.report.paper.claims import CLAIMS, Claim, Contest, Key, key_of, tally
+from wasspac.report.paper.phrases import joined, p_equals, show_p
 from wasspac.report.paper.replicas import TIE
-from wasspac.report.paper.wording import joined, p_equals, show_p
 
 WORDS = (
     f"A fair test has the corrected protocol and at least {FEWEST_SEEDS} random splits. It chooses "

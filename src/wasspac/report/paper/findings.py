@@ -14,8 +14,8 @@ from wasspac.report.compare.differences import Comparison
 from wasspac.report.compare.paired_tests import LEVEL
 from wasspac.report.contents import MODEL_NAMES
 from wasspac.report.paper.claims import CLAIMS, ClaimScores, Score
+from wasspac.report.paper.phrases import joined
 from wasspac.report.paper.replicas import TIE
-from wasspac.report.paper.wording import joined
 
 _PROTOCOLS = {
     "text": "Run as the paper's text describes",

@@ -13,9 +13,9 @@ from wasspac.report.paper import diff
 from wasspac.report.paper.claims import CLAIMS
 from wasspac.report.paper.fair_test import FairTest, FairTests
 from wasspac.report.paper.findings import Parts
+from wasspac.report.paper.phrases import p_equals
 from wasspac.report.paper.replica_test import ReplicaTest
 from wasspac.report.paper.replicas import TOLERANCE, comparable
-from wasspac.report.paper.wording import p_equals
 
 _SIDES = {"batch": ("Algorithm 1", "ERM"), "online": ("Algorithm 2", "OGD")}
 

@@ -11,10 +11,10 @@ import pandas as pd
 
 from wasspac.render.table import Table
 from wasspac.report.contents import MODEL_NAMES
-from wasspac.report.paper.permutations import LEVEL, Column, furthest
+from wasspac.report.paper.permutations import LEVEL, RankedColumn, furthest
+from wasspac.report.paper.phrases import joined, p_equals, show_p
 from wasspac.report.paper.replicas import comparable
 from wasspac.report.paper.replicated_figures import FIGURE, by_figure, offer
-from wasspac.report.paper.wording import joined, p_equals, show_p
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class OtherBackend:
 
     model: str
     backend: str
-    paper: dict[str, Column]
-    runs: dict[int, dict[str, Column]]
+    paper: dict[str, RankedColumn]
+    runs: dict[int, dict[str, RankedColumn]]
     """The columns of each of the backend's runs, by its replica's number."""
 
     @property
@@ -66,7 +66,7 @@ class OtherBackend:
         return Table(title, names, rows, note.strip(), text_columns=2)
 
 
-def _scores(columns: dict[str, Column]) -> list[str]:
+def _scores(columns: dict[str, RankedColumn]) -> list[str]:
     return [f"{column.score:.2f}" for column in columns.values()]
 
 

@@ -38,7 +38,7 @@ def _drawn(dataset: int, runs: int, draws: int) -> np.ndarray:
     return (np.random.default_rng(dataset).random(draws) * runs).astype(int)
 
 
-class Column:
+class RankedColumn:
     """The statistics of one column of the tables, summed over its figures, and their null.
 
     `risks` is figures × runs, with the offered run first. `datasets` numbers each figure's dataset.
@@ -71,14 +71,14 @@ def _p(null: np.ndarray, observed: float) -> float:
     return float((1 + np.count_nonzero(null >= observed - _ROUNDING)) / (1 + len(null)))
 
 
-def furthest(columns: Collection[Column]) -> Statistic:
+def furthest(columns: Collection[RankedColumn]) -> Statistic:
     """Return the largest of the columns' scores. This is the headline statistic."""
     null = np.max([column.null_scores for column in columns], axis=0)
     observed = max(column.score for column in columns)
     return Statistic(observed, float(null.mean()), _p(null, observed))
 
 
-def _pooled(columns: Collection[Column], which: int) -> tuple[float, float, np.ndarray]:
+def _pooled(columns: Collection[RankedColumn], which: int) -> tuple[float, float, np.ndarray]:
     return (
         sum(column.observed[which] for column in columns),
         sum(column.expected[which] for column in columns),
@@ -86,20 +86,20 @@ def _pooled(columns: Collection[Column], which: int) -> tuple[float, float, np.n
     )
 
 
-def misses(columns: Collection[Column]) -> Statistic:
+def misses(columns: Collection[RankedColumn]) -> Statistic:
     """Return the number of figures that are more than 0.005 outside the other runs' range."""
     observed, expected, null = _pooled(columns, _MISSES)
     return Statistic(observed, expected, _p(null, observed))
 
 
-def distance(columns: Collection[Column]) -> Statistic:
+def distance(columns: Collection[RankedColumn]) -> Statistic:
     """Return the mean rank, from 0 to 1, of the distance from the runs' median."""
     observed, expected, null = _pooled(columns, _DISTANCE)
     figures = sum(column.figures for column in columns)
     return Statistic(observed / figures, expected / figures, _p(null, observed))
 
 
-def sign(columns: Collection[Column]) -> Statistic:
+def sign(columns: Collection[RankedColumn]) -> Statistic:
     """Return the mean rank of the risk itself. Its p is two-sided."""
     observed, expected, null = _pooled(columns, _SIGN)
     figures = sum(column.figures for column in columns)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from wasspac.report.paper.permutations import LEVEL, Column, furthest, misses
+from wasspac.report.paper.permutations import LEVEL, RankedColumn, furthest, misses
 from wasspac.report.paper.replicated_figures import FIGURE, by_figure, risks_of
 
 DRAWS = 2_000
@@ -25,7 +25,7 @@ class Alarms(NamedTuple):
     misses: int
 
     @classmethod
-    def among(cls, trials: Iterable[Collection[Column]]) -> "Alarms":
+    def among(cls, trials: Iterable[Collection[RankedColumn]]) -> "Alarms":
         found = [(furthest(trial).p <= LEVEL, misses(trial).p <= LEVEL) for trial in trials]
         return cls(len(found), sum(first for first, _ in found), sum(last for _, last in found))
 
@@ -49,13 +49,13 @@ class Trials:
             for player in range(min(risks.shape[1] for risks in self.risks.values()))
         ]
 
-    def _column(self, name: str, player: int, source: np.ndarray) -> Column:
+    def _column(self, name: str, player: int, source: np.ndarray) -> RankedColumn:
         risks = self.risks[name]
         offered = np.where(np.isnan(source[:, player]), risks[:, player], source[:, player])
         others = np.delete(risks, player, axis=1)
-        return Column(np.column_stack([offered, others]), self.datasets[name], DRAWS)
+        return RankedColumn(np.column_stack([offered, others]), self.datasets[name], DRAWS)
 
-    def _with(self, faults: Iterable[Fault]) -> Iterator[Collection[Column]]:
+    def _with(self, faults: Iterable[Fault]) -> Iterator[Collection[RankedColumn]]:
         for fault in faults:
             if all(np.isnan(source).all() for source in fault.values()):
                 continue

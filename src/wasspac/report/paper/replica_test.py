@@ -8,18 +8,18 @@ import pandas as pd
 from wasspac.render.table import Table
 from wasspac.report.contents import MODEL_NAMES
 from wasspac.report.paper.other_backends import OtherBackend, other_backends
-from wasspac.report.paper.permutations import LEVEL, Column, distance, furthest, misses, sign
+from wasspac.report.paper.permutations import LEVEL, RankedColumn, distance, furthest, misses, sign
+from wasspac.report.paper.phrases import joined, p_equals, show_p
 from wasspac.report.paper.replica_power import Alarms, Trials
 from wasspac.report.paper.replicas import blind
 from wasspac.report.paper.replicated_figures import beside_replicas, offer
-from wasspac.report.paper.wording import joined, p_equals, show_p
 from wasspac.report.runs_table import printed
 from wasspac.runs.records import CELL
 
 HOW_CHOSEN = "The test was chosen among five after the committed records were seen."
 
 
-def _furthest_first(columns: dict[str, Column]) -> list[str]:
+def _furthest_first(columns: dict[str, RankedColumn]) -> list[str]:
     return sorted(columns, key=lambda name: -columns[name].score)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from wasspac.data.catalogue import PAPER_DATASETS
 from wasspac.learn.methods import label_of
-from wasspac.report.paper.permutations import DRAWS, Column
+from wasspac.report.paper.permutations import DRAWS, RankedColumn
 from wasspac.report.paper.replicas import SPLITS
 from wasspac.report.paper.tables import show_epsilon
 from wasspac.report.runs_table import published
@@ -53,10 +53,10 @@ def risks_of(figures: pd.DataFrame) -> np.ndarray:
     return np.array([risks[:runs] for risks in figures.risks])
 
 
-def offer(figures: pd.DataFrame, offered: pd.Series, draws: int = DRAWS) -> dict[str, Column]:
+def offer(figures: pd.DataFrame, offered: pd.Series, draws: int = DRAWS) -> dict[str, RankedColumn]:
     """Return each column's statistics, when `offered` stands for the paper's run."""
     return {
-        str(name): Column(
+        str(name): RankedColumn(
             np.column_stack([offered[own.index], risks_of(own)]), own.number.to_numpy(), draws
         )
         for name, own in figures.groupby("column")

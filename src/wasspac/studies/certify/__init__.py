@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from wasspac.render.html import Shown
 
 RECIPE_VERSION = 2
-DIAGNOSTICS_VERSION = 1
+DIAGNOSTICS_VERSION = 2
 """Raise these when the same options give other figures."""
 
 

@@ -16,7 +16,7 @@ from wasspac.studies.task import Task
 if TYPE_CHECKING:
     from wasspac.render.html import Shown
 
-VERSION = 1
+VERSION = 2
 """Raise it when the same options give other figures."""
 FIGURES = ("batch", "narrowing", "drift")
 USUAL: dict[str, Any] = {"noise": "student", "tail": 2.5, "m": 2000, "K": 4, "trials": 200}
