@@ -12,6 +12,9 @@ from wasspac.config.lists import items
 from wasspac.errors import UserError, unknown
 
 MAX_CELLS = 500_000_000
+WIDEST = 100_000
+"""Past this many columns, each counts against `max_cells` as if it had many rows."""
+DATE_ORDERS = ("dmy", "mdy", "ymd")
 DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 DECIMALS = {"point": ".", "comma": ","}
 TASKS = ("classification", "regression")
@@ -67,6 +70,12 @@ def _decimal(text: str) -> str:
     return mark
 
 
+def _date_order(text: str) -> str:
+    if text.lower() not in DATE_ORDERS:
+        raise unknown("order of dates", text, DATE_ORDERS)
+    return text.lower()
+
+
 def _encoding(text: str) -> str:
     try:
         "a".encode(text)
@@ -116,6 +125,9 @@ class Source:
     )
     independent: str | None = key(
         None, "true takes every row as its own independent draw", parse=_independent
+    )
+    date_order: str | None = key(
+        None, "The order in a date such as 01/02/03: dmy, mdy or ymd", parse=_date_order
     )
 
     def __post_init__(self) -> None:
@@ -197,7 +209,7 @@ def check_size(
     `held` is the number of cells that a sparse table keeps.
     """
     needed = rows * columns if held is None else held
-    if columns > 100_000:  # each column costs time and memory, however few rows it has
+    if columns > WIDEST:  # each column costs time and memory, however few rows it has
         needed = max(columns * (5_000 if held is None else 250), needed)
     if needed > max_cells:
         error = TooLargeError(

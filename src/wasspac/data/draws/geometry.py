@@ -68,8 +68,8 @@ def is_date(values: pd.Series) -> bool:
     >>> [is_date(pd.Series([text])) for text in ("8/3/20 9:15", "Jan 5, 2021", "01-701-1015")]
     [True, True, False]
     """
-    if pd.api.types.is_numeric_dtype(values):
-        return False
+    if pd.api.types.is_numeric_dtype(values) or values.dtype.kind in "mM":
+        return bool(values.dtype.kind in "mM")
     first = values.iloc[:1000].dropna().iloc[:5]
     return len(first) > 0 and all(_DATE.match(str(value)) for value in first)
 

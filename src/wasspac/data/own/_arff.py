@@ -2,80 +2,208 @@
 
 import re
 from array import array
-from collections.abc import Iterable
-from itertools import chain
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from wasspac.config.source import Source, check_size
-from wasspac.data.own._decoding import lines_of
+from wasspac.config.source import DATE_ORDERS, Source, check_size
+from wasspac.data.own import _spelling
+from wasspac.data.own._decoding import TextFile
+from wasspac.data.own._dialect import Dialect
+from wasspac.data.own._header import Row
 from wasspac.data.own._raw_table import Cells, RawTable, unique_names
 from wasspac.data.own._sparse_frame import SparseColumn
+from wasspac.data.own._text_body import Body
 from wasspac.errors import UserError
+from wasspac.wording import count, listing, quote
 
-_NAME = r"""^[ \t]*@attribute\s+('.*'|".*"|\S+?)"""
-_SPELLINGS = {
-    r"^[ \t]*@relation\s.*": "@relation data",
-    rf"{_NAME}\s*(?=\{{)": r"@attribute \1 ",
-    rf"{_NAME}\s+(?:date|string)\b.*": r"@attribute \1 string",
-    rf"{_NAME}\s+(?:integer|real|numeric)\b.*": r"@attribute \1 numeric",
-}
-"""Patterns of declarations that Weka accepts, and the spellings that the parser needs."""
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_COMMENT = re.compile(rf"((?<![^\s,{{])(?:{_QUOTED}))|(?<![^\s,}}])%.*")
+_WORD = re.compile(rf"{_QUOTED}|[^\s,]+")
+_CELL = re.compile(rf"\s*+({_QUOTED}(?=\s*(?:,|$))|[^,]*)\s*(?:,|$)")
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*|\w+)\s*(.*)", re.IGNORECASE)
+_NEEDS_REWRITING = re.compile(r"""['"%{ \t]""")
+_WEIGHT = re.compile(r"[\s,]+\{[^{},]*\}$")
+_KINDS = {"numeric": "numeric", "real": "numeric", "integer": "numeric"}
+_KINDS |= {"string": "string", "date": "date"}
 
 
-def read_arff(path: str, text: str, source: Source) -> RawTable:
-    from sklearn.externals import _arff as arff  # takes a second
+class _Attribute(NamedTuple):
+    name: str
+    kind: str
+    """One of `numeric`, `nominal`, `string` and `date`."""
+    values: list[str]
+    """A nominal attribute's categories, or a date's format."""
 
-    start = re.search(r"^[ \t]*@data\b", text, re.I | re.M)
-    header, body = (text[: start.start()], text[start.start() :]) if start else (text, "")
-    for pattern, plain in _SPELLINGS.items():
-        header = re.sub(pattern, plain, header, flags=re.I | re.M)
-    is_sparse = re.search(r"^\s*\{", body, re.M) is not None
-    decoder, lines = arff.ArffDecoder(), chain(lines_of(header), lines_of(body))
-    try:
-        found = decoder.decode(lines, return_type=arff.LOD_GEN if is_sparse else arff.DENSE_GEN)
-        names, kinds = zip(*found["attributes"], strict=True)
-        rows = len(re.findall(r"^[ \t]*[^%@\s]", body, re.M))
-        dense = sum(kind != "NUMERIC" or not is_sparse for kind in kinds)
-        check_size(path, rows, dense - 1, source.max_cells)
-        columns = (_sparse if is_sparse else _dense)(found["data"], kinds)
-    except UserError:
-        raise
-    except (arff.ArffException, ValueError) as error:
-        error.line = decoder._current_line  # type: ignore[union-attr]
-        cause = re.sub(r",? (at|in) line \d+", "", str(error)).rstrip(".")
-        raise UserError(
-            f"{path}, line {decoder._current_line}: {cause[:200]}. Correct it, or export as CSV."
-        ) from None
-    table = RawTable(path, unique_names(names), columns, named=True, notes=["Read ARFF."])
-    table.nominal = [position for position, kind in enumerate(kinds) if isinstance(kind, list)]
+
+def read_arff(text: TextFile, source: Source) -> RawTable:
+    records = _records(text)
+    attributes, line = _declarations(text.path, records)
+    if not (first := [record for _, record in islice(records, 1)]):
+        raise UserError(f"{text.path} has no rows: give a file with data in it.")
+    is_sparse = first[0].startswith("{")
+    dense = sum(attribute.kind != "numeric" or not is_sparse for attribute in attributes)
+    check_size(text.path, text.length - line, dense - 1, source.max_cells)
+    columns, lines = (_sparse if is_sparse else _dense)(text, attributes, line)
+    names = unique_names([attribute.name for attribute in attributes])
+    table = RawTable(text.path, names, columns, True, ["Read ARFF."], lines)
+    for position, attribute in enumerate(attributes):
+        _apply(attribute, table, position)
     return table
 
 
-def _column(values: Any, kind: str | list[str]) -> Cells:
-    return np.array(values, float) if kind == "NUMERIC" else pa.chunked_array([values], pa.string())
+def _records(text: TextFile) -> Iterator[tuple[int, str]]:
+    numbered = enumerate(map(_uncommented, text.lines()), 1)
+    return ((number, line) for number, line in numbered if line)
 
 
-def _dense(rows: Iterable[list[Any]], kinds: tuple[Any, ...]) -> list[Cells]:
-    return [_column(*pair) for pair in zip(zip(*rows, strict=True), kinds, strict=False)]
+def _uncommented(line: str) -> str:
+    return (_COMMENT.sub(r"\1", line) if "%" in line else line).strip()
 
 
-def _sparse(rows: Iterable[dict[int, Any]], kinds: tuple[Any, ...]) -> list[Cells]:
+def _declarations(path: str, records: Iterator[tuple[int, str]]) -> tuple[list[_Attribute], int]:
+    """Return the attributes, and the number of the line `@data`."""
+    attributes, number = list[_Attribute](), 0
+    for number, line in records:
+        if line.lower().startswith("@data") and attributes:
+            break
+        if line.lower().startswith(("@relation", "@inputs", "@output")):  # KEEL adds the last two
+            continue
+        found = _ATTRIBUTE.match(line)
+        if found and found[2].startswith("{"):
+            values = found[2]
+            while "}" not in values and (more := next(records, None)):
+                values += " " + more[1]
+            cells = _cells(values[1:].rpartition("}")[0], None)
+            attributes.append(_Attribute(_unquoted(found[1]), "nominal", cells))
+        elif found and found[2].lower() in _KINDS:
+            attributes.append(_Attribute(_unquoted(found[1]), _KINDS[found[2].lower()], [found[3]]))
+        else:
+            raise UserError(
+                f"{path}, line {number}: {quote(line)} does not declare a numeric, nominal, string "
+                "or date attribute. Correct it, or export as CSV."
+            )
+    return attributes, number
+
+
+def _cells(line: str, width: int | None) -> list[str]:
+    """Split a row at its commas or, as Weka also does, at its tabs and spaces."""
+    cells = [cell.strip() for cell in _CELL.findall(line.rstrip(", \t"))[:-1]]
+    if len(cells) != width and (len(cells) == 1 or width is not None):
+        words = _WORD.findall(line)
+        cells = words if len(words) == width or len(cells) == 1 else cells
+    return [_unquoted(cell) for cell in cells]
+
+
+def _unquoted(cell: str) -> str:
+    if len(cell) < 2 or cell[0] not in "'\"" or cell[0] != cell[-1]:
+        return cell
+    return re.sub(r"\\(.)", lambda found: " " if found[1] in "nrt" else found[1], cell[1:-1])
+
+
+def _dense(
+    text: TextFile, attributes: list[_Attribute], above: int
+) -> tuple[list[Cells], np.ndarray]:
+    width = len(attributes)
+
+    def cells_of(row: Row) -> list[str] | None:
+        if not any(row[1]):
+            return None
+        if len(row[1]) < width or any(row[1][width:]):
+            raise UserError(
+                f"{text.path}, line {row[0]}: {count(len(row[1]), 'cell')} where "
+                f"{count(width, 'attribute')} are declared. Correct the line."
+            )
+        return row[1][:width]
+
+    def as_csv(line: str) -> str:
+        if not _NEEDS_REWRITING.search(line):
+            return line
+        cells = _cells(_WEIGHT.sub("", _uncommented(line)), width)
+        return ",".join('"' + cell.replace('"', '""') + '"' for cell in cells)
+
+    def read(body: Body) -> tuple[list[Cells], np.ndarray]:
+        blocks = text.blocks(skip=above)
+        table, lines = body.read(("\n".join(map(as_csv, b.split("\n"))) for b in blocks), above + 1)
+        return [c.to_numpy() if c.type == pa.float64() else c for c in table.columns], lines
+
+    as_text = Body(text.path, Dialect(","), width, cells_of)
+    numeric = {i for i, attribute in enumerate(attributes) if attribute.kind == "numeric"}
+    try:
+        return read(replace(as_text, numeric=numeric, gaps=_spelling.MISSING))
+    except pa.ArrowInvalid:  # the text is needed to name the cell that is not a number
+        return read(as_text)
+
+
+def _sparse(
+    text: TextFile, attributes: list[_Attribute], above: int
+) -> tuple[list[Cells], np.ndarray]:
     """Read sparse rows. An absent number is 0, and an absent category is the first declared."""
-    words: dict[int, list[Any]] = {i: [] for i, kind in enumerate(kinds) if kind != "NUMERIC"}
-    values, indices, starts = array("d"), array("i"), array("i", [0])
-    for row in rows:
-        for position, column in words.items():
-            kind = kinds[position]
-            column.append(row.pop(position, kind[0] if isinstance(kind, list) else None))
+    absent = {
+        position: attribute.values[0] if attribute.kind == "nominal" else "?"
+        for position, attribute in enumerate(attributes)
+        if attribute.kind != "numeric"
+    }
+    words: dict[int, list[str]] = {position: [] for position in absent}
+    values, indices, starts, lines = array("d"), array("i"), array("i", [0]), []
+    for number, line in _records(text):
+        if number <= above:
+            continue
+        try:
+            row = _pairs(_WORD.findall(_WEIGHT.sub("", line).strip("{}")), len(attributes))
+            for position, column in words.items():
+                column.append(row.pop(position, absent[position]))
+            values.extend(np.nan if cell == "?" else float(cell) for cell in row.values())
+        except ValueError:
+            raise UserError(
+                f"{text.path}, line {number}: {quote(line)} is not a sparse row of the declared "
+                "attributes. Write each cell as its index from 0 and its value, as in {3 0.5}."
+            ) from None
         indices.extend(row)
-        values.extend(np.nan if value is None else value for value in row.values())
         starts.append(len(values))
-    matrix = csr_array((values, indices, starts), shape=(len(starts) - 1, len(kinds))).tocsc()
-    return [
-        _column(words[i], kind) if i in words else SparseColumn(matrix, i)
-        for i, kind in enumerate(kinds)
+        lines.append(number)
+    matrix = csr_array((values, indices, starts), shape=(len(lines), len(attributes))).tocsc()
+    columns: list[Cells] = [
+        pa.chunked_array([words[i]], pa.string()) if i in words else SparseColumn(matrix, i)
+        for i in range(len(attributes))
     ]
+    return columns, np.array(lines)
+
+
+def _pairs(words: Iterable[str], width: int) -> dict[int, str]:
+    words = iter(words)
+    row = {int(index): _unquoted(cell) for index, cell in zip(words, words, strict=True)}
+    if row and not 0 <= min(row) <= max(row) < width:
+        raise ValueError("an index has no attribute")
+    return row
+
+
+def _apply(attribute: _Attribute, table: RawTable, position: int) -> None:
+    """Check a column of text against its declaration, and record what that says of it."""
+    column = table.columns[position]
+    if not isinstance(column, pa.ChunkedArray):
+        return
+    wrong, expected = np.zeros(len(column), bool), "a number"
+    if attribute.kind == "numeric":
+        known = _spelling.blank_out(column, _spelling.MISSING)
+        wrong = np.asarray(known.is_valid()) & ~_spelling.matches(known, _spelling.PLAIN)
+    elif attribute.kind == "nominal":
+        table.nominal.append(position)
+        table.declared.update(attribute.values)
+        wrong = ~np.asarray(pc.is_in(column, pa.array([*attribute.values, "?", ""])))
+        expected = f"one of the declared values {listing(attribute.values)}"
+    elif attribute.kind == "date":
+        order = "".join(dict.fromkeys(re.findall("[dMy]", attribute.values[0]))).lower()
+        table.date_order |= {position: order} if order in DATE_ORDERS else {}
+    if wrong.any():
+        row = int(wrong.argmax())
+        raise UserError(
+            f"{table.place(row, position)}: {quote(column[row])} is not {expected}. Correct it, "
+            "or write ? for a missing value."
+        )

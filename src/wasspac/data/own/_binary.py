@@ -1,9 +1,9 @@
 """Reading Parquet files, NumPy's npz archives and data frames."""
 
-import io
 import math
 import re
 import zipfile
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wasspac.config.source import Source, check_size
-from wasspac.data.own._decoding import FORMATS, reading
-from wasspac.data.own._raw_table import LABEL_NAMES, Cells, RawTable, find_name, unique_names
+from wasspac.data.own._dates import TYPES
+from wasspac.data.own._decoding import FORMATS, Content, reading
+from wasspac.data.own._raw_table import LABEL_NAMES, RawTable, find_name, unique_names
 from wasspac.errors import UserError
 from wasspac.wording import listing, quote
 
@@ -21,49 +22,60 @@ _EXACT = 2**53
 """Integers of this size or more stay text, because as floats two classes could merge."""
 
 
-def read_parquet(path: str, data: bytes, source: Source) -> RawTable:
-    """Read every column of numbers, text, booleans or dates."""
-    names, columns, unusable = [], [], []
-    with reading(path, "Parquet"):
-        file = pq.ParquetFile(pa.BufferReader(data))
-        check_size(path, file.metadata.num_rows, len(file.schema_arrow) - 1, source.max_cells)
-        for name in dict.fromkeys(file.schema_arrow.names):
+def read_parquet(content: Content, source: Source) -> RawTable:
+    """Read every column of numbers, text, booleans, dates or durations."""
+    table, unusable = RawTable(content.path, [], [], named=True, notes=["Read Parquet."]), []
+    with reading(content.path, "Parquet"), content.seekable() as stream:
+        file = pq.ParquetFile(stream)
+        schema, pandas = file.schema_arrow, file.schema_arrow.pandas_metadata or {}
+        check_size(content.path, file.metadata.num_rows, len(schema) - 1, source.max_cells)
+        # Parquet itself restores only the categories that are text.
+        categories = {
+            column["field_name"]
+            for column in pandas.get("columns", [])
+            if column.get("pandas_type") == "categorical" and "field_name" in column
+        }
+        for name in dict.fromkeys(schema.names):
             if re.fullmatch(r"__index_level_\d+__", name):  # a pandas index with no name
                 continue
             for column in file.read([name], use_threads=False).columns:
                 try:
-                    columns.append(_cells(column))
-                    names.append(name)
+                    _add(table, name, column)
                 except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
                     unusable.append(name)
-        index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
-    notes = ["Read Parquet."]
+                    continue
+                if name in categories or pa.types.is_dictionary(column.type):
+                    table.nominal.append(len(table.names) - 1)
+                    if isinstance(cells := table.columns[-1], pa.ChunkedArray):
+                        table.declared.update(cells.unique().drop_null().to_pylist())
     if unusable:
-        notes.append(f"Left out lists and binary data: {listing(unusable)}.")
-    table = RawTable(path, unique_names(names), columns, named=True, notes=notes)
-    table.index = [position for position, name in enumerate(names) if name in index]
+        table.notes.append(f"Left out lists and binary data: {listing(unusable)}.")
+    index = pandas.get("index_columns", [])
+    table.index = [position for position, name in enumerate(table.names) if name in index]
+    table.names = unique_names(table.names)
     return table
 
 
 def read_frame(name: str, frame: pd.DataFrame) -> RawTable:
     """Read a data frame as if it were a file. Columns numbered 0, 1, … count as having no names."""
-    columns = [
-        _cells(pa.chunked_array([values.astype("string") if values.dtype == object else values]))
-        for _, values in frame.items()
-    ]
-    named = list(frame.columns) != list(range(frame.shape[1]))
-    return RawTable(name, unique_names([*map(str, frame.columns)]), columns, named)
+    table = RawTable(name, [], [], named=list(frame.columns) != list(range(frame.shape[1])))
+    for key, values in frame.items():
+        cells = values.astype("string") if values.dtype == object else values
+        _add(table, str(key), pa.chunked_array([cells]))
+    table.names = unique_names(table.names)
+    return table
 
 
-def read_npz(path: str, data: bytes, source: Source, split: str) -> RawTable:
+def read_npz(content: Content, source: Source, split: str) -> RawTable:
     """Read arrays side by side, one row for each entry of their first axis.
 
     Where arrays are named like `x_train` and `x_test`, only those of `split` are read.
     """
-    with reading(path, "npz"), zipfile.ZipFile(io.BytesIO(data)) as archive:
+    path = content.path
+    with reading(path, "npz"), content.seekable() as file, zipfile.ZipFile(file) as archive:
         shapes = _shapes(path, archive)
-        stems = _select(list(shapes), split)
-        label = _label(stems, source.label)
+        stems = select_split(list(shapes), split)
+        label = label_array(stems, source.label)
         largest = max(stems, key=lambda name: math.prod(shapes[name]))
         rows = shapes[label or largest][0]
         used = [name for name in stems if shapes[name][0] == rows]
@@ -88,19 +100,26 @@ def read_npz(path: str, data: bytes, source: Source, split: str) -> RawTable:
             _append(table, stems[name], array.reshape(rows, widths[name]))
     table.names = unique_names(table.names)
     table.arrays = True
-    table.has_test = split == "train" and _select(list(shapes), "test") != stems
+    table.has_test = split == "train" and select_split(list(shapes), "test") != stems
     if unused := [name for name in stems if name not in used]:
         table.notes.append(f"Left out arrays of another length: {listing(unused)}.")
     return table
 
 
-def _cells(column: pa.ChunkedArray) -> Cells:
-    kind = column.type
+def _add(table: RawTable, name: str, column: pa.ChunkedArray) -> None:
+    """Add one of Arrow's columns to the table, as numbers, dates, durations or text."""
+    kind, cells = column.type, None
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-        numbers = np.asarray(column.cast(pa.float64(), safe=False)).copy()
-        if not (pa.types.is_integer(kind) and (np.abs(numbers) >= _EXACT).any()):
-            return numbers
-    return column.cast(pa.string())
+        cells = np.require(column.cast(pa.float64(), safe=False).to_numpy(), requirements="W")
+        if pa.types.is_integer(kind) and (np.abs(cells) >= _EXACT).any():
+            cells = None
+    elif pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_duration(kind):
+        cells = column.to_numpy().astype(
+            TYPES["duration" if pa.types.is_duration(kind) else "date"]
+        )
+        table.written[len(table.names)] = partial(column.cast, pa.string())
+    table.columns.append(column.cast(pa.string()) if cells is None else cells)
+    table.names.append(name)
 
 
 def _shapes(path: str, archive: zipfile.ZipFile) -> dict[str, tuple[int, ...]]:
@@ -115,7 +134,7 @@ def _shapes(path: str, archive: zipfile.ZipFile) -> dict[str, tuple[int, ...]]:
                 np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
             )
             shape, _, dtype = read(member)
-        if dtype.kind not in "biufSU":
+        if dtype.kind not in "biufSUmM":
             raise UserError(
                 f"{path}: array {quote(name[:-4])} has type {dtype}, which is not read "
                 "(objects would need pickle). Save it with astype(float) or astype(str)."
@@ -127,7 +146,7 @@ def _shapes(path: str, archive: zipfile.ZipFile) -> dict[str, tuple[int, ...]]:
     return shapes
 
 
-def _select(names: list[str], split: str) -> dict[str, str]:
+def select_split(names: list[str], split: str) -> dict[str, str]:
     """Map each array's name to that name without `train` or `test`.
 
     If the names show both splits, only the arrays of `split` are included.
@@ -138,7 +157,7 @@ def _select(names: list[str], split: str) -> dict[str, str]:
     return {name: _SPLIT.sub("", name) or name for name in names}
 
 
-def _label(stems: dict[str, str], label: str | None) -> str | None:
+def label_array(stems: dict[str, str], label: str | None) -> str | None:
     """Return the name of the array of labels, or None if no name identifies it."""
     names = list(stems)
     for wanted in [label] if label else LABEL_NAMES:
@@ -150,9 +169,10 @@ def _label(stems: dict[str, str], label: str | None) -> str | None:
 
 def _append(table: RawTable, name: str, matrix: np.ndarray) -> None:
     width = matrix.shape[1]
-    table.names += [name] if width == 1 else [f"{name}[{index}]" for index in range(width)]
-    huge = matrix.dtype.kind in "iu" and width == 1 and (np.abs(matrix) >= _EXACT).any()
-    if (matrix.dtype.kind in "iuf" and not huge) or (matrix.dtype.kind == "b" and width > 1):
+    names = [name] if width == 1 else [f"{name}[{index}]" for index in range(width)]
+    if (matrix.dtype.kind in "iufb" and width > 1) or matrix.dtype.kind == "f":
+        table.names += names
         table.columns += list(np.ascontiguousarray(matrix.T, dtype=np.float64))
     else:
-        table.columns += [pa.chunked_array([pa.array(c)]).cast(pa.string()) for c in matrix.T]
+        for column_name, cells in zip(names, matrix.T, strict=True):
+            _add(table, column_name, pa.chunked_array([pa.array(cells)]))

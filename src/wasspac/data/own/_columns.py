@@ -1,7 +1,7 @@
-"""Deciding whether a column holds numbers or categories, and converting it."""
+"""Deciding whether a column holds numbers, dates or categories, and converting it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,18 @@ import pyarrow.compute as pc
 
 from wasspac.config.lists import items
 from wasspac.config.source import Source
-from wasspac.data.own import _spelling
-from wasspac.data.own._raw_table import LARGEST, Cells, RawTable
+from wasspac.data.own import _dates, _spelling
+from wasspac.data.own._raw_table import LARGE_COLUMN, LARGEST, Cells, RawTable
 from wasspac.data.own._sparse_frame import WIDE, SparseColumn, SparseFrame
 from wasspac.errors import UserError
 from wasspac.wording import listing, quote, warning
 
 _HEAD = 1_000
+_COMMA = "Read the comma as the decimal mark."
 
 
 class CellError(UserError):
-    """A cell cannot be read as a number.
+    """A cell cannot be read as a number, a date or a duration.
 
     Attributes:
         cause: Where the cell is and what is wrong with it, without the advice or a full stop.
@@ -37,11 +38,12 @@ class CellError(UserError):
 
 
 class Converter:
-    """Turns one table's cells into float64 or text, adding what it infers to the table's notes.
+    """Turns one table's cells into numbers, dates or text, and notes what it infers in the table.
 
     `decimal` is the mark to assume when the table itself shows none. `exact` holds the positions of
     the columns in which `01` and `1` are two categories. `fixed` is true for a later file, whose
-    `exact` columns were decided by the training file.
+    `exact` columns were decided by the training file. `date_orders` holds the order of day and
+    month in each column that has one, by position; a later file starts with the training file's.
     """
 
     def __init__(self, table: RawTable, source: Source, decimal: str | None = None) -> None:
@@ -49,27 +51,34 @@ class Converter:
         self.markers, kept = items(source.missing), items(source.keep)
         self.gaps = [marker for marker in _spelling.MISSING if marker not in kept]
         self.exact, self.fixed = set[int](), False
+        self.date_orders: dict[int, str] = {}
         self._doubtful: dict[str, str] = {}
         # Find the decimal marks now, because conversion discards each column's text.
         shown = {
-            _shown_mark(pc.utf8_trim_whitespace(column[:_HEAD]))
+            _spelling.shown_mark(pc.utf8_trim_whitespace(column[:_HEAD]))
             for column in table.columns
             if isinstance(column, pa.ChunkedArray)
-        } - {None}
+        }
+        shown = (shown | {table.decimal}) - {None}
         self.decimal = source.decimal or (shown.pop() if len(shown) == 1 else decimal)
+        if table.decimal == "," and _COMMA not in table.notes:
+            table.notes.append(_COMMA)
 
     def frame(self, columns: Mapping[str, tuple[int, str | None]]) -> pd.DataFrame:
         """Build a data frame. `columns` maps each name to a position and a kind, if known."""
         convert: dict[str | None, Callable[[int], Cells]]
         convert = {None: self.infer, "number": self.numbers, "text": self.text}
+        convert |= {kind: partial(self.times, kind=kind) for kind in _dates.TYPES}
         convert["empty"] = lambda _: np.full(self.table.rows, np.nan)
         found = {}
         for name, (position, kind) in columns.items():
-            was_text = isinstance(self.table.columns[position], pa.ChunkedArray)
+            old = self.table.columns[position]
+            was_large = isinstance(old, pa.ChunkedArray) and old.nbytes > LARGE_COLUMN
+            del old
             # Replacing the text frees it, so both forms of the table are never held at once.
             new = self.table.columns[position] = convert[kind](position)
             found[name] = new.to_pandas() if isinstance(new, pa.ChunkedArray) else new
-            if was_text:
+            if was_large:
                 pa.default_memory_pool().release_unused()
         # A wide frame is much faster as one block, which takes a copy. A long frame is not copied.
         return pd.DataFrame(found, copy=len(found) > WIDE)
@@ -87,6 +96,7 @@ class Converter:
     def text(self, position: int, is_label: bool = False) -> pa.ChunkedArray:
         """Return the column as categories, with null for a missing value."""
         markers = items(self.source.unlabelled) if is_label else self.markers
+        self.table.restore_text(position)
         text = self._trimmed(position, [])
         if isinstance(text, np.ndarray):
             text = pa.chunked_array([pa.array(text, from_pandas=True)])
@@ -125,22 +135,109 @@ class Converter:
             raise self._stray_error(position, strays)
         return self._finite(position, numbers)
 
-    def infer(self, position: int) -> Cells:
-        """Return the column as numbers if it holds nothing else, and otherwise as categories."""
+    def times(self, position: int, kind: str) -> np.ndarray:
+        """Return the column as dates or durations. Raise `CellError` for a cell that is not one."""
+        column = self.table.columns[position]
+        if isinstance(column, np.ndarray) and column.dtype == _dates.TYPES[kind]:
+            return column
         numbers, strays = self._parse(position)
         if not strays.any():
-            return self._finite(position, numbers)
+            if np.isnan(numbers).all():
+                return np.full(len(numbers), "NaT", _dates.TYPES[kind])
+            if kind == "date" and (dates := _dates.from_numbers(numbers)) is not None:
+                return dates
+            raise self._time_error(position, ~np.isnan(numbers), kind)
+        times, strays = self._parse_times(position, kind)
+        if strays.any():
+            raise self._time_error(position, strays, kind)
+        return times
+
+    def infer(self, position: int) -> Cells:
+        """Return the column as numbers, dates or durations if it holds nothing else, or as text."""
+        column, name = self.table.columns[position], self.table.names[position]
+        if isinstance(column, np.ndarray) and column.dtype.kind in "mM":
+            return column
+        numbers, strays = self._parse(position)
+        if not strays.any():
+            numbers = self._finite(position, numbers)
+            return numbers if (dates := _dates.from_numbers(numbers, name)) is None else dates
         found = numbers[~np.isnan(numbers)]
         if found.size >= strays.sum():
             measured = np.unique(found).size > 10 or (found != np.rint(found)).any()
-            words = len(pc.unique(pc.filter(self.table.columns[position], strays)))
-            if measured and (words <= 5 or found.size >= 9 * strays.sum()):
+            if measured and self._are_slips(position, strays, found.size):
                 raise self._stray_error(position, strays)
-            self.table.notes.append(
-                f"Read column {quote(self.table.names[position])} as categories, because it has "
-                f"{quote(self._cell(position, strays))} among its numbers."
-            )
+            self._note_categories(position, strays, "numbers")
+        elif kind := _dates.kind_of(self._time_text(position)):
+            times, strays = self._parse_times(position, kind)
+            if not strays.any():
+                return times
+            parsed = times[~np.isnat(times)]
+            if len(parsed) >= strays.sum():
+                if len(np.unique(parsed)) > 10 and self._are_slips(position, strays, len(parsed)):
+                    raise self._time_error(position, strays, kind)
+                self._note_categories(position, strays, f"{kind}s")
         return self.text(position)
+
+    def _are_slips(self, position: int, strays: np.ndarray, others: int) -> bool:
+        """Return whether the stray cells are too few, or too alike, to make a column of words."""
+        words = len(pc.unique(pc.filter(self.table.columns[position], strays)))
+        return bool(words <= 5 or others >= 9 * strays.sum())
+
+    def _note_categories(self, position: int, strays: np.ndarray, others: str) -> None:
+        self.table.notes.append(
+            f"Read column {quote(self.table.names[position])} as categories, because it has "
+            f"{quote(self._cell(position, strays))} among its {others}."
+        )
+
+    def _time_text(self, position: int) -> pa.ChunkedArray:
+        gaps = [*_spelling.MISSING, *_spelling.MISSING_NUMBER, "NaT", *self.markers]
+        return self._trimmed(position, gaps)
+
+    def _parse_times(self, position: int, kind: str) -> tuple[np.ndarray, np.ndarray]:
+        """Return the column's dates or durations, and a mask of the cells that are neither."""
+        text = self._time_text(position)
+        readings = _dates.readings(text, kind)
+        order = None if None in readings else self._date_order(position, readings)
+        return readings[order], np.isnat(readings[order]) & np.asarray(text.is_valid())
+
+    def _date_order(self, position: int, readings: dict[str | None, np.ndarray]) -> str:
+        """Return the order from the setting or the file, else the cells, else other columns."""
+        order = self.source.date_order or self.table.date_order.get(position)
+        if order is None:
+            known = self.date_orders.get(position)
+            orders = _dates.best_orders(readings, known)
+            order = orders[0] if len(orders) == 1 else self._order_elsewhere(orders)
+        if order is None:
+            differ = readings[orders[0]].view(np.int64) != readings[orders[1]].view(np.int64)
+            if differ.any() and 2 * np.isnat(readings[orders[0]][differ]).sum() < differ.sum():
+                raise CellError(
+                    f"{self.table.place(int(differ.argmax()), position)}: the day and the month "
+                    f"of {quote(self._cell(position, differ))} cannot be told apart",
+                    "Set date_order=dmy or date_order=mdy, or categorical if it is not a date",
+                )
+            return orders[0]
+        self.date_orders[position] = order
+        return order
+
+    def _order_elsewhere(self, orders: list[str]) -> str | None:
+        """Return the one of these orders that the table's other columns show, if they agree."""
+        shown = set(self.date_orders.values())
+        for position, column in enumerate(self.table.columns):
+            if isinstance(column, pa.ChunkedArray) and _dates.kind_of(column) == "date":
+                readings = _dates.readings(self._time_text(position), "date")
+                if None not in readings and len(best := _dates.best_orders(readings)) == 1:
+                    shown.add(best[0])
+        return shown.pop() if len(shown) == 1 and shown <= set(orders) else None
+
+    def _time_error(self, position: int, strays: np.ndarray, kind: str) -> CellError:
+        cell, example = self._cell(position, strays), {"date": "2024-03-31", "duration": "1:30:00"}
+        order = self.date_orders.get(position)
+        return CellError(
+            f"{self.table.place(int(strays.argmax()), position)}: cannot read {quote(cell)} in a "
+            f"column of {kind}s{f' in the order {order}' if order else ''}",
+            f"Write it like {example[kind]}, set missing={quote(cell)} if it marks a missing "
+            f"value, or train with categorical={quote(self.table.names[position])}",
+        )
 
     @cached_property
     def _missing_numbers(self) -> list[float]:
@@ -159,6 +256,9 @@ class Converter:
 
     def _parse(self, position: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the column's numbers, and a mask of cells that are not numbers or missing."""
+        column = self.table.columns[position]
+        if isinstance(column, np.ndarray) and column.dtype.kind in "mM":
+            self.table.restore_text(position)
         text = self._trimmed(position, [*_spelling.MISSING, *self.markers])
         if isinstance(text, np.ndarray):
             return text, np.zeros(len(text), dtype=bool)
@@ -166,25 +266,34 @@ class Converter:
         if not in_doubt and (numbers := _spelling.parse_plain(text)) is not None:
             return numbers, np.zeros(len(text), dtype=bool)
         text = _spelling.blank_out(text, _spelling.MISSING_NUMBER)
+        if not _spelling.matches(pc.unique(text), "(?i)[0-9∞]|inf").any():
+            return np.full(len(text), np.nan), np.asarray(text.is_valid())
         numbers = _spelling.parse(text, self._mark(position, text))
         return numbers, np.isnan(numbers) & np.asarray(text.is_valid())
 
     def _mark(self, position: int, text: pa.ChunkedArray) -> str:
         """Return the decimal mark from the setting, else the column's cells, else the table's."""
-        mark = self.source.decimal or _shown_mark(text[:_HEAD]) or _shown_mark(text) or self.decimal
+        mark = (
+            self.source.decimal
+            or _spelling.shown_mark(text[:_HEAD])
+            or _spelling.shown_mark(text)
+            or self.decimal
+        )
         if mark is None:
             # `1.234` is taken at face value, except among semicolons, which suggest 1234.
             marks = "[.,]" if self.table.delimiter == ";" else ","
             doubtful = _spelling.matches(text, rf"^[^0-9a-zA-Z]*[0-9]{{1,3}}{marks}[0-9]{{3}}\W*$")
-            if doubtful.any() and _mostly(text, _spelling.matches(text, _spelling.NUMBER["."])):
+            if doubtful.any() and _spelling.is_mostly(
+                text, _spelling.matches(text, _spelling.NUMBER["."])
+            ):
                 raise CellError(
                     f"{self.table.place(int(doubtful.argmax()), position)}: "
                     f"{quote(self._cell(position, doubtful))} may have a decimal mark or a "
                     "thousands separator",
                     "Set decimal=point or decimal=comma",
                 )
-        if mark == "," and (note := "Read the comma as the decimal mark.") not in self.table.notes:
-            self.table.notes.append(note)
+        if mark == "," and _COMMA not in self.table.notes:
+            self.table.notes.append(_COMMA)
         return mark or "."
 
     def _finite(self, position: int, numbers: np.ndarray) -> np.ndarray:
@@ -215,19 +324,3 @@ class Converter:
             "in a column of numbers",
             fix,
         )
-
-
-def _mostly(text: pa.ChunkedArray, chosen: np.ndarray) -> bool:
-    return bool(2 * chosen.sum() >= len(text) - text.null_count)
-
-
-def _shown_mark(text: pa.ChunkedArray) -> str | None:
-    """Return the decimal mark under which more cells are numbers.
-
-    Return None if the marks tie, or if the column is not mostly numbers.
-    """
-    text = _spelling.blank_out(text, _spelling.MISSING)
-    point, comma = (_spelling.matches(text, _spelling.NUMBER[mark]) for mark in ".,")
-    if point.sum() == comma.sum() or not _mostly(text, point | comma):
-        return None
-    return "." if point.sum() > comma.sum() else ","

@@ -1,93 +1,226 @@
-"""Read and decompress a user's file, and decode its bytes as text."""
+"""Open a user's file, which may be compressed, and decode its bytes as text.
+
+A text file is read in blocks, so that it is never held in memory beside its table.
+"""
 
 import io
-import lzma
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import IO, Self
 
 import chardet
-import pyarrow as pa
-from python_calamine import CalamineError
 from xopen import xopen
 
 from wasspac.errors import UserError
 from wasspac.wording import quote, warning
 
 FORMATS = "CSV, TSV, LIBSVM, ARFF, JSON, Excel, OpenDocument, Parquet or npz"
-UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32")
-_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
+BLOCK = 2**21
+"""The number of bytes or characters that are read at once."""
+LONGEST_LINE = 2**24
+UNPACKED_BYTES, UNPACKED_RATIO = 2**28, 200
+"""A compressed file may hold this many bytes or, if that is more, this multiple of its own size."""
 
 
 @contextmanager
 def reading(path: str, kind: str) -> Iterator[None]:
-    """Turn a library's exception about a damaged file into a `UserError`."""
+    """Pass on a library's reason for not opening a file, as a `UserError`."""
     try:
         yield
-    except UserError:
+    except (UserError, MemoryError, KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
-    except (*_DAMAGE, zipfile.BadZipFile, pa.ArrowException, CalamineError) as error:
+    except BaseException as error:  # a panic in a Rust library is not an Exception
+        reason = " ".join(str(error).split()).rstrip(".")[:300]
         raise UserError(
-            f"{path} is not a readable {kind} file ({' '.join(str(error).split())}). "
-            "It may be damaged or cut short: save or copy it again."
+            f"{path} could not be read as {kind}: {reason}. Copy it again, or export it as CSV."
         ) from None
 
 
-def read_bytes(path: str) -> bytes:
-    file = Path(path).expanduser()
-    if not file.is_file():
-        cause = "is not a file" if file.exists() else f"is not in {file.resolve().parent}"
-        raise UserError(f"{path} {cause}: give the path of a {FORMATS} file.")
-    return file.read_bytes()
+@dataclass(frozen=True)
+class Content:
+    """The bytes of a file, or of one `member` of a zip archive, after any decompression."""
+
+    path: str
+    member: str | None = None
+
+    @property
+    def file(self) -> Path:
+        return Path(self.path).expanduser()
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        if not self.file.is_file():
+            folder = self.file.resolve().parent
+            cause = "is not a file" if self.file.exists() else f"is not in {folder}"
+            raise UserError(f"{self.path} {cause}: give the path of a {FORMATS} file.")
+        with ExitStack() as stack:
+            stream: IO[bytes] = stack.enter_context(self.file.open("rb"))
+            stack.enter_context(reading(self.path, "a compressed file"))
+            if self.member is not None:
+                archive = zipfile.ZipFile(stack.enter_context(Content(self.path).seekable()))
+                stream = stack.enter_context(archive.open(self.member))
+            # Given a name, xopen would believe its extension and not the content.
+            yield stack.enter_context(xopen(_Nameless(stream), "rb", threads=0))
+
+    def start(self) -> bytes:
+        """Return the first bytes, which tell the format."""
+        with self.open() as stream:
+            return stream.read(8)
+
+    def blocks(self) -> Iterator[bytes]:
+        """Yield the bytes, in blocks that end with a line wherever the lines are short."""
+        size = 0
+        with self.open() as stream:
+            while block := stream.read(BLOCK) + stream.readline(BLOCK):
+                size += len(block)
+                self.check_unpacked(size)
+                yield block
+
+    def seekable(self) -> IO[bytes]:
+        """Open the bytes for a library that does not read them in order."""
+        start, file = self.start(), self.file.open("rb")
+        if self.member is None and file.read(len(start)) == start:
+            file.seek(0)
+            return file
+        file.close()
+        for _ in self.blocks():  # check the size before taking the memory
+            pass
+        with self.open() as stream:
+            return io.BytesIO(stream.read())
+
+    def check_unpacked(self, size: int) -> None:
+        limit = max(UNPACKED_BYTES, UNPACKED_RATIO * self.file.stat().st_size)
+        if size > limit:
+            raise UserError(
+                f"{self.path} unpacks to more than {limit // 10**6:,} MB, which is over "
+                f"{UNPACKED_RATIO} times its size. If it is a table, unpack it or save it as CSV."
+            )
 
 
-def decompress(path: str, data: bytes) -> bytes:
-    with reading(path, "compressed"), xopen(io.BytesIO(data), "rb", threads=0) as stream:
-        return stream.read()
+class _Nameless(io.BufferedReader):
+    name = ""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        super().__init__(stream)  # type: ignore[type-var]
 
 
-def guess_encoding(path: str, data: bytes, trained: str | None) -> str:
-    """Guess a file's encoding.
+@dataclass(frozen=True)
+class TextFile:
+    """A file of text.
 
-    A later file that is not clearly Unicode gets `trained`, the training file's code page.
+    Attributes:
+        length: The number of lines.
+        sample: The first block of bytes that is not ASCII, or else the first block.
     """
-    encoding = chardet.detect(
-        data,
-        max_bytes=len(data) + 1,
-        encoding_era=chardet.EncodingEra.ALL if trained else chardet.EncodingEra.MODERN_WEB,
-        include_encodings=UNICODE if trained else None,
-        no_match_encoding="ascii" if trained else "cp1252",
-        compat_names=False,
-    )["encoding"]
-    if encoding is None:
-        raise UserError(f"{path} does not look like text: save it as {FORMATS}, or set encoding.")
-    return trained if trained and encoding == "ascii" else encoding
+
+    content: Content
+    encoding: str
+    length: int
+    sample: bytes
+
+    @classmethod
+    def of(cls, content: Content, encoding: str | None, trained: str | None) -> Self:
+        """Measure a file and, unless its `encoding` is given, have that guessed.
+
+        A later file that is not Unicode is in the code page of the training file, `trained`.
+        """
+        length, sample, block = 0, b"", b""
+        for block in content.blocks():
+            length += block.count(b"\n") or block.count(b"\r")
+            if not sample or (sample.isascii() and not block.isascii()):
+                sample = block
+        length += not block.endswith((b"\n", b"\r"))
+        if encoding is None:
+            encoding = chardet.detect(
+                sample,
+                max_bytes=len(sample) + 1,
+                encoding_era=chardet.EncodingEra.MODERN_WEB,
+                compat_names=False,
+            )["encoding"]
+            if encoding is None:
+                raise UserError(
+                    f"{content.path} does not look like text: save it as {FORMATS}, or set "
+                    "encoding."
+                )
+            if trained and not encoding.startswith("utf"):
+                encoding = trained
+        return cls(content, encoding, length, sample)
+
+    @property
+    def path(self) -> str:
+        return self.content.path
+
+    def blocks(self, size: int = 0, skip: int = 0, long_lines: bool = False) -> Iterator[str]:
+        """Yield the text in blocks of complete lines, each of which ends in a plain newline.
+
+        The first `skip` lines are left out, as are byte-order and end-of-file marks. With
+        `long_lines`, a line longer than the limit is not refused, but continues in the next block.
+        """
+        size, before = size or BLOCK, list[int]()
+        with self.content.open() as stream, reading(self.path, f"{self.encoding} text"):
+            text = io.TextIOWrapper(stream, self.encoding, errors="surrogateescape")
+            while block := text.read(size):
+                rest = text.readline(LONGEST_LINE)
+                block = (block + rest).replace("\ufeff", "")
+                if (stray := _first_stray_byte(block)) is not None:
+                    raise UserError(
+                        f"{self.path}, line {self._line_at(sum(before) + stray)}: this is not "
+                        f"{self.encoding} text. Correct the line, set encoding to the file's, or "
+                        "save it as UTF-8."
+                    )
+                before.append(len(block))
+                if skip:
+                    *skipped, block = block.split("\n", skip)
+                    skip -= len(skipped)
+                if len(rest) < LONGEST_LINE:
+                    block = "" if skip else block.rstrip("\x1a\0")
+                    yield block if block.endswith("\n") or not block else block + "\n"
+                elif long_lines:
+                    yield block
+                else:
+                    raise UserError(
+                        f"{self.path}, line {self._line_at(sum(before) - 1)}: the line has over "
+                        f"{LONGEST_LINE:,} characters. Give each row a line of its own."
+                    )
+
+    def lines(self) -> Iterator[str]:
+        return (line for block in self.blocks(BLOCK // 16) for line in lines_of(block))
+
+    def doubt(self) -> str:
+        """Return a warning with a sample word, so that the user can check a guessed code page."""
+        text = self.sample.decode(self.encoding, "ignore")
+        letter = re.search(r"[^\0-\x7f]", text)
+        near = text[max(0, letter.start() - 20) : letter.end() + 20] if letter else ""
+        word = re.search(r"\w*[^\0-\x7f]\w*", near)
+        sample = f", which gives {quote(word[0])}" if word else ""
+        return warning(
+            f"Guessed the encoding {self.encoding}{sample}. If that is misspelt, set encoding: "
+            "cp1252 is usual in the West, and utf-8 finds the line of a stray byte."
+        )
+
+    def _line_at(self, position: int) -> int:
+        """Return the number of the line that holds a character, for a message."""
+        line = 1
+        with self.content.open() as stream:
+            text = io.TextIOWrapper(stream, self.encoding, errors="surrogateescape")
+            while position > 0 and (block := text.read(BLOCK).replace("\ufeff", "")):
+                line += block.count("\n", 0, position)
+                position -= len(block)
+        return line
 
 
-def decode(path: str, data: bytes, encoding: str) -> str:
-    """Return the text with plain line ends, and without byte-order and end-of-file marks."""
+def _first_stray_byte(text: str) -> int | None:
+    """Return the position of the first byte that did not decode, and is kept as a surrogate."""
     try:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
-    except UnicodeError as error:
-        line = data[: getattr(error, "start", 0)].decode(encoding, "ignore").count("\n") + 1
-        raise UserError(
-            f"{path}, line {line}: this is not {encoding} text. Correct the line, set encoding "
-            "to the file's, or save it as UTF-8."
-        ) from None
-    return text.replace("\ufeff", "").rstrip("\x1a\0")
-
-
-def doubt(text: str, encoding: str) -> str:
-    """Return a warning with a sample word, so that the user can check a guessed code page."""
-    word = re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)
-    sample = f", which gives {quote(word[0])}" if word else ""
-    return warning(
-        f"Guessed the encoding {encoding}{sample}. If that is misspelt, set encoding: "
-        "cp1252 is usual in the West, and utf-8 finds the line of a stray byte."
-    )
+        if not text.isascii():
+            text.encode()
+    except UnicodeEncodeError as error:
+        return error.start
+    return None
 
 
 def lines_of(text: str) -> Iterator[str]:

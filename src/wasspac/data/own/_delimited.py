@@ -1,71 +1,110 @@
-"""Splitting CSV, TSV and whitespace-separated text into records."""
+"""Reading CSV, TSV and whitespace-separated text."""
 
-import csv
-import re
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import chain, islice
+from dataclasses import replace
+from functools import cache
+from itertools import islice
 
-import clevercsv
+import pyarrow as pa
 
-from wasspac.config.source import DELIMITERS, Source
-from wasspac.data.own._decoding import lines_of
-from wasspac.data.own._header import Row
+from wasspac.config.lists import items
+from wasspac.config.source import WIDEST, Source, check_size
+from wasspac.data.own import _spelling
+from wasspac.data.own._decoding import BLOCK, TextFile
+from wasspac.data.own._dialect import Dialect
 from wasspac.data.own._raw_table import RawTable
 from wasspac.data.own._schema import FileSchema
-from wasspac.data.own._table_extent import table_of
-from wasspac.errors import UserError
+from wasspac.data.own._table_extent import HEAD_ROWS, Extent
+from wasspac.data.own._text_body import Body, Part
 
-_SNIFFED = 20_000
-"""The number of characters that the sniffer reads. It takes a second for 500,000."""
-
-
-def read_delimited(path: str, text: str, source: Source, like: FileSchema | None) -> RawTable:
-    delimiter, quotation = _dialect(text, source.delimiter)
-    spelt = next((name for name, mark in DELIMITERS.items() if mark == delimiter), repr(delimiter))
-    last_line = text.count("\n", 0, len(text.rstrip())) + 1
-    rows = _split(path, text, delimiter, quotation)
-    return table_of(path, rows, last_line, f"{spelt}-separated text", source, like, delimiter)
+_FEWEST_LINES = 30
+_CHARACTERS_A_COLUMN = 2_000
+"""Arrow has a cost for each column of each block, so a wide table gets longer blocks."""
+_SAMPLED_ROWS = 200
 
 
-def _dialect(text: str, delimiter: str | None) -> tuple[str, str]:
-    """Detect the delimiter and quotation mark, from the first lines and the first quoted lines."""
-    lines = [line for line in islice(lines_of(text), 1_000) if not line.startswith("#")][:100]
-    if "'" in text:
-        for mark in ("'", '"'):
-            opening = re.compile(rf"(?:^|[,;|\s]){mark}")
-            lines += islice((line for line in lines_of(text) if opening.search(line)), 20)
-    step = max(1, min(len(lines) // 4, sum(map(len, lines)) // _SNIFFED))
-    sample, found = "".join(lines[::step]).replace("\0", ""), None
-    with suppress(clevercsv.Error):
-        found = clevercsv.Sniffer().sniff(
-            sample, [delimiter] if delimiter else [*DELIMITERS.values()]
-        )
-    quotation = "'" if found and found.quotechar == "'" else '"'
-    return delimiter or (found and found.delimiter) or ",", quotation
+def read_delimited(text: TextFile, source: Source, like: FileSchema | None) -> RawTable:
+    lines = _head(text)
+    dialect = Dialect.of(lines[:200], source.delimiter)
+    lines = [dialect.plain(line) for line in lines]
+    widest = max((line.count(dialect.separator) for line in lines), default=0)
+    if widest > WIDEST:  # refuse this before its cells are split in Python
+        check_size(text.path, text.length, widest, source.max_cells)
+    head = list(dialect.records(lines, dialect.escape_in("".join(lines))))
+    extent = Extent(text.path, head, text.length, source, like, dialect.delimiter)
+    size = max(BLOCK, _CHARACTERS_A_COLUMN * extent.width)
+
+    def read(body: Body) -> Part:
+        return body.read(_blocks(text, size, dialect, extent), extent.start.first_row)
+
+    as_text = Body(text.path, dialect, extent.width, extent.cells_of, extent.doubted)
+    shown, typed = _with_numbers(as_text, extent.sample[:_SAMPLED_ROWS], source, like)
+    try:
+        columns, numbers = read(typed)
+    except pa.ArrowInvalid:  # a later cell is not a plain number, so its text is needed
+        (columns, numbers), shown = read(as_text), None
+    table = extent.table(f"{dialect.name}-separated text", columns.columns, numbers)
+    del columns
+    all_text = cache(lambda: read(as_text)[0])
+    table.hold_numbers(lambda position: all_text()[extent.left_margin + position])
+    table.decimal = shown
+    return table
 
 
-def _split(path: str, text: str, delimiter: str, quotation: str) -> Iterator[Row]:
-    lines = lines_of(text)
-    if delimiter == " ":
-        lines = (line.strip().replace("\t", " ") for line in lines)
-    csv.field_size_limit(max(csv.field_size_limit(), len(text) + 2))
-    # The added blank line comes out as a record of its own unless a quote was left open.
-    reader = csv.reader(
-        chain(lines, ["\n"]),
-        delimiter=delimiter,
-        quotechar=quotation,
-        escapechar="\\" if quotation == "'" and "\\'" in text else None,
-        skipinitialspace=True,
-    )
-    held, line = (1, next(reader)), reader.line_num + 1
-    for record in reader:
-        if quotation == "'":  # OpenML puts its column names in double quotes
-            held = held[0], [cell.strip('"') for cell in held[1]]
-        yield held
-        held, line = (line, record), reader.line_num + 1
-    if held[1]:
-        raise UserError(
-            f"{path}, line {held[0]}: a quotation mark ({quotation}) is not closed. "
-            "Close or remove it."
-        )
+def _head(text: TextFile) -> list[str]:
+    """Return the first lines: fewer of them if they are long."""
+    lines, size = [], 0
+    for line in islice(text.lines(), HEAD_ROWS):
+        lines.append(line)
+        size += len(line)
+        if size > (BLOCK if len(lines) >= _FEWEST_LINES else 8 * BLOCK):
+            break
+    return lines
+
+
+def _with_numbers(
+    body: Body, sample: list[list[str]], source: Source, like: FileSchema | None
+) -> tuple[str | None, Body]:
+    """Have the columns that begin with plain measurements read straight into numbers.
+
+    Return the decimal mark that those columns show, if any, and the rules for reading them.
+    """
+    gaps = [*_spelling.MISSING, *_spelling.MISSING_NUMBER, *items(source.missing)]
+    measured: dict[str, list[int]] = {".": [], ",": []}
+    shown = set()
+    for position, column in enumerate(zip(*sample, strict=True)):
+        cells = set(column).difference(gaps)
+        for mark, positions in measured.items():
+            if _spelling.are_measurements(cells, mark):
+                positions.append(position)
+                if mark not in shown and not all(map(_spelling.is_either, cells)):
+                    shown.add(mark)
+    mark = source.decimal or (next(iter(shown)) if len(shown) == 1 else None)
+    if mark is None:
+        if shown or body.dialect.delimiter != "," or (like and like.decimal == ","):
+            return None, body  # the rest of the table must show what `1.234` means
+        mark = "."
+    typed = replace(body, numeric=frozenset(measured[mark]), decimal=mark, gaps=gaps)
+    return mark if mark in shown else None, typed
+
+
+def _blocks(text: TextFile, size: int, dialect: Dialect, extent: Extent) -> Iterator[str]:
+    """Yield the text of the table's rows, without the lines above and the footer below."""
+    held = ""
+    for block in map(dialect.plain, text.blocks(size, skip=extent.start.first_row - 1)):
+        if held and len(block) > size // 2:
+            yield held
+            held = ""
+        held += block  # a short last block joins the one before, so a footer is not divided
+    lines = held.split("\n")[:-1]
+    footer = extent.footer_length(_from_the_end(lines, dialect, extent.width))
+    if rows := lines[: len(lines) - footer]:
+        yield "\n".join(rows) + "\n"
+
+
+def _from_the_end(lines: list[str], dialect: Dialect, width: int) -> Iterator[list[str]]:
+    """Yield the last records, from the last, as far back as each has a line of its own."""
+    for line in reversed(lines):
+        if line.count('"') % 2:
+            return
+        yield dialect.split(line, width)

@@ -3,7 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from wasspac.config.source import MAX_CELLS, check_size, is_mostly_zeros
+from wasspac.data.own import _calendar, _dates
 from wasspac.data.own._leaks import identifiers_of
 from wasspac.data.own._raw_table import LARGEST
 from wasspac.data.own._sparse_frame import SparseFrame
@@ -20,19 +21,23 @@ from wasspac.wording import case_twins, count, listing, quote
 
 Frame: TypeAlias = pd.DataFrame | SparseFrame
 
-_FORMAT = 1
+_FORMAT, _FORMAT_WITH_DATES = 1, 2
 _IDENTIFIERS, _CONSTANT = "identifiers or free text", "one constant value"
 
 
 @dataclass(frozen=True)
 class _Column:
-    """The encoding of one column: one-hot if it has categories, otherwise shifted and scaled."""
+    """The encoding of one column: one-hot if it has categories, otherwise shifted and scaled.
+
+    A column of dates or durations has several of these, one for each `part` of `_calendar`.
+    """
 
     name: str
     fill: float | str
     categories: list[str] | None = None
     mean: float = 0.0
     deviation: float = 1.0
+    part: str | None = None
 
     @property
     def width(self) -> int:
@@ -49,14 +54,14 @@ class _Column:
         if self.categories:
             codes = self.codes(values)
             return np.maximum(codes, 0), codes >= 0
-        numbers = _numbers(self.name, values)
+        numbers = _numbers(self.name, values, self.part)
         filled = np.where(np.isnan(numbers), float(self.fill), numbers)
         return 0, np.clip((filled - self.mean) / self.deviation, -LARGEST, LARGEST)
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """Fills missing values, standardises numbers and one-hot encodes categories.
+    """Fills missing values, standardises numbers and dates, and one-hot encodes categories.
 
     Make an encoder with `fit` or `from_json`. `notes` say what was encoded, filled and dropped;
     `warnings` are about columns that the user may have meant otherwise.
@@ -89,7 +94,7 @@ class Encoder:
             if isinstance(fitted, str):
                 left_out[fitted].append(name)
             else:
-                columns.append(fitted)
+                columns += fitted if isinstance(fitted, list) else [fitted]
         dropped = {
             reason: f"Left out {count(len(names), 'column')} of {reason}: {listing(names)}."
             for reason, names in left_out.items()
@@ -109,7 +114,7 @@ class Encoder:
     @property
     def columns(self) -> list[str]:
         """The raw columns that `transform` needs."""
-        return [column.name for column in self._columns]
+        return list(dict.fromkeys(column.name for column in self._columns))
 
     @property
     def width(self) -> int:
@@ -143,7 +148,7 @@ class Encoder:
         """Return the number of missing cells that encoding fills in."""
         if isinstance(frame, SparseFrame):
             return 0
-        return int((len(frame) - frame.count().iloc[self._positions(frame)]).sum())
+        return int((len(frame) - frame.count().iloc[list({*self._positions(frame)})]).sum())
 
     def unseen(self, frame: Frame) -> list[str]:
         """Return a warning for each column with categories that `fit` did not see."""
@@ -160,7 +165,7 @@ class Encoder:
         places = {str(key): position for position, key in enumerate(frame.columns)}
         if absent := [name for name in self.columns if name not in places]:
             raise UserError(f"the data lacks {listing(absent)}: add every column used in training.")
-        return [places[name] for name in self.columns]
+        return [places[column.name] for column in self._columns]
 
     def _pairs(self, frame: pd.DataFrame) -> Iterator[tuple[_Column, pd.Series]]:
         return zip(self._columns, (frame.iloc[:, i] for i in self._positions(frame)), strict=True)
@@ -181,9 +186,13 @@ class Encoder:
 
     def to_json(self) -> dict[str, Any]:
         """Return the encoder as plain JSON values."""
+        has_dates = any(column.part for column in self._columns)
         return {
-            "format": _FORMAT,
-            "columns": [asdict(column) for column in self._columns],
+            "format": _FORMAT_WITH_DATES if has_dates else _FORMAT,
+            "columns": [
+                {key: value for key, value in asdict(column).items() if key != "part" or value}
+                for column in self._columns
+            ],
             "max_cells": self.max_cells,
             "notes": list(self.notes),
             "warnings": list(self.warnings),
@@ -192,7 +201,7 @@ class Encoder:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         """Rebuild an encoder from the output of `to_json`."""
-        if saved.get("format") != _FORMAT:
+        if saved.get("format") not in (_FORMAT, _FORMAT_WITH_DATES):
             raise UserError("this model's preprocessing is from another version: train it again.")
         columns = [_Column(**column) for column in saved["columns"]]
         return cls(columns, saved["max_cells"], saved["notes"], saved["warnings"])
@@ -214,7 +223,14 @@ def _text(values: pd.Series) -> pd.Series:
     return values.astype("string").str.normalize("NFC")
 
 
-def _numbers(name: str, values: pd.Series) -> np.ndarray:
+def _numbers(name: str, values: pd.Series, part: str | None = None) -> np.ndarray:
+    if part:
+        kind = _calendar.kind_of_part(part)
+        if (times := _dates.of_series(values, kind)) is None or times.dtype != _dates.TYPES[kind]:
+            raise UserError(
+                f"column {quote(name)} held {kind}s in training: convert it with pandas first."
+            )
+        return _calendar.numbers_of(times, part)
     try:
         numbers: np.ndarray = values.to_numpy(dtype=np.float64, na_value=np.nan)
     except (TypeError, ValueError):
@@ -226,7 +242,7 @@ def _numbers(name: str, values: pd.Series) -> np.ndarray:
     return numbers
 
 
-def _fit_dense(frame: Any, standardise: bool) -> Iterator[_Column | str]:
+def _fit_dense(frame: Any, standardise: bool) -> Iterator[_Column | list[_Column] | str]:
     """Yield each column's encoding, or the reason to leave the column out."""
     identifiers = set(identifiers_of(frame.copy(deep=False)))
     for (key, values), present in zip(frame.items(), frame.count(), strict=True):
@@ -237,6 +253,8 @@ def _fit_dense(frame: Any, standardise: bool) -> Iterator[_Column | str]:
             yield "missing values only"
         elif pd.api.types.is_numeric_dtype(values):
             yield _fit_numbers(name, _numbers(name, values), standardise)
+        elif (times := _dates.of_frame(frame, values)) is not None:
+            yield _fit_times(name, times, standardise)
         elif len(counts := _text(values).value_counts().sort_index()) > 1:
             yield _Column(name, str(counts.idxmax()), categories=counts.index.tolist())
         else:
@@ -254,6 +272,21 @@ def _fit_numbers(name: str, numbers: np.ndarray, standardise: bool) -> _Column |
     return _Column(name, fill, mean=float(filled.mean()), deviation=float(filled.std()) or 1.0)
 
 
+def _fit_times(name: str, times: np.ndarray, standardise: bool) -> list[_Column] | str:
+    columns = []
+    for part in _calendar.parts_of(times):
+        numbers = _calendar.numbers_of(times, part)
+        if not _calendar.is_trend(part):
+            # A short stretch of a cycle varies little, so its own deviation would magnify the rest.
+            scale = 0.5**0.5 if standardise else 1.0
+            columns.append(_Column(name, float(np.nanmedian(numbers)), deviation=scale, part=part))
+        elif isinstance(trend := _fit_numbers(name, numbers, standardise), str):
+            return trend
+        else:
+            columns.append(replace(trend, part=part))
+    return columns
+
+
 def _fit_sparse(frame: Any, standardise: bool) -> Iterator[_Column | str]:
     """Yield encodings that divide by the largest magnitude. Centring would fill in the zeros."""
     ends = (np.ravel(end(axis=0).toarray()) for end in (frame.matrix.min, frame.matrix.max))
@@ -267,9 +300,15 @@ def _describe(columns: list[_Column], frame: Frame, standardise: bool) -> list[s
         return [f"Kept {count(len(columns), 'numeric column')} sparse, so none is centred."]
     notes = []
     one_hot = [column for column in columns if column.categories]
-    if numeric := len(columns) - len(one_hot):
+    parts = [column.name for column in columns if column.part]
+    if numeric := len(columns) - len(one_hot) - len(parts):
         notes.append(
             f"{'Standardised' if standardise else 'Kept'} {count(numeric, 'numeric column')}."
+        )
+    if times := dict.fromkeys(parts):
+        notes.append(
+            f"Turned {count(len(times), 'column')} of dates or durations into "
+            f"{count(len(parts), 'number')}: {listing(times)}."
         )
     if one_hot:
         notes.append(

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from wasspac.config.lists import items
 from wasspac.config.source import Source
 from wasspac.data.own._raw_table import LABEL_NAMES, fold
 from wasspac.data.own._spelling import MISSING, is_number, is_word
@@ -27,10 +28,23 @@ class Start:
         return self.line + (self.names is not None)
 
 
-def is_comment(record: list[str]) -> bool:
-    """Return whether a record looks like a comment: `# text`, or `#text` alone on its line."""
+def is_comment(record: list[str], width: int, is_numeric: bool) -> bool:
+    """Return whether a record is a comment: `# text`, or `#text` alone on its line.
+
+    A record with a cell for each column is data, since a category may begin with `#`, unless the
+    first column `is_numeric`.
+    """
     start = record[0].strip()
-    return start.startswith(("# ", "##")) or (start.startswith("#") and len(record) == 1)
+    if not (start.startswith(("# ", "##")) or (start.startswith("#") and len(record) == 1)):
+        return False
+    is_full = len(record) == width and (width == 1 or any(map(str.strip, record[1:])))
+    return is_numeric or not is_full
+
+
+def starts_with_numbers(records: list[list[str]]) -> bool:
+    """Return whether the first column of these records holds mostly numbers or dates."""
+    firsts = [record[0] for record in records[:200] if record[0] not in MISSING]
+    return 2 * sum(cell[0].isdecimal() or is_number(cell) for cell in firsts) > len(firsts)
 
 
 def usual_width(rows: list[Row]) -> int:
@@ -58,7 +72,12 @@ def find_start(path: str, sample: list[Row], source: Source, known: Sequence[str
         if source.header != "no" and _recites(record, names):
             return _named(path, rows[top:], usual_width(rows[top:]))
 
-    top = next((i for i, (_, record) in enumerate(rows) if _is_full(record, width)), 0)
+    is_numeric = starts_with_numbers([record for _, record in rows if len(record) >= width])
+    comments = [is_comment(record, width, is_numeric) for _, record in rows]
+    full = [i for i, row in enumerate(rows) if _is_full(row[1], width) and not comments[i]]
+    top = full[0] if full else 0
+    if source.header != "no":
+        top = _below_notes(path, rows, full, source) or top
     body = [record for _, record in rows[top + 1 :] if len(record) >= width]
     above = _uncomment(rows[top - 1][1])
     headed_above = top and source.header != "no" and _heads(above, rows[top:])
@@ -71,13 +90,11 @@ def find_start(path: str, sample: list[Row], source: Source, known: Sequence[str
     if verdict is None and known is None:
         raise _ambiguous(path, rows[top])
     if verdict and (body or known is None):
-        if source.header is None and body and _names_numbers(body[0], body[1:]):
-            raise _two_headers(path, rows[top], rows[top + 1])
         return _named(path, rows[top:], width)
     if headed_above:
         return _named(path, [(rows[top - 1][0], above), *rows[top:]], width)
     # With no header below them, sparse or short rows that hold numbers are data, not titles.
-    while top and not is_comment(rows[top - 1][1]) and _could_be_data(rows[top - 1][1], width):
+    while top and not comments[top - 1] and _could_be_data(rows[top - 1][1], width):
         top -= 1
     return Start(rows[top][0], width, None)
 
@@ -91,7 +108,7 @@ def _recites(record: list[str], names: set[str]) -> bool:
 def _is_full(record: list[str], width: int) -> bool:
     filled = sum(map(bool, record))
     fits = len(record) >= width and not any(record[width:])
-    return fits and filled >= min(width, max(2, width / 2)) and not is_comment(record)
+    return fits and filled >= min(width, max(2, width / 2))
 
 
 def _could_be_data(record: list[str], width: int) -> bool:
@@ -135,9 +152,40 @@ def _evidence(first: list[str], body: list[list[str]]) -> Counter[str]:
     return votes
 
 
-def _names_numbers(record: list[str], body: list[list[str]]) -> bool:
-    votes = _evidence(record, body)
-    return votes["word over numbers"] > 1 and not votes["number"] and not votes["category"]
+def _below_notes(path: str, rows: list[Row], full: list[int], source: Source) -> int | None:
+    """Return the position of the last row that reads as column names, above the first data row.
+
+    `full` has the positions of the rows that are wide enough. A note can be as wide as the table.
+    """
+    found, markers = list[int](), items(source.missing)
+    for place, top in enumerate(full[:50]):
+        record = ["" if cell in markers else cell for cell in rows[top][1]]
+        votes = _evidence(record, [rows[i][1] for i in full[place + 1 :]])
+        against = votes["number"] + votes["category"]
+        if not against and (votes["word over numbers"] or votes["stranger"] > 1):
+            found.append(top)
+        elif not votes["word over numbers"] and against >= votes["stranger"]:
+            break
+    while len(found) > 1 and rows[found[-1]][1] == rows[found[-2]][1]:
+        del found[-1]
+    if len(found) < 2 or rows[found[-2]][0] + 1 < rows[found[-1]][0]:
+        return found[-1] if found else None
+    # Names may have a note or groups directly above them, but also units directly below them.
+    upper, lower = (rows[top] for top in found[-2:])
+    labels = {*LABEL_NAMES[:-1], fold(source.label or "label")}
+    for test in (lambda names: bool(labels & {*map(fold, names)}), _names_each_column):
+        if test(upper[1]) != test(lower[1]):
+            if test(lower[1]):
+                return found[-1]
+            break
+    if source.header:
+        return found[-2]
+    raise _two_headers(path, upper, lower)
+
+
+def _names_each_column(record: list[str]) -> bool:
+    """Return whether every column but the first, which may hold row names, has its own name."""
+    return all(record[1:]) and len(set(record)) == len(record)
 
 
 def _is_header(first: list[str], body: list[list[str]], label: str | None) -> bool | None:

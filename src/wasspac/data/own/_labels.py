@@ -14,7 +14,10 @@ from wasspac.errors import UserError
 from wasspac.wording import case_twins, listing, quote, warning
 
 FREQUENT = 0.1
-"""A missing-value marker that labels more than this share of the rows may be a class."""
+"""A missing-value marker that labels more than this share of the rows may be a class.
+
+So may one that is as common as a class, or that is spelt like the classes, as NA is among EU and SA.
+"""
 
 
 def find_label(table: RawTable, label: str | None) -> int:
@@ -66,15 +69,18 @@ def read_labels(converter: Converter, position: int) -> np.ndarray:
 
 
 def _check_markers(converter: Converter, position: int) -> None:
-    """Refuse to guess whether a frequent label such as NA is a class or a missing value."""
+    """Refuse to guess whether a label such as NA is a class or a missing value."""
     table, column = converter.table, converter.table.columns[position]
     if not isinstance(column, pa.ChunkedArray):
         return
     counts = pc.utf8_trim_whitespace(column).to_pandas().value_counts()
     words = [word for word in counts.index if word in converter.gaps and word.isalpha()]
     is_numeric = all(is_number(cell) or cell in converter.gaps for cell in counts.index)
-    for word in set(words) - set(items(converter.source.unlabelled)):
-        if counts[word] > FREQUENT * table.rows and not is_numeric:
+    classes = counts[[cell not in converter.gaps for cell in counts.index]]
+    for word in sorted(set(words) - set(items(converter.source.unlabelled))):
+        is_common = counts[word] > FREQUENT * table.rows or counts[word] >= max(3, classes.min())
+        is_alike = all(len(name) == len(word) and name.isupper() for name in [word, *classes.index])
+        if (is_common or is_alike) and not is_numeric:
             raise UserError(
                 f"{table.path}: {counts[word]:,} of the {table.rows:,} rows have the label "
                 f"{quote(word)}, which may be a class or a missing value. Set keep={word} if it "
@@ -133,20 +139,26 @@ def _check_classes(
         raise _refusal(table, position, "has infinite values")
     sample = f"{distinct:,} values in {rows:,} rows, such as {listing(classes[:3])}"
     fractions = numeric and not all(text.lstrip("-").isdecimal() for text in classes)
-    if task is None and (
-        (fractions and (distinct > 10 or 2 * distinct > rows))
-        or (numeric and (distinct > 1_000 or (distinct > 20 and 5 * distinct > rows)))
-        or (distinct >= 10 and 2 * distinct > rows)
+    if (
+        task is None
+        and position not in table.nominal
+        and (
+            (fractions and (distinct > 10 or 2 * distinct > rows))
+            or (numeric and (distinct > 1_000 or (distinct > 20 and 5 * distinct > rows)))
+            or (distinct >= 10 and 2 * distinct > rows)
+        )
     ):
         kind = "is continuous" if numeric else "holds identifiers or free text"
         insist = ", set task=regression to predict the number" if numeric else ""
         insist += ", or set task=classification if these are classes"
         raise _refusal(table, position, f"{kind} ({sample}), but classes are needed", insist)
     # Single letters may well be classes in both cases.
-    if twins := [text for text in case_twins(classes) if len(text) > 1]:
+    is_declared = position in table.nominal or task == "classification"
+    if not is_declared and (twins := [text for text in case_twins(classes) if len(text) > 1]):
         raise UserError(
             f"{table.place(int(np.isin(labels, twins[0]).argmax()), position)}: the labels "
-            f"{listing(twins)} differ only in letter case. Spell each class one way."
+            f"{listing(twins)} differ only in letter case. Spell each class one way, or set "
+            "task=classification if they are different classes."
         )
     if len(lone := sizes.index[sizes == 1]) and sizes.max() >= 20:
         table.notes.append(

@@ -5,7 +5,7 @@ missing values, and indices out of order.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csc_array, csr_array
 
-from wasspac.config.source import Source, check_size, is_mostly_zeros
+from wasspac.config.source import WIDEST, Source, check_size, is_mostly_zeros
 from wasspac.data.own import _spelling
-from wasspac.data.own._decoding import lines_of
+from wasspac.data.own._decoding import TextFile
 from wasspac.data.own._raw_table import RawTable
 from wasspac.data.own._sparse_frame import WIDE, SparseColumn
 from wasspac.errors import UserError
@@ -31,15 +31,18 @@ def is_libsvm(head: list[str], expected: bool) -> bool:
 
     Unless LIBSVM is `expected`, at least one line must hold pairs.
     """
-    lines = [text for line in head if (text := line.partition("#")[0].strip())]
+    lines = [text for line in head if (text := line[:1_000].partition("#")[0].strip())]
     paired = sum(bool(_START.match(line)) and not _DATE_AND_TIME.search(line) for line in lines)
     bare = sum(re.fullmatch(r"[-+.\w]+", line) is not None for line in lines)
     return 2 * (paired + bare) >= len(lines) if paired else expected and bare == len(lines)
 
 
-def read_libsvm(path: str, text: str, source: Source) -> RawTable:
-    """Read a file into the columns `feature N`, for each index N from its base, and `label`."""
-    records, lines, labels, parts = _records(path, text), list[int](), list[str](), []
+def read_libsvm(text: TextFile, source: Source) -> RawTable:
+    """Read a file into the columns `feature N`, for each index N from its base, and `label`.
+
+    If the indices reach past `WIDEST`, those that no row uses get no column.
+    """
+    path, records, lines, labels, parts = text.path, _records(text), list[int](), list[str](), []
     while batch := list(islice(records, _LINES_AT_ONCE)):
         numbers, names, pairs = zip(*batch, strict=True)
         parts.append(_entries(path, numbers, pairs))
@@ -51,52 +54,68 @@ def read_libsvm(path: str, text: str, source: Source) -> RawTable:
     del parts
     starts = np.concatenate([[0], counts.cumsum()])
     base, top = int(indices.min(initial=1)), int(indices.max(initial=0))
-    widest = lines[np.searchsorted(starts, indices.argmax(), "right") - 1] if len(indices) else 1
-    what = f"{path}, with index {top} on line {widest}"
-    filled = len(lines) * (len(pc.unique(indices)) if top > WIDE else top + 1 - base)
+    used = np.sort(np.asarray(pc.unique(indices)))
+    filled = len(lines) * (len(used) if top > WIDE else top + 1 - base)
     held = len(values) if is_mostly_zeros(filled, len(values)) else filled
-    check_size(what, len(lines), top + 1 - base, source.max_cells, held=held)
-    kind = np.int32 if max(top, len(values)) < 2**31 else np.int64
-    places = (indices - base).astype(kind), starts.astype(kind)
-    matrix = csr_array((values, *places), shape=(len(lines), top + 1 - base)).tocsc()
+    kept = used if top > WIDEST else np.arange(base, top + 1)
+    check_size(path, len(lines), len(kept), source.max_cells, held=held)
+    kind = np.int32 if len(values) < 2**31 else np.int64
+    places = np.searchsorted(kept, indices) if top > WIDEST else indices - base
+    matrix = csr_array((values, places.astype(kind), starts.astype(kind)), (len(lines), len(kept)))
     table = RawTable(path, [], [pa.chunked_array([labels], pa.string())], named=False)
-    table.lines = np.array(lines)
-    _set_features(table, matrix, base)
+    table.lines, table.base = np.array(lines), base
+    _set_features(table, matrix.tocsc(), kept.tolist())
     return table
 
 
-def reindex(table: RawTable, base: int, width: int) -> None:
-    """Give a LIBSVM table at least `width` features, counted from `base`."""
+def indices_of(names: Sequence[str]) -> list[int]:
+    """Return the index of each feature, from the names of a LIBSVM table's columns."""
+    return [int(name.removeprefix("feature ")) for name in names[:-1]]
+
+
+def reindex(table: RawTable, base: int, indices: Sequence[int]) -> dict[str, int]:
+    """Give a LIBSVM table a column for each of these rising indices, which count from `base`.
+
+    Return the number of values in each column that is removed, by name.
+    """
     assert table.base is not None
     if table.base < base:
         raise UserError(
             f"{table.path} uses index 0, but the training file's indices start at 1: "
             "add 1 to each index."
         )
-    first = table.columns[0]
+    first, own = table.columns[0], indices_of(table.names)
+    table.base = base
+    if own == indices:
+        return {}
     old = first.matrix if isinstance(first, SparseColumn) else csc_array((table.rows, 0))
-    before = table.base - base
-    starts = np.pad(old.indptr, (before, max(0, width - before - old.shape[1])), "edge")
-    matrix = csc_array((old.data, old.indices, starts), shape=(table.rows, len(starts) - 1))
-    _set_features(table, matrix, base)
+    is_kept, sizes = np.isin(own, indices), np.zeros(len(indices) + 1, old.indptr.dtype)
+    counts = np.diff(old.indptr)
+    removed = {table.names[i]: int(counts[i]) for i in np.flatnonzero(~is_kept & (counts > 0))}
+    sizes[1:][np.isin(indices, own)] = counts[is_kept]
+    old = old[:, np.flatnonzero(is_kept)]
+    starts = sizes.cumsum(dtype=sizes.dtype)
+    matrix = csc_array((old.data, old.indices, starts), shape=(table.rows, len(indices)))
+    _set_features(table, matrix, indices)
+    return removed
 
 
-def _set_features(table: RawTable, matrix: csc_array, base: int) -> None:
-    width = matrix.shape[1]
-    table.names = [*(f"feature {base + index}" for index in range(width)), "label"]
-    table.columns = [*(SparseColumn(matrix, index) for index in range(width)), table.columns[-1]]
-    table.label, table.base = width, base
+def _set_features(table: RawTable, matrix: csc_array, indices: Sequence[int]) -> None:
+    table.names = [*(f"feature {index}" for index in indices), "label"]
+    table.columns = [*(SparseColumn(matrix, i) for i in range(len(indices))), table.columns[-1]]
+    table.label = len(indices)
 
 
-def _records(path: str, text: str) -> Iterator[tuple[int, str, str]]:
+def _records(text: TextFile) -> Iterator[tuple[int, str, str]]:
     """Yield each line's number, its label and its pairs."""
-    for number, line in enumerate(lines_of(text), 1):
+    for number, line in enumerate(text.lines(), 1):
         if line := line.partition("#")[0].strip():
             start = re.match(r"(?:([^\s:]+)(?:\s+|$))?(?:qid:\S*\s*)?", line)
             assert start
             if "," in (label := start[1] or ""):
                 raise UserError(
-                    f"{path}, line {number}: {quote(label)} is several labels. Give each row one."
+                    f"{text.path}, line {number}: {quote(label)} is several labels. "
+                    "Give each row one."
                 )
             yield number, label, line[start.end() :]
 

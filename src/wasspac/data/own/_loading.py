@@ -10,17 +10,19 @@ import pandas as pd
 from scipy.sparse import vstack
 
 from wasspac.config.lists import items
-from wasspac.config.source import Source, TooLargeError, check_size, is_mostly_zeros
+from wasspac.config.source import WIDEST, Source, TooLargeError, check_size, is_mostly_zeros
 from wasspac.data.own._binary import read_frame
 from wasspac.data.own._columns import Converter
+from wasspac.data.own._dates import TYPED, TYPES
 from wasspac.data.own._encoder import Encoder, Frame
 from wasspac.data.own._formats import read_table
 from wasspac.data.own._labels import check_labels, check_seen, find_label, is_labelled, read_labels
 from wasspac.data.own._leaks import identifiers_of
-from wasspac.data.own._libsvm import reindex
+from wasspac.data.own._libsvm import indices_of, reindex
 from wasspac.data.own._raw_table import RawTable
 from wasspac.data.own._schema import FileSchema
 from wasspac.data.own._sparse_frame import WIDE, SparseColumn, SparseFrame
+from wasspac.data.own._spelling import MISSING
 from wasspac.errors import UserError
 from wasspac.wording import count, listing, quote, warning
 
@@ -30,8 +32,8 @@ class Loaded:
     """A user's data, read but not yet encoded.
 
     Attributes:
-        frame: The feature columns: float with NaN for missing, or text. A large sparse file
-            gives a `SparseFrame`, which an `Encoder` takes too.
+        frame: The feature columns: float with NaN for missing, dates, durations or text. A large
+            sparse file gives a `SparseFrame`, which an `Encoder` takes too.
         labels: Each row's class, as text; `1`, `1.0` and `+1` are all `1`. A regression has floats.
         test_frame: The test file's rows, with the same columns, or None if there is no test file.
         notes: What was inferred and dropped, in sentences.
@@ -71,6 +73,8 @@ def load(source: Source) -> Loaded:
             f"{source.path} has one column, but a label and a feature are needed. "
             "If its cells were not split, set delimiter."
         )
+    if declared := sorted(table.declared.intersection(MISSING) - {"", "?"}):
+        source = replace(source, keep=",".join([*items(source.keep), *declared]))
     test_path = source.test or (source.path if table.has_test else None)
     test = read_table(test_path, source, FileSchema.of(table, source)) if test_path else None
     if table.base is not None:
@@ -91,8 +95,10 @@ def load(source: Source) -> Loaded:
         exact=[table.names[position] for position in sorted(converter.exact)],
         sparse=isinstance(frame, SparseFrame),
         task=source.task,
+        date_orders={table.names[i]: order for i, order in converter.date_orders.items()},
     )
     if isinstance(frame, pd.DataFrame):
+        frame.attrs[TYPED] = True
         identifiers_of(frame, [table.names[position] for position in table.index])
     groups = _groups(converter, label, labels) if source.groups else None
     frame, labels = _labelled(table, frame, labels)
@@ -178,11 +184,13 @@ def _training_table(source: Source) -> RawTable:
 
 def _share_indices(table: RawTable, test: RawTable | None) -> None:
     """Decide the index base and the width once, for both LIBSVM files."""
-    spans = [(t.base, t.base + len(t.names) - 1) for t in (table, test) if t and t.base is not None]
-    base = min(first for first, _ in spans)
-    width = max(end for _, end in spans) - base
-    reindex(table, base, width)
-    table.notes.append(f"Read LIBSVM with {count(width, 'feature')}, numbered from {base}.")
+    tables = [t for t in (table, test) if t and t.base is not None]
+    base = min(t.base or 0 for t in tables)
+    indices = sorted({index for t in tables for index in indices_of(t.names)})
+    if indices and indices[-1] <= WIDEST:
+        indices = list(range(base, indices[-1] + 1))
+    reindex(table, base, indices)
+    table.notes.append(f"Read LIBSVM with {count(len(indices), 'feature')}, numbered from {base}.")
 
 
 def _left_out(converter: Converter, label: int) -> list[int]:
@@ -233,9 +241,12 @@ def _infer_features(converter: Converter, label: int, left_out: Collection[int])
 def _kinds(frame: Frame) -> dict[str, str]:
     if isinstance(frame, SparseFrame):
         return dict.fromkeys(frame.columns, "number")
+    kinds = {np.dtype(float): "number"} | {dtype: kind for kind, dtype in TYPES.items()}
     return {
-        name: "text" if kind != np.float64 else "number" if values else "empty"
-        for name, kind, values in zip(frame.columns, frame.dtypes, frame.count(), strict=True)
+        name: "empty"
+        if values.dtype == float and values.isna().all()
+        else kinds.get(values.dtype, "text")
+        for name, values in frame.items()
     }
 
 
@@ -256,6 +267,9 @@ def _conform(
     converter = Converter(table, source, schema.decimal)
     converter.fixed = True
     converter.exact = {places[name] for name in schema.exact if name in places}
+    converter.date_orders = {
+        places[name]: order for name, order in schema.date_orders.items() if name in places
+    }
     frame: Frame
     sparse = [isinstance(table.columns[i], SparseColumn) for i in positions.values()]
     if schema.sparse and all(sparse):

@@ -1,8 +1,9 @@
 """The table that every reader returns: columns of cells, before their types are decided."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -13,10 +14,12 @@ from wasspac.data.own._sparse_frame import SparseColumn
 from wasspac.errors import UserError
 from wasspac.wording import listing, quote
 
-# Text, or float64 where the format itself says that the column holds numbers.
+# Text, or else an array of float64, datetime64 or timedelta64 if the reader knew the type.
 Cells: TypeAlias = pa.ChunkedArray | np.ndarray | SparseColumn
 LABEL_NAMES = ("label", "labels", "class", "target", "y")
 LARGEST = float(np.finfo(np.float32).max)
+LARGE_COLUMN = 2**20
+"""Past this many bytes, it is worth returning a converted column's memory to the system."""
 
 
 @dataclass
@@ -34,6 +37,10 @@ class RawTable:
         base: The first feature's index in a LIBSVM file.
         arrays: Whether the columns come from an npz archive, and are named after its arrays.
         has_test: Whether that archive holds test arrays too.
+        written: For a column that the reader converted, a function that returns its text.
+        decimal: The decimal mark that those columns showed.
+        date_order: By position, the order of day, month and year, where the file declares it.
+        declared: Categories that the file declares, and which are therefore never missing values.
     """
 
     path: str
@@ -50,6 +57,10 @@ class RawTable:
     base: int | None = None
     arrays: bool = False
     has_test: bool = False
+    written: dict[int, Callable[[], pa.ChunkedArray]] = field(default_factory=dict)
+    decimal: str | None = None
+    date_order: dict[int, str] = field(default_factory=dict)
+    declared: set[str] = field(default_factory=set)
 
     @property
     def rows(self) -> int:
@@ -64,9 +75,23 @@ class RawTable:
         """Describe a cell's location, for a message."""
         return f"{self.path}, {self.where(row)}, column {quote(self.names[column])}"
 
+    def hold_numbers(self, text_of: Callable[[int], pa.ChunkedArray]) -> None:
+        """Turn Arrow's columns of floats into arrays. `text_of` reads a column again, as text."""
+        for position, column in enumerate(self.columns):
+            if isinstance(column, pa.ChunkedArray) and column.type == pa.float64():
+                self.columns[position] = np.require(column.to_numpy(), requirements="W")
+                self.written[position] = partial(text_of, position)
+                if column.nbytes > LARGE_COLUMN:
+                    pa.default_memory_pool().release_unused()
+
+    def restore_text(self, position: int) -> None:
+        """Give a column that the reader converted the text that the file has for it."""
+        if position in self.written:
+            self.columns[position] = self.written.pop(position)()
+
     def as_written(self, position: int) -> np.ndarray:
-        """Return a column's cells as text. The column must not have been converted yet."""
-        column = self.columns[position]
+        """Return a column's cells as text. A `Converter` must not have converted it yet."""
+        column = self.written[position]() if position in self.written else self.columns[position]
         if isinstance(column, pa.ChunkedArray):
             return np.asarray(column.fill_null(""))
         numbers = column.to_numpy() if isinstance(column, SparseColumn) else column
@@ -78,7 +103,11 @@ class RawTable:
         if position is not None:
             return position
         width = len(self.names)
-        if column.removeprefix("-").isdecimal() and 0 < abs(int(column)) <= width:
+        if self.base is not None and column.isdecimal():  # unused indices may have no column
+            name = f"feature {self.base + int(column) - 1}"
+            if name in self.names:
+                return self.names.index(name)
+        elif column.removeprefix("-").isdecimal() and 0 < abs(int(column)) <= width:
             return int(column) - 1 if int(column) > 0 else width + int(column)
         names = f"one of {listing(self.names, 20)}, or " if self.named else ""
         raise UserError(
@@ -88,7 +117,7 @@ class RawTable:
 
 
 def is_blank(column: Cells) -> bool:
-    if not isinstance(column, pa.ChunkedArray):
+    if not isinstance(column, pa.ChunkedArray) or column.type != pa.string():
         return False
     return bool(pc.all(pc.equal(pc.utf8_trim_whitespace(column), "")).as_py())
 
@@ -114,14 +143,30 @@ def find_name(names: Sequence[str], name: str) -> int | None:
     return near[0] if near else None
 
 
+def choose_sheet(path: str, names: list[str], wanted: str | None, is_later: bool) -> str | None:
+    """Return the sheet, or the file in an archive, that the option `sheet` names as `wanted`.
+
+    Return None if the option is unset, or if a later file or a zip has one table of another name.
+    """
+    if wanted is None:
+        return None
+    if (place := find_name(names, wanted)) is not None:
+        return names[place]
+    if wanted.isdecimal() and 0 < int(wanted) <= len(names):
+        return names[int(wanted) - 1]
+    if len(names) == 1 and (is_later or path.lower().endswith(".zip")):
+        return None
+    raise UserError(f"sheet={wanted}: {path} has {listing(names, 20)}. Give one, or its number.")
+
+
 def unique_names(names: Sequence[str]) -> list[str]:
     """Give every column a unique name: `column 3` for a blank, `age (2)` for a repeat."""
     unique: dict[str, None] = {}
+    copies: dict[str, int] = {}
     for number, given in enumerate(names, 1):
         name = stem = " ".join(unicodedata.normalize("NFC", given).split()) or f"column {number}"
-        copy = 1
         while name in unique:
-            copy += 1
-            name = f"{stem} ({copy})"
+            copies[stem] = copies.get(stem, 1) + 1
+            name = f"{stem} ({copies[stem]})"
         unique[name] = None
     return list(unique)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from wasspac.config.source import Source
-from wasspac.data.own._libsvm import reindex
+from wasspac.data.own._libsvm import indices_of, reindex
 from wasspac.data.own._raw_table import RawTable, find_name, is_blank
 from wasspac.data.own._sparse_frame import SparseColumn
 from wasspac.errors import UserError
@@ -18,7 +18,7 @@ class FileSchema:
 
     Attributes:
         names: Every column, the label and ignored ones included.
-        kinds: `number`, `text` or `empty` for each feature, by name.
+        kinds: `number`, `date`, `duration`, `text` or `empty` for each feature, by name.
         named: Whether the names came from the file.
         label: The label's position.
         base: The first index, if the file was LIBSVM.
@@ -27,6 +27,7 @@ class FileSchema:
         code_page: The file's encoding, unless that is Unicode.
         exact: The columns in which `01` and `1` are two categories.
         sparse: Whether the features were kept sparse.
+        date_orders: The order of day, month and year in each column that had one, by name.
     """
 
     names: list[str]
@@ -43,6 +44,7 @@ class FileSchema:
     exact: list[str] = field(default_factory=list)
     sparse: bool = False
     task: str | None = None
+    date_orders: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, table: RawTable, source: Source) -> Self:
@@ -88,19 +90,19 @@ class FileSchema:
         """Give a LIBSVM table the training file's width, and warn of values that are left out."""
         assert table.base is not None
         features = [name for position, name in enumerate(self.names) if position != self.label]
-        reindex(table, table.base if self.base is None else self.base, len(features))
+        if self.base is None:
+            unused = reindex(table, table.base, range(table.base, table.base + len(features)))
+        else:
+            unused = reindex(table, self.base, indices_of(self.names))
         wanted = set(needed)
-        used = {position for position, name in enumerate(features) if name in wanted}
         unused = {
-            table.names[position]: column.nonzeros
-            for position, column in enumerate(table.columns)
-            if isinstance(column, SparseColumn) and position not in used and column.nonzeros
-        }
+            name: column.nonzeros
+            for feature, name, column in zip(features, table.names, table.columns, strict=False)
+            if isinstance(column, SparseColumn) and feature not in wanted and column.nonzeros
+        } | unused
         if unused:
             values, where = count(sum(unused.values()), "value"), listing(unused, 5)
             table.notes.append(warning(f"Left out {values} at indices not trained on: {where}."))
-        del table.names[len(features) : -1], table.columns[len(features) : -1]
-        table.label = len(features)
 
     def _by_name(
         self, table: RawTable, needed: Collection[str], label: int | None

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -30,11 +30,25 @@ def _spelling(decimal: str, thousands: str) -> str:
 NUMBER = {".": _spelling(".", ","), ",": _spelling(",", ".")}
 PLAIN = r"(?i)^[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity|nan)$"
 _ANY_NUMBER = re.compile("|".join(NUMBER.values()))
+_BY_A_PROGRAM = {
+    mark: re.compile(rf"[-+]?[0-9]+(?:[{mark}][0-9]*)?(?:[eE][-+]?[0-9]+)?") for mark in ".,"
+}
+_MOST_CODES = 30
 
 
 def is_number(cell: str) -> bool:
     """Return whether a trimmed cell is a number, with either decimal mark."""
     return _ANY_NUMBER.match(cell) is not None
+
+
+def is_either(cell: str) -> bool:
+    """Return whether a cell is a number with both decimal marks, as `12` and `1.234` are."""
+    return all(re.match(pattern, cell) for pattern in NUMBER.values())
+
+
+def are_measurements(cells: Collection[str], mark: str) -> bool:
+    """Return whether distinct cells are plain numbers, and too many to be likely codes."""
+    return len(cells) > _MOST_CODES and all(map(_BY_A_PROGRAM[mark].fullmatch, cells))
 
 
 def is_word(cell: str) -> bool:
@@ -59,6 +73,25 @@ def parse_plain(text: pa.ChunkedArray) -> np.ndarray | None:
         return np.asarray(pc.cast(text, pa.float64())).copy()
     except pa.ArrowInvalid:
         return None
+
+
+def shown_mark(text: pa.ChunkedArray) -> str | None:
+    """Return the decimal mark under which more cells are numbers.
+
+    Return None if the marks tie, or if the column is not mostly numbers.
+    """
+    if not matches(text, "[.,]").any():
+        return None
+    text = blank_out(text, MISSING)
+    point, comma = (matches(text, NUMBER[mark]) for mark in ".,")
+    if point.sum() == comma.sum() or not is_mostly(text, point | comma):
+        return None
+    return "." if point.sum() > comma.sum() else ","
+
+
+def is_mostly(text: pa.ChunkedArray, chosen: np.ndarray) -> bool:
+    """Return whether the chosen cells are at least half of those that are not null."""
+    return bool(2 * chosen.sum() >= len(text) - text.null_count)
 
 
 def parse(text: pa.ChunkedArray, decimal: str) -> np.ndarray:

@@ -1,165 +1,184 @@
-"""Build a table from the records of a text file or a sheet, without the text around the data."""
+"""Which records of a text file or a sheet are the table's rows, and which are text around them."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+import re
+from collections.abc import Iterable, Sequence
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from wasspac.config.source import Source, check_size
 from wasspac.data.own import _spelling
-from wasspac.data.own._header import Row, Start, find_start, is_comment
+from wasspac.data.own._header import Row, find_start, is_comment, starts_with_numbers
 from wasspac.data.own._raw_table import RawTable, is_blank, unique_names
 from wasspac.data.own._schema import FileSchema
 from wasspac.errors import UserError
 from wasspac.wording import count, quote
 
-_CELLS_AT_ONCE = 500_000
+HEAD_ROWS = 1_000
+"""The number of records from which the start of a table is found."""
 _TOTALS = ("total", "totals", "grand total", "sum")
 _LONGEST_FOOTER = 5
 
 
-def table_of(
-    path: str,
-    rows: Iterator[Row],
-    last_line: int,
-    kind: str,
-    source: Source,
-    like: FileSchema | None,
-    delimiter: str | None = None,
-) -> RawTable:
-    sample = list(islice(rows, 1_000))
-    if not (filled := [row for row in sample if any(map(str.strip, row[1]))]):
-        raise UserError(f"{path} has no rows: give a file with data in it.")
-    start = find_start(path, filled, source, like.header if like else None)
-    check_size(path, last_line + 1 - start.first_row, start.width - 1, source.max_cells)
-    header = f"column names on line {start.line}" if start.names else "no header"
-    table = RawTable(path, [], [], start.names is not None, delimiter=delimiter)
-    table.notes.append(f"Read {kind} with {header}.")
-    if above := [record for line, record in filled if line < start.line]:
-        table.notes.append(
-            f"Skipped {count(len(above), 'line')} above the table, from {quote(above[0][0])}."
-        )
+class Extent:
+    """Where a table starts and ends, as its first and last records show.
 
-    width, lines = start.width, list[int]()
-    pieces: list[list[pa.Array]] = [[] for _ in range(width)]
-    data = _data_rows(table, chain(sample, rows), start, last_line, keep_empty=like is not None)
-    while batch := list(islice(data, max(100, _CELLS_AT_ONCE // width))):
-        flat = pa.array(list(chain.from_iterable(record for _, record in batch)), pa.string())
-        for position, piece in enumerate(pieces):
-            piece.append(flat.take(np.arange(position, len(flat), width)))
-        lines += [line for line, _ in batch]
-    if not lines:
-        raise UserError(f"{path} has column names but no rows: give a file with data in it.")
+    Attributes:
+        sample: The first rows of data.
+        left_margin: The number of empty columns that `table` found before the first.
+    """
 
-    columns, names = [pa.chunked_array(piece) for piece in pieces], [*(start.names or [""] * width)]
-    # Delimiters at either end of every line make columns without name or content. But with no
-    # header, a later file's empty column may be a feature, so `FileSchema.align` decides.
-    if table.named or not like:
-        for end in (-1, 0):
-            while len(names) > 1 and not names[end] and is_blank(columns[end]):
-                del names[end], columns[end]
-    table.names, table.columns, table.lines = unique_names(names), [*columns], np.array(lines)
-    table.index = [0] if table.named and not names[0] else []
-    return table
+    def __init__(
+        self,
+        path: str,
+        head: list[Row],
+        last_line: int,
+        source: Source,
+        like: FileSchema | None,
+        delimiter: str | None = None,
+    ) -> None:
+        self.path, self.delimiter, self.is_later = path, delimiter, like is not None
+        if not (filled := [row for row in head if _has_text(row[1])]):
+            raise UserError(f"{path} has no rows: give a file with data in it.")
+        self.start = start = find_start(path, filled, source, like.header if like else None)
+        self.width, self.left_margin = start.width, 0
+        check_size(path, last_line + 1 - start.first_row, self.width - 1, source.max_cells)
+        self.sample = [
+            [cell.strip() for cell in record]
+            for line, record in filled
+            if line >= start.first_row and len(record) == self.width
+        ]
+        self._above = [record for line, record in filled if line < start.line]
+        self._is_numeric = starts_with_numbers(self.sample)
+        self._skipped: set[int] = set()
+        self._footer: list[list[str]] = []
 
+    @property
+    def doubted(self) -> str:
+        """A pattern that matches the first cell of any comment or repeated header."""
+        name = self.start.names[0] if self.start.names else "#"
+        return rf'^\s*(#|"?{re.escape(name)}"?\s*$)'
 
-def _data_rows(
-    table: RawTable, rows: Iterable[Row], start: Start, last_line: int, keep_empty: bool
-) -> Iterator[Row]:
-    """Yield the data rows, all of one width, without comments, repeated headers or a footer."""
-    name = start.names[-1] if start.names else None
-    skipped: list[int] = []
-    footer: list[Row] = []
-    """Rows that are a footer if no data follows them."""
-    above = _Above(start.width)
-    for line, record in rows:
-        if line < start.first_row or line > last_line:
-            continue
-        if not any(map(str.strip, record)):
-            if keep_empty and start.width <= max(1, len(record)):
-                yield from (_fit(table, held, start.width) for held in footer)
-                footer.clear()
-                yield line, [""] * start.width
-        elif is_comment(record) or (
-            record[-1].strip() == name and [cell.strip() for cell in record] == start.names
+    def cells_of(self, row: Row) -> list[str] | None:
+        """Return a record's cells, or None for a blank row, a comment or a repeated header."""
+        line, record = row
+        if not _has_text(record):
+            # A file for prediction keeps every row, even one in which all values are missing.
+            is_row = self.is_later and self.width <= max(1, len(record))
+            return [""] * self.width if is_row else None
+        names = self.start.names
+        if is_comment(record, self.width, self._is_numeric) or (
+            names and record[0].strip() == names[0] and [*map(str.strip, record)] == names
         ):
-            skipped.append(line)
-        elif len(footer) < _LONGEST_FOOTER and above.ends_with(record):
-            footer.append((line, record))
-        else:
-            for held in [*footer, (line, record)]:
-                yield above.add(_fit(table, held, start.width))
-            footer.clear()
-    if skipped:
-        table.notes.append(
-            f"Skipped {count(len(skipped), 'line')} of comments or repeated column names, "
-            f"the first on line {skipped[0]}."
-        )
-    if footer:
-        line, record = footer[0]
-        table.notes.append(f"Skipped the footer from line {line}: {_shown(table, record)}.")
+            self._skipped.add(line)
+            return None
+        if len(record) < self.width or _has_text(record[self.width :]):
+            padded = self.delimiter == "\t" and sum(map(bool, record)) == self.width
+            setting = "delimiter=space to take runs of tabs as one" if padded else "delimiter"
+            raise UserError(
+                f"{self.path}, line {line}: {count(len(record), 'cell')} where other rows have "
+                f"{self.width}, in {self._shown(record)}. Correct the line, quote cells that "
+                f"contain {self.delimiter or ','!r}, or set {setting}."
+            )
+        return record[: self.width]
 
+    def footer_length(self, from_the_end: Iterable[list[str]]) -> int:
+        """Return how many of the last records are a footer, or empty lines after the table."""
+        length, footer = 0, list[list[str]]()
+        for number, record in enumerate(from_the_end, 1):
+            if not _has_text(record):
+                if length == number - 1 and (len(record) < 2 or not self.is_later):
+                    length = number
+            elif len(footer) < _LONGEST_FOOTER and self._is_footer(record):
+                length = number
+                footer.append(record)
+            elif not is_comment(record, self.width, self._is_numeric):
+                break
+        self._footer = footer[::-1]
+        return length
 
-class _Above:
-    """The evidence for recognising a footer: the table's first rows, and each row's first cell."""
+    def table_of(self, kind: str, rows: Sequence[Row]) -> RawTable:
+        """Build the table from records that a library has already split."""
+        rows = [row for row in rows if row[0] >= self.start.first_row]
+        footer = self.footer_length(record for _, record in reversed(rows))
+        found = {row[0]: self.cells_of(row) for row in islice(rows, len(rows) - footer)}
+        data = {line: cells for line, cells in found.items() if cells is not None}
+        columns = [pa.chunked_array([c], pa.string()) for c in zip(*data.values(), strict=True)]
+        return self.table(kind, columns, np.array(list(data)))
 
-    def __init__(self, width: int) -> None:
-        self.width, self.rows, self.firsts = width, list[list[str]](), set[str]()
+    def table(self, kind: str, columns: list[pa.ChunkedArray], lines: np.ndarray) -> RawTable:
+        """Name the columns of the data rows, and note what was skipped."""
+        if not len(lines):
+            raise UserError(
+                f"{self.path} has column names but no rows: give a file with data in it."
+            )
+        named, names = self.start.names is not None, [*(self.start.names or [""] * self.width)]
+        # Delimiters at either end of every line make columns without name or content. But with no
+        # header, a later file's empty column may be a feature, so `FileSchema.align` decides.
+        if named or not self.is_later:
+            while len(names) > 1 and not names[-1] and is_blank(columns[-1]):
+                del names[-1], columns[-1]
+            while len(names) > 1 and not names[0] and is_blank(columns[0]):
+                del names[0], columns[0]
+                self.left_margin += 1
+        table = RawTable(self.path, unique_names(names), columns, named, self._notes(kind), lines)
+        table.delimiter, table.index = self.delimiter, [0] if named and not names[0] else []
+        return table
 
-    def add(self, row: Row) -> Row:
-        if len(self.rows) * self.width < _CELLS_AT_ONCE:
-            self.rows.append(row[1])
-        if len(self.firsts) < _CELLS_AT_ONCE:
-            self.firsts.add(row[1][0].strip())
-        return row
+    def _notes(self, kind: str) -> list[str]:
+        header = f"column names on line {self.start.line}" if self.start.names else "no header"
+        notes = [f"Read {kind} with {header}."]
+        if self._above:
+            first = next(filter(None, self._above[0]))
+            notes.append(
+                f"Skipped {count(len(self._above), 'line')} above the table, from {quote(first)}."
+            )
+        if self._skipped:
+            notes.append(
+                f"Skipped {count(len(self._skipped), 'line')} of comments or repeated column "
+                f"names, the first on line {min(self._skipped)}."
+            )
+        if self._footer:
+            notes.append(f"Skipped the footer, from {self._shown(self._footer[0])}.")
+        return notes
 
-    def ends_with(self, record: list[str]) -> bool:
-        """Return whether a record is a remark or a row of totals, rather than a row of data."""
-        first, others = record[0].strip(), record[1:]
+    def _is_footer(self, record: list[str]) -> bool:
+        """Return whether one of the last records is a remark or a row of totals, and not data."""
+        first, *others = cells = [cell.strip() for cell in record]
         is_total = first.casefold().removesuffix(":") in _TOTALS
         if not (is_total or (self.width > 2 and not any(others) and _spelling.is_word(first))):
             return False
-        if first in self.firsts or not self.rows:
+        rows = [*self.sample]
+        if cells in rows:
+            rows.remove(cells)
+        if not rows or any(row[0] == first for row in rows):
             return False
-        if len(record) != self.width or not _spelling.is_word(self.rows[-1][0].strip()):
+        if len(record) != self.width or self._is_numeric:
             return True
-        # Among words, `sum` may be a category. A total has no class, and has gaps or adds up.
-        others = [cell.strip() for cell in others]
+        # Among words, the first cell may be a category. A row to predict may hold nothing else.
+        if not any(others):
+            return bool(others) and (is_total or not self.is_later)
         if any(map(_spelling.is_word, others)):
             return False
-        return not all(map(_spelling.is_number, others)) or self._adds_up(record)
+        return _adds_up(rows, cells) or not (others[-1] or self.is_later)
 
-    def _adds_up(self, record: list[str]) -> bool:
-        for column in list(zip(*self.rows, record, strict=True))[1:]:
-            for mark in ".,":
-                *terms, total = _spelling.parse(pc.utf8_trim_whitespace(pa.array(column)), mark)
-                if abs(total) > 1.5 * np.nanmax(np.abs(terms), initial=0) and (
-                    abs(total) >= 0.99 * abs(np.nansum(terms))
-                ):
-                    return True
-        return False
+    def _shown(self, record: list[str]) -> str:
+        return quote((self.delimiter or ",").join(record))
 
 
-def _fit(table: RawTable, row: Row, width: int) -> Row:
-    (line, record), delimiter = row, table.delimiter or ","
-    if len(record) < width or any(map(str.strip, record[width:])):
-        padded = delimiter == "\t" and sum(map(bool, record)) == width
-        setting = "delimiter=space to take runs of tabs as one" if padded else "delimiter"
-        raise UserError(
-            f"{table.path}, line {line}: {count(len(record), 'cell')} where other rows have "
-            f"{width}, in {_shown(table, record)}. Correct the line, quote cells that contain "
-            f"{delimiter!r}, or set {setting}."
-        )
-    if "\n" in (text := delimiter.join(record)) and all(
-        part.count(delimiter) == width - 1 for part in text.split("\n")
-    ):
-        raise UserError(
-            f"{table.path}, line {line}: a quotation mark is not closed. Close or remove it."
-        )
-    return line, record[:width]
+def _has_text(record: list[str]) -> bool:
+    return any(map(str.strip, record))
 
 
-def _shown(table: RawTable, record: list[str]) -> str:
-    return quote((table.delimiter or ",").join(record))
+def _adds_up(rows: list[list[str]], record: list[str]) -> bool:
+    """Return whether a cell of the record is the sum of its column, or too large for a term."""
+    for column in islice(zip(*rows, record, strict=True), 1, 100):
+        for mark in ".,":
+            *terms, total = _spelling.parse(pa.array(column), mark)
+            largest, whole = np.nanmax(np.abs(terms), initial=0), np.nansum(terms)
+            if abs(total) > 1.5 * largest and abs(total) >= 0.99 * abs(whole):
+                return True
+            if total % 1 and total not in terms and np.isclose(total, whole):
+                return True
+    return False

@@ -1,0 +1,191 @@
+"""Recognise dates, times of day and durations in their usual spellings, and have pandas parse them.
+
+A date becomes an instant in UTC if it has an offset, and otherwise stays as the clock showed it. A
+time of day becomes the duration since midnight.
+"""
+
+import re
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wasspac.data.own._spelling import matches
+
+TYPES: dict[str, np.dtype[Any]] = {"date": np.dtype("M8[us]"), "duration": np.dtype("m8[us]")}
+TYPED = "typed"
+"""The key in a data frame's `attrs` which says that its text is categories, and never dates."""
+
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|"
+    r"sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
+)
+_DAY, _WEEKDAY = r"\d\d?(?:st|nd|rd|th)?", r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?"
+_TIME = rf"(?:(?:T|:|,? +){_CLOCK}(?: ?[ap]m)?(?: ?(?:Z|UTC|GMT))?(?: ?[-+]\d\d(?::?\d\d)?)?)?"
+_YEAR_LAST = r"\d\d?[-/]\d\d?[-/]\d\d(?:\d\d)?|\d\d?\. ?\d\d?\. ?\d{4}|\d\d\.\d\d\.\d\d"
+_DATES = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])",
+    r"\d{8}T\d{6}Z?",
+    _YEAR_LAST,
+    rf"{_WEEKDAY}{_DAY}\.?[- /]?{_MONTH},?[- /]?\d\d(?:\d\d)?",
+    rf"{_WEEKDAY}{_MONTH}[- /]+{_DAY},?(?: {_CLOCK}(?: UTC| GMT)?)?[- /]\d{{4}}",
+    rf"{_MONTH}[- ]\d{{4}}|\d{{4}}[- /]{_MONTH}[- /]{_DAY}",
+)
+_AMOUNT = r"\d+(?:\.\d+)? ?"
+_DURATIONS = (
+    r"(?:-?\d+ days?,? \+?)?-?\d+:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?",
+    rf"(?:{_CLOCK}) ?[ap]m",
+    rf"{_AMOUNT}(?:days?|hours?|hrs?|h|minutes?|mins?|seconds?|secs?)",
+    rf"(?:{_AMOUNT}(?:days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s),? ?){{2,4}}",
+    r"P(?:\d+D)?T(?:\d+H)?(?:\d+M)?(?:\d+(?:\.\d+)?S)?|P\d+D",
+)
+SPELLINGS = {
+    "date": rf"(?i)^(?:{'|'.join(_DATES)}){_TIME}$",
+    "duration": rf"(?i)^(?:{'|'.join(_DURATIONS)})$",
+}
+_THREE_NUMBERS = r"^(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)"
+_AS_ISO = {"dmy": r"\3-\2-\1", "mdy": r"\3-\1-\2", "ymd": r"\1-\2-\3"}
+_NAMED_FOR_TIME = re.compile(r"date|time|day|created|updated|modified|_at$|^ts$", re.IGNORECASE)
+_EPOCH_SECONDS = (1e8, 4.2e9)
+"""The seconds from 1970 to 1973 and to 2103. Counts in different units do not overlap in it."""
+
+
+def kind_of(text: pa.ChunkedArray) -> str | None:
+    """Return `date` or `duration` if most of the first cells are spelt as one, or else None."""
+    head = text.drop_null()[:1_000]
+    shares = {kind: matches(head, pattern).sum() for kind, pattern in SPELLINGS.items()}
+    return next((kind for kind, found in shares.items() if 2 * found > len(head)), None)
+
+
+def readings(text: pa.ChunkedArray, kind: str) -> dict[str | None, np.ndarray]:
+    """Return the column's values under each order of day and month, with NaT for other cells.
+
+    The only key is None if no cell depends on the order.
+    """
+    distinct = pa.chunked_array([pc.unique(text).drop_null()])
+    distinct = distinct.filter(matches(distinct, SPELLINGS[kind]))
+    rows = np.asarray(pc.index_in(text, distinct.combine_chunks()).fill_null(-1))
+    found: dict[str | None, np.ndarray]
+    if kind == "duration":
+        found = {None: _durations(distinct)}
+    elif not matches(distinct, _THREE_NUMBERS).any():
+        found = {None: _instants(distinct)}
+    else:
+        found = {order: _instants(_year_first(distinct, order)) for order in _AS_ISO}
+    missing = np.array(["NaT"], TYPES[kind])
+    return {order: np.append(values, missing)[rows] for order, values in found.items()}
+
+
+def best_orders(found: dict[str | None, np.ndarray], known: str | None = None) -> list[str]:
+    """Return the orders under which the most cells are dates, or only `known` if it is one.
+
+    The year is taken to come first only if that is `known`, or if no other order does as well.
+    """
+    failures = {order: np.isnat(values).sum() for order, values in found.items() if order}
+    best = [order for order, failed in failures.items() if failed == min(failures.values())]
+    if known in best:
+        return [known]
+    return [order for order in best if order != "ymd"] or best
+
+
+def from_numbers(numbers: np.ndarray, name: str | None = None) -> np.ndarray | None:
+    """Return the dates that whole numbers stand for, or None if they do not all stand for one.
+
+    They may be spelt as 20240302, or count seconds or a fraction of them from 1970. Any large
+    number could be such a count, so it needs a `name` that suggests a time, if it has a name.
+    """
+    first = numbers[:100][~np.isnan(numbers[:100])]
+    if (first < 19_000_101).any() or (first % 1).any():
+        return None
+    present = numbers[~np.isnan(numbers)]
+    if not len(present) or (present % 1).any():
+        return None
+    low, high = present.min(), present.max()
+    if 19_000_101 <= low <= high <= 20_991_231:
+        dates = pd.to_datetime(pd.Series(numbers).astype("Int64"), format="%Y%m%d", errors="coerce")
+        return dates.to_numpy(TYPES["date"]) if dates.count() == len(present) else None
+    if name is None or _NAMED_FOR_TIME.search(name):
+        for per_second in (1, 1e3, 1e6, 1e9):
+            if _EPOCH_SECONDS[0] <= low / per_second <= high / per_second <= _EPOCH_SECONDS[1]:
+                return np.rint(numbers * (1e6 / per_second)).astype(TYPES["date"])
+    return None
+
+
+def of_series(values: pd.Series, kind: str | None = None) -> np.ndarray | None:
+    """Return a data frame's column as dates or durations, or None if it holds anything else.
+
+    Text counts only if it can be read in just one way.
+    """
+    if values.dtype.kind in "mM":
+        values = values.dt.tz_convert(None) if getattr(values.dtype, "tz", None) else values
+        return values.to_numpy(TYPES["date" if values.dtype.kind == "M" else "duration"])
+    if kind and not values.count():
+        return np.full(len(values), "NaT", TYPES[kind])
+    if pd.api.types.is_numeric_dtype(values):
+        return None
+    text = pa.chunked_array([pa.array(values.astype("string"))]).cast(pa.string())
+    if (kind := kind or kind_of(text)) is None:
+        return None
+    found = readings(text, kind)
+    orders = [None] if None in found else best_orders(found)
+    is_complete = np.isnat(found[orders[0]]).sum() == text.null_count
+    return found[orders[0]] if is_complete and len(orders) == 1 else None
+
+
+def of_frame(frame: pd.DataFrame, values: pd.Series) -> np.ndarray | None:
+    """Return the same as `of_series`, unless the column's text is known to be categories."""
+    is_text = values.dtype.kind not in "mM"
+    is_category = frame.attrs.get(TYPED) or isinstance(values.dtype, pd.CategoricalDtype)
+    return None if is_text and is_category else of_series(values)
+
+
+def _year_first(text: pa.ChunkedArray, order: str) -> pa.ChunkedArray:
+    text = pc.replace_substring_regex(text, _THREE_NUMBERS, _AS_ISO[order])
+    # Two digits are a year from 1969 to 2068, as in POSIX.
+    text = pc.replace_substring_regex(text, r"^(69|[7-9]\d)-(\d)", r"19\1-\2")
+    return pc.replace_substring_regex(text, r"^(\d\d)-(\d)", r"20\1-\2")
+
+
+def _instants(text: pa.ChunkedArray) -> np.ndarray:
+    for pattern, plain in (
+        (r"(?i)^(\d\d?[- /]?[a-z]{3,9}[- /]?)(69|[7-9]\d)\b", r"\119\2"),
+        (r"(?i)^(\d\d?[- /]?[a-z]{3,9}[- /]?)(\d\d)\b", r"\120\2"),
+        (r"(?i)(\d{4}|[-/]\d\d?)(?::|, +)(\d\d?:\d\d)", r"\1 \2"),
+        (r"(?i) ?(?:UTC|GMT) ?([-+])", r"\1"),  # dateutil would reverse the sign
+        (r"(:\d\d)[.,](\d{1,6})\d*", r"\1.\2"),
+    ):
+        if matches(text, pattern).any():
+            text = pc.replace_substring_regex(text, pattern, plain)
+    cells, found = text.to_pandas(), np.full(len(text), "NaT", TYPES["date"])
+    # Each way is slower than the last. pandas must not repair a wrong order by swapping the numbers.
+    is_possible = ~matches(
+        text, r"^\d{4}[-/.](?:1[3-9]|[2-9]\d|\d\d?[-/.](?:3[2-9]|[4-9]\d|\d{3}))"
+    )
+    for spelling in ("ISO8601", None, "mixed"):
+        if (left := np.isnat(found) & is_possible).any():
+            with warnings.catch_warnings(action="ignore"):
+                parsed = pd.to_datetime(cells[left], format=spelling, utc=True, errors="coerce")
+            found[left] = parsed.dt.tz_convert(None).to_numpy(TYPES["date"])
+    return found
+
+
+def _durations(text: pa.ChunkedArray) -> np.ndarray:
+    is_clock = matches(text, r"(?i):\d\d.* ?[ap]m$")
+    found = np.empty(len(text), TYPES["duration"])
+    clocks = pc.replace_substring_regex(text.filter(is_clock), "^(.)", r"1970-01-01 \1")
+    found[is_clock] = _instants(clocks) - np.datetime64(0, "us")
+    text = text.filter(~is_clock)
+    text = pc.if_else(matches(text, "^[Pp]"), pc.ascii_upper(text), pc.ascii_lower(text))
+    for pattern, plain in (
+        (r"^([^:]*:\d\d)$", r"\1:00"),
+        (r"(hr|min|sec)s", r"\1"),
+        (r"(\d ?)d([^a]|$)", r"\1D\2"),
+    ):
+        text = pc.replace_substring_regex(text, pattern, plain)
+    found[~is_clock] = pd.to_timedelta(text.to_pandas(), errors="coerce").to_numpy(found.dtype)
+    return found

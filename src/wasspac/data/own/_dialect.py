@@ -1,0 +1,86 @@
+"""How the cells of a text table are separated and quoted."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Self
+
+import clevercsv
+
+from wasspac.config.source import DELIMITERS
+from wasspac.data.own._decoding import LONGEST_LINE
+from wasspac.data.own._header import Row
+
+_SNIFFED = 20_000
+"""The number of characters that the sniffer reads."""
+_LONG_WORD = re.compile(r"""([^\s,;|"']{40})[^\s,;|"']+""")
+"""The sniffer's time grows with the square of a word's length, so it sees only 40 characters."""
+_UNIT_SEPARATOR = "\x1f"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    quotation: str = '"'
+
+    @classmethod
+    def of(cls, head: list[str], delimiter: str | None) -> Self:
+        """Have the dialect guessed from a file's first lines."""
+        sample = "".join(line for line in head if not line.startswith("#"))[:_SNIFFED]
+        sample, found = _LONG_WORD.sub(r"\1", sample.replace("\0", "")), None
+        with suppress(clevercsv.Error):
+            found = clevercsv.Sniffer().sniff(
+                sample, [delimiter] if delimiter else [*DELIMITERS.values()]
+            )
+        quotation = "'" if found and found.quotechar == "'" else '"'
+        return cls(delimiter or (found and found.delimiter) or ",", quotation)
+
+    @property
+    def name(self) -> str:
+        names = {mark: name for name, mark in DELIMITERS.items()}
+        return names.get(self.delimiter, repr(self.delimiter))
+
+    @property
+    def separator(self) -> str:
+        """The one ASCII character that lies between two cells of `plain` text."""
+        return self.delimiter if self.delimiter.isascii() else _UNIT_SEPARATOR
+
+    def plain(self, text: str) -> str:
+        """Return the text with one `separator` between the cells. Every line keeps its number."""
+        if self.delimiter == " ":
+            lines = text.encode().split(b"\n")  # as bytes, so that no-break spaces stay
+            return b"\n".join([b" ".join(line.split()) for line in lines]).decode()
+        return text.replace(self.delimiter, self.separator)
+
+    def escape_in(self, text: str) -> str | None:
+        """Return the character that escapes a quotation mark in this text, if there is one."""
+        return "\\" if self.quotation == "'" and "\\'" in text else None
+
+    def records(self, lines: Iterable[str], escape: str | None = None) -> Iterator[Row]:
+        """Split a few lines of `plain` text into records. The lines are numbered from 1."""
+        csv.field_size_limit(max(csv.field_size_limit(), 8 * LONGEST_LINE))
+        reader = csv.reader(
+            lines,
+            delimiter=self.separator,
+            quotechar=self.quotation,
+            escapechar=escape,
+            skipinitialspace=True,
+        )
+        line = 1
+        for record in reader:
+            if self.quotation == "'":  # OpenML puts its column names in double quotes
+                record = [cell.strip('"') for cell in record]
+            yield line, record
+            line = reader.line_num + 1
+
+    def split(self, text: str, width: int) -> list[str]:
+        """Split one record. The other quotation mark is used if only that gives `width` cells."""
+        other = replace(self, quotation="'" if self.quotation == '"' else '"')
+        found = []
+        for dialect in (self, other):
+            found.append(next(dialect.records([text], dialect.escape_in(text)), (0, []))[1])
+            if len(found[-1]) == width:
+                return found[-1]
+        return found[0]
