@@ -17,13 +17,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import psutil
 from tabulate import tabulate
 
 from wasspac.data.own import Source, load
 
 TURNS = 5
-Writer, Reader = Callable[[pd.DataFrame, Path], Any], Callable[[Path], Any]
+Writer = Callable[[pd.DataFrame, Path], Any]
+Reader = Callable[[Path], Any]
 
 
 def table(rows: int) -> pd.DataFrame:
@@ -59,14 +59,18 @@ def seconds(read: Callable[[], Any]) -> float:
     return time.process_time() - began
 
 
+def memory(field: str) -> int:
+    """Return this process's present or peak memory in bytes, as Linux reports it."""
+    return 1024 * int(Path("/proc/self/status").read_text().partition(f"{field}:")[2].split()[0])
+
+
 def peak_over_arrays(path: Path) -> float:
-    """Load the file, and return this process's growth over the size of the result. Needs Linux."""
-    before = psutil.Process().memory_info().rss
+    """Load the file, and return this process's growth over the size of the result."""
+    before = memory("VmRSS")
     loaded = load(Source(str(path)))
-    peak = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
     assert isinstance(loaded.frame, pd.DataFrame)
     arrays = loaded.frame.memory_usage(deep=True).sum() + loaded.labels.nbytes
-    return float((1024 * int(peak) - before) / arrays)
+    return float((memory("VmHWM") - before) / arrays)
 
 
 def main(rows: int = 200_000) -> None:
@@ -76,11 +80,12 @@ def main(rows: int = 200_000) -> None:
             tempfile.TemporaryDirectory() as folder,
             ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
         ):
-            write(frame, path := Path(folder, "rows"))
+            path = Path(folder, "rows")
+            write(frame, path)
             readers = partial(load, Source(str(path))), partial(peer, path)
             ours, theirs = np.min([[*map(seconds, readers)] for _ in range(TURNS)], axis=0)
-            memory = pool.submit(peak_over_arrays, path).result()
-            lines.append((name, ours, theirs, ours / theirs, memory))
+            peak = pool.submit(peak_over_arrays, path).result()
+            lines.append((name, ours, theirs, ours / theirs, peak))
     names = ("File", "load, s", "pandas, s", "Ratio", "Peak memory / arrays")
     print(tabulate(lines, names, "github", floatfmt=".2f"))
 

@@ -1,5 +1,6 @@
 """What earlier releases stored still opens. Never regenerate these fixtures."""
 
+import json
 import pickle
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 from support import ROOT
+from wasspac.data.own import Encoder, load_features
 
 pytestmark = pytest.mark.filterwarnings("ignore:Trying to unpickle")
 
@@ -28,3 +30,14 @@ def test_estimators_pickled_by_release_0_2_still_predict_and_train():
         apply = getattr(estimator, "predict_proba", estimator.predict)
         np.testing.assert_allclose(apply(X[::30]), expected, rtol=1e-6)
         assert estimator.fit(X, y).predict(X).shape == y.shape
+
+
+def test_encoders_of_release_0_2_read_files_as_they_were_trained_to():
+    """Their dates were categories, and their durations and coded categories were numbers."""
+    saved = json.loads((ROOT / "tests/fixtures/release-0.2/readings.json").read_bytes())
+    for name, model in saved.items():
+        encoder = Encoder.from_json(model["encoder"])
+        frame, _, _ = load_features(
+            str(ROOT / "tests/fixtures/cases" / name), encoder, model["schema"]
+        )
+        np.testing.assert_allclose(encoder.transform(frame)[:6], model["rows"], atol=1e-5)

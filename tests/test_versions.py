@@ -83,18 +83,19 @@ def reading(name):
 
 def test_reading():
     expected = {
-        "column_01.csv": "818f24a949e5",
+        "column_01.csv": "188bc6694652",
         "commented.arff": "cbe6d81f7e4a",
+        "durations.xlsx": "a8419f3db9f2",
         "filtered_index.csv": "0c54bd210391",
         "missing_label.csv": "f886196cca38",
         "na_region.csv": "dbb03841423e",
         "openml_quotes.csv": "557059bd646d",
         "pl_cp1250.csv": "8118089c4186",
         "r_write_table.txt": "4d47833fe6e2",
-        "stamp_first.csv": "208e35449a35",
+        "stamp_first.csv": "97391eb7c386",
         "versions.csv": "f00ccfa12843",
     }
-    assert (READING_VERSION, {name: reading(name) for name in expected}) == (2, expected)
+    assert (READING_VERSION, {name: reading(name) for name in expected}) == (3, expected)
 
 
 def draws(name):

@@ -2,11 +2,13 @@
 
 import gzip
 import json
+import re
 import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
+from xopen import xopen
 
 from support import ROOT
 from wasspac.data.own import Encoder, Source, load, load_features
@@ -53,6 +55,11 @@ def zipped(path, **members):
             archive.writestr(name, content)
 
 
+def zstd(path, text):
+    with xopen(path, "wb", format="zst", threads=0) as file:
+        file.write(text.encode())
+
+
 def workbook(path, engine, **sheets):
     with path.open("wb") as file, pd.ExcelWriter(file, engine=engine) as writer:
         for name, frame in sheets.items():
@@ -72,6 +79,21 @@ WRITERS = {
     "json lines": lambda path: TABLE.to_json(path, orient="records", lines=True),
     "json records": lambda path: TABLE.to_json(path, orient="records", indent=1),
     "json columns": lambda path: TABLE.to_json(path),
+    "json rows by key": lambda path: TABLE.to_json(path, orient="index"),
+    "json rows by name": lambda path: TABLE.set_axis([*"pqrstu"]).to_json(path, orient="index"),
+    "json columns by name": lambda path: TABLE.set_axis([*"pqrstu"]).to_json(path),
+    "json lists": lambda path: path.write_text(json.dumps(TABLE.to_dict("list"))),
+    "json wrapped": lambda path: path.write_text(f'{{"reply": {TABLE.to_json(orient="split")}}}'),
+    "json with comments": lambda path: path.write_text(
+        f"// exported\n/* on\nMonday */\n{TABLE.to_json(orient='records', lines=True)}# end"
+    ),
+    "arff with tabs": lambda path: path.write_text(DECLARED + re.sub(",(?! )", "\t", DENSE)),
+    "arff with remarks": lambda path: path.write_text(
+        DECLARED + DENSE.replace("a\n", "a % it's\n")
+    ),
+    "arff with commas": lambda path: path.write_text(DECLARED + DENSE.replace("\n", ",\n")),
+    "arff with weights": lambda path: path.write_text(DECLARED + DENSE.replace("b\n", "b, {2}\n")),
+    "zstd": lambda path: zstd(path, CSV),
     "json split": lambda path: TABLE.to_json(path, orient="split"),
     "json table": lambda path: TABLE.to_json(path, orient="table", index=False),
 }
@@ -99,7 +121,7 @@ def test_arff_is_read_by_its_declarations(write):
         "@relation r\n@attribute zip {1,2}\n@attribute day date 'yyyy-MM-dd'\n@attribute c {a,b}"
     )
     frame = load(Source(write(f"{header}\n@data\n1,2024-01-01,a\n2,2024-01-02,b\n"))).frame
-    assert frame.to_dict("list") == {"zip": ["1", "2"], "day": ["2024-01-01", "2024-01-02"]}
+    assert frame.to_dict("list") == {"zip": ["1", "2"], "day": [*pd.date_range("2024", periods=2)]}
 
 
 def test_sheet_chooses_a_sheet_or_a_file(tmp_path):
@@ -126,7 +148,7 @@ def test_nested_json_is_flattened(write):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (DECLARED + DENSE + "1,1,Rome,true,a\n", "line 16: .*Rome"),
+        (DECLARED + DENSE + "1,1,Rome,true,a\n", "line 16, column 'home town': 'Rome'"),
         (DECLARED + DENSE + "1,1\n", "line 16"),
         (DECLARED + DENSE + "x,1,Zürich,true,a\n", "line 16"),
         (DECLARED, "no rows"),
@@ -134,9 +156,9 @@ def test_nested_json_is_flattened(write):
         ('{"a": 1}\n{"a": }\n', "line 2: this is not JSON"),
         ('[{"a": 1}, 3]', "mixes records"),
         ("[]", "no rows"),
-        (b"PK\x03\x04 and no more", "not a readable zip"),
-        (b"PAR1 and no more", "not a readable Parquet"),
-        (b"\xd0\xcf\x11\xe0 and no more", "not a readable spreadsheet"),
+        (b"PK\x03\x04 and no more", "could not be read as a zip archive: File is not"),
+        (b"PAR1 and no more", "could not be read as Parquet: Parquet magic"),
+        (b"\xd0\xcf\x11\xe0 and no more", "could not be read as a spreadsheet"),
         (bytes(range(256)), "does not look like text"),
     ],
 )

@@ -74,10 +74,9 @@ def test_ordinary_files_give_the_clean_result(write, form):
         (CLEAN, {"decimal": "coma"}, "did you mean 'comma'"),
         ("n;kind\n1.234;a\n2.500;b\n", {}, "line 2.*'1.234'.*decimal=comma"),
         ("a,b\nc,d\ne,f\n", {}, "line 1.*header=yes"),
-        ("1 1:1\n-1 2000000000:1\n", {}, "line 2.*size limit"),
         ("1 1:1\n-1 2:1 2:3\n", {}, "line 2: index 2 appears twice"),
         ("1 1:1\n-1 2:x\n", {}, "line 2: '2:x'"),
-        (ORDINARY["gzip"][:-12], {}, "cut short"),
+        (ORDINARY["gzip"][:-12], {}, "compressed file: Compressed file ended"),
         ("", {}, "no rows"),
         (HEADER, {}, "no rows"),
     ],
@@ -97,8 +96,8 @@ def test_options_settle_doubtful_cells(write):
 
 
 def test_formatted_numbers(write):
-    loaded = load(Source(write('n,kind\n−1.5,a\n(2),b\n50%,a\n"1,000.5",b\n')))
-    assert loaded.frame["n"].tolist() == [-1.5, -2, 0.5, 1000.5]
+    loaded = load(Source(write('n,kind\n−1.5,a\n(2),b\n50%,a\n"1,000.5",b\n3-,a\n')))
+    assert loaded.frame["n"].tolist() == [-1.5, -2, 0.5, 1000.5, -3]
 
 
 def test_rows_without_a_label_are_dropped_and_reported(write):

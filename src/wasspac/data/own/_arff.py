@@ -19,7 +19,7 @@ from wasspac.data.own._dialect import Dialect
 from wasspac.data.own._header import Row
 from wasspac.data.own._raw_table import Cells, RawTable, unique_names
 from wasspac.data.own._sparse_frame import SparseColumn
-from wasspac.data.own._text_body import Body
+from wasspac.data.own._text_body import Body, Part
 from wasspac.errors import UserError
 from wasspac.wording import count, listing, quote
 
@@ -29,7 +29,7 @@ _WORD = re.compile(rf"{_QUOTED}|[^\s,]+")
 _CELL = re.compile(rf"\s*+({_QUOTED}(?=\s*(?:,|$))|[^,]*)\s*(?:,|$)")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*|\w+)\s*(.*)", re.IGNORECASE)
 _NEEDS_REWRITING = re.compile(r"""['"%{ \t]""")
-_WEIGHT = re.compile(r"[\s,]+\{[^{},]*\}$")
+_WEIGHT = re.compile(r"(?<=[\s,])\{[^{},]*\}$")
 _KINDS = {"numeric": "numeric", "real": "numeric", "integer": "numeric"}
 _KINDS |= {"string": "string", "date": "date"}
 
@@ -107,9 +107,7 @@ def _unquoted(cell: str) -> str:
     return re.sub(r"\\(.)", lambda found: " " if found[1] in "nrt" else found[1], cell[1:-1])
 
 
-def _dense(
-    text: TextFile, attributes: list[_Attribute], above: int
-) -> tuple[list[Cells], np.ndarray]:
+def _dense(text: TextFile, attributes: list[_Attribute], above: int) -> Part:
     width = len(attributes)
 
     def cells_of(row: Row) -> list[str] | None:
@@ -128,22 +126,19 @@ def _dense(
         cells = _cells(_WEIGHT.sub("", _uncommented(line)), width)
         return ",".join('"' + cell.replace('"', '""') + '"' for cell in cells)
 
-    def read(body: Body) -> tuple[list[Cells], np.ndarray]:
+    def read(body: Body) -> Part:
         blocks = text.blocks(skip=above)
-        table, lines = body.read(("\n".join(map(as_csv, b.split("\n"))) for b in blocks), above + 1)
-        return [c.to_numpy() if c.type == pa.float64() else c for c in table.columns], lines
+        return body.read(("\n".join(map(as_csv, b.split("\n"))) for b in blocks), above + 1)
 
     as_text = Body(text.path, Dialect(","), width, cells_of)
     numeric = {i for i, attribute in enumerate(attributes) if attribute.kind == "numeric"}
     try:
-        return read(replace(as_text, numeric=numeric, gaps=_spelling.MISSING))
+        return read(replace(as_text, numeric=frozenset(numeric), gaps=_spelling.MISSING))
     except pa.ArrowInvalid:  # the text is needed to name the cell that is not a number
         return read(as_text)
 
 
-def _sparse(
-    text: TextFile, attributes: list[_Attribute], above: int
-) -> tuple[list[Cells], np.ndarray]:
+def _sparse(text: TextFile, attributes: list[_Attribute], above: int) -> Part:
     """Read sparse rows. An absent number is 0, and an absent category is the first declared."""
     absent = {
         position: attribute.values[0] if attribute.kind == "nominal" else "?"
@@ -156,7 +151,7 @@ def _sparse(
         if number <= above:
             continue
         try:
-            row = _pairs(_WORD.findall(_WEIGHT.sub("", line).strip("{}")), len(attributes))
+            row = _pairs(_WORD.findall(_WEIGHT.sub("", line).strip("{}, \t")), len(attributes))
             for position, column in words.items():
                 column.append(row.pop(position, absent[position]))
             values.extend(np.nan if cell == "?" else float(cell) for cell in row.values())

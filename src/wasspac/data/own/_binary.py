@@ -40,7 +40,7 @@ def read_parquet(content: Content, source: Source) -> RawTable:
                 continue
             for column in file.read([name], use_threads=False).columns:
                 try:
-                    _add(table, name, column)
+                    add_column(table, name, column)
                 except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
                     unusable.append(name)
                     continue
@@ -61,7 +61,7 @@ def read_frame(name: str, frame: pd.DataFrame) -> RawTable:
     table = RawTable(name, [], [], named=list(frame.columns) != list(range(frame.shape[1])))
     for key, values in frame.items():
         cells = values.astype("string") if values.dtype == object else values
-        _add(table, str(key), pa.chunked_array([cells]))
+        add_column(table, str(key), pa.chunked_array([cells]))
     table.names = unique_names(table.names)
     return table
 
@@ -106,11 +106,12 @@ def read_npz(content: Content, source: Source, split: str) -> RawTable:
     return table
 
 
-def _add(table: RawTable, name: str, column: pa.ChunkedArray) -> None:
+def add_column(table: RawTable, name: str, column: pa.ChunkedArray) -> None:
     """Add one of Arrow's columns to the table, as numbers, dates, durations or text."""
     kind, cells = column.type, None
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-        cells = np.require(column.cast(pa.float64(), safe=False).to_numpy(), requirements="W")
+        floats = column if kind == pa.float64() else column.cast(pa.float64(), safe=False)
+        cells = np.require(floats.to_numpy(), requirements="W")
         if pa.types.is_integer(kind) and (np.abs(cells) >= _EXACT).any():
             cells = None
     elif pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_duration(kind):
@@ -175,4 +176,4 @@ def _append(table: RawTable, name: str, matrix: np.ndarray) -> None:
         table.columns += list(np.ascontiguousarray(matrix.T, dtype=np.float64))
     else:
         for column_name, cells in zip(names, matrix.T, strict=True):
-            _add(table, column_name, pa.chunked_array([pa.array(cells)]))
+            add_column(table, column_name, pa.chunked_array([pa.array(cells)]))

@@ -12,29 +12,15 @@ import pyarrow.compute as pc
 from wasspac.config.lists import items
 from wasspac.config.source import Source
 from wasspac.data.own import _dates, _spelling
-from wasspac.data.own._raw_table import LARGE_COLUMN, LARGEST, Cells, RawTable
+from wasspac.data.own._date_columns import DateColumns
+from wasspac.data.own._raw_table import LARGEST, CellError, Cells, RawTable
 from wasspac.data.own._sparse_frame import WIDE, SparseColumn, SparseFrame
-from wasspac.errors import UserError
 from wasspac.wording import listing, quote, warning
 
 _HEAD = 1_000
+_LARGE_COLUMN = 2**20
+"""Past this many bytes, a converted column's text is worth returning to the system."""
 _COMMA = "Read the comma as the decimal mark."
-
-
-class CellError(UserError):
-    """A cell cannot be read as a number, a date or a duration.
-
-    Attributes:
-        cause: Where the cell is and what is wrong with it, without the advice or a full stop.
-        advice: How to fix the cell if it is in a feature, without a full stop.
-    """
-
-    def __init__(self, cause: str, advice: str) -> None:
-        super().__init__(cause, advice)
-        self.cause, self.advice = cause, advice
-
-    def __str__(self) -> str:
-        return f"{self.cause}. {self.advice}."
 
 
 class Converter:
@@ -42,8 +28,7 @@ class Converter:
 
     `decimal` is the mark to assume when the table itself shows none. `exact` holds the positions of
     the columns in which `01` and `1` are two categories. `fixed` is true for a later file, whose
-    `exact` columns were decided by the training file. `date_orders` holds the order of day and
-    month in each column that has one, by position; a later file starts with the training file's.
+    `exact` columns were decided by the training file.
     """
 
     def __init__(self, table: RawTable, source: Source, decimal: str | None = None) -> None:
@@ -51,7 +36,7 @@ class Converter:
         self.markers, kept = items(source.missing), items(source.keep)
         self.gaps = [marker for marker in _spelling.MISSING if marker not in kept]
         self.exact, self.fixed = set[int](), False
-        self.date_orders: dict[int, str] = {}
+        self.dates = DateColumns(table, source.date_order, self.markers)
         self._doubtful: dict[str, str] = {}
         # Find the decimal marks now, because conversion discards each column's text.
         shown = {
@@ -73,7 +58,7 @@ class Converter:
         found = {}
         for name, (position, kind) in columns.items():
             old = self.table.columns[position]
-            was_large = isinstance(old, pa.ChunkedArray) and old.nbytes > LARGE_COLUMN
+            was_large = isinstance(old, pa.ChunkedArray) and old.nbytes > _LARGE_COLUMN
             del old
             # Replacing the text frees it, so both forms of the table are never held at once.
             new = self.table.columns[position] = convert[kind](position)
@@ -146,10 +131,10 @@ class Converter:
                 return np.full(len(numbers), "NaT", _dates.TYPES[kind])
             if kind == "date" and (dates := _dates.from_numbers(numbers)) is not None:
                 return dates
-            raise self._time_error(position, ~np.isnan(numbers), kind)
-        times, strays = self._parse_times(position, kind)
+            raise self.dates.stray_error(position, ~np.isnan(numbers), kind)
+        times, strays = self.dates.parse(position, kind)
         if strays.any():
-            raise self._time_error(position, strays, kind)
+            raise self.dates.stray_error(position, strays, kind)
         return times
 
     def infer(self, position: int) -> Cells:
@@ -157,6 +142,8 @@ class Converter:
         column, name = self.table.columns[position], self.table.names[position]
         if isinstance(column, np.ndarray) and column.dtype.kind in "mM":
             return column
+        if isinstance(column, pa.ChunkedArray) and self._has_only_words(column):
+            return self.text(position)
         numbers, strays = self._parse(position)
         if not strays.any():
             numbers = self._finite(position, numbers)
@@ -167,16 +154,24 @@ class Converter:
             if measured and self._are_slips(position, strays, found.size):
                 raise self._stray_error(position, strays)
             self._note_categories(position, strays, "numbers")
-        elif kind := _dates.kind_of(self._time_text(position)):
-            times, strays = self._parse_times(position, kind)
+        elif kind := self.dates.kind_of(position):
+            times, strays = self.dates.parse(position, kind)
             if not strays.any():
                 return times
             parsed = times[~np.isnat(times)]
             if len(parsed) >= strays.sum():
                 if len(np.unique(parsed)) > 10 and self._are_slips(position, strays, len(parsed)):
-                    raise self._time_error(position, strays, kind)
+                    raise self.dates.stray_error(position, strays, kind)
                 self._note_categories(position, strays, f"{kind}s")
         return self.text(position)
+
+    def _has_only_words(self, column: pa.ChunkedArray) -> bool:
+        """Return whether a column surely holds categories, so that it need not be parsed."""
+        first = [cell.strip(" '") for cell in column[:20].drop_null().to_pylist()]
+        has_word = any(
+            cell.isalpha() and _spelling.is_word(cell) for cell in {*first} - {*self.markers}
+        )
+        return has_word and not _spelling.matches(pc.unique(column), "[0-9]").any()
 
     def _are_slips(self, position: int, strays: np.ndarray, others: int) -> bool:
         """Return whether the stray cells are too few, or too alike, to make a column of words."""
@@ -189,56 +184,6 @@ class Converter:
             f"{quote(self._cell(position, strays))} among its {others}."
         )
 
-    def _time_text(self, position: int) -> pa.ChunkedArray:
-        gaps = [*_spelling.MISSING, *_spelling.MISSING_NUMBER, "NaT", *self.markers]
-        return self._trimmed(position, gaps)
-
-    def _parse_times(self, position: int, kind: str) -> tuple[np.ndarray, np.ndarray]:
-        """Return the column's dates or durations, and a mask of the cells that are neither."""
-        text = self._time_text(position)
-        readings = _dates.readings(text, kind)
-        order = None if None in readings else self._date_order(position, readings)
-        return readings[order], np.isnat(readings[order]) & np.asarray(text.is_valid())
-
-    def _date_order(self, position: int, readings: dict[str | None, np.ndarray]) -> str:
-        """Return the order from the setting or the file, else the cells, else other columns."""
-        order = self.source.date_order or self.table.date_order.get(position)
-        if order is None:
-            known = self.date_orders.get(position)
-            orders = _dates.best_orders(readings, known)
-            order = orders[0] if len(orders) == 1 else self._order_elsewhere(orders)
-        if order is None:
-            differ = readings[orders[0]].view(np.int64) != readings[orders[1]].view(np.int64)
-            if differ.any() and 2 * np.isnat(readings[orders[0]][differ]).sum() < differ.sum():
-                raise CellError(
-                    f"{self.table.place(int(differ.argmax()), position)}: the day and the month "
-                    f"of {quote(self._cell(position, differ))} cannot be told apart",
-                    "Set date_order=dmy or date_order=mdy, or categorical if it is not a date",
-                )
-            return orders[0]
-        self.date_orders[position] = order
-        return order
-
-    def _order_elsewhere(self, orders: list[str]) -> str | None:
-        """Return the one of these orders that the table's other columns show, if they agree."""
-        shown = set(self.date_orders.values())
-        for position, column in enumerate(self.table.columns):
-            if isinstance(column, pa.ChunkedArray) and _dates.kind_of(column) == "date":
-                readings = _dates.readings(self._time_text(position), "date")
-                if None not in readings and len(best := _dates.best_orders(readings)) == 1:
-                    shown.add(best[0])
-        return shown.pop() if len(shown) == 1 and shown <= set(orders) else None
-
-    def _time_error(self, position: int, strays: np.ndarray, kind: str) -> CellError:
-        cell, example = self._cell(position, strays), {"date": "2024-03-31", "duration": "1:30:00"}
-        order = self.date_orders.get(position)
-        return CellError(
-            f"{self.table.place(int(strays.argmax()), position)}: cannot read {quote(cell)} in a "
-            f"column of {kind}s{f' in the order {order}' if order else ''}",
-            f"Write it like {example[kind]}, set missing={quote(cell)} if it marks a missing "
-            f"value, or train with categorical={quote(self.table.names[position])}",
-        )
-
     @cached_property
     def _missing_numbers(self) -> list[float]:
         return [
@@ -249,10 +194,7 @@ class Converter:
         column = self.table.columns[position]
         if not isinstance(column, pa.ChunkedArray):
             return column.to_numpy() if isinstance(column, SparseColumn) else column
-        text = pc.utf8_trim_whitespace(column)
-        if pc.any(pc.starts_with(text, "'")).as_py():
-            text = pc.replace_substring_regex(text, "^'(.*)'$", r"\1")
-        return _spelling.blank_out(text, gaps)
+        return _spelling.trimmed(column, gaps)
 
     def _parse(self, position: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the column's numbers, and a mask of cells that are not numbers or missing."""
@@ -266,8 +208,6 @@ class Converter:
         if not in_doubt and (numbers := _spelling.parse_plain(text)) is not None:
             return numbers, np.zeros(len(text), dtype=bool)
         text = _spelling.blank_out(text, _spelling.MISSING_NUMBER)
-        if not _spelling.matches(pc.unique(text), "(?i)[0-9∞]|inf").any():
-            return np.full(len(text), np.nan), np.asarray(text.is_valid())
         numbers = _spelling.parse(text, self._mark(position, text))
         return numbers, np.isnan(numbers) & np.asarray(text.is_valid())
 
@@ -309,7 +249,7 @@ class Converter:
         return numbers
 
     def _cell(self, position: int, rows: np.ndarray) -> str:
-        return str(self._trimmed(position, [])[int(rows.argmax())])
+        return self.table.cell(int(rows.argmax()), position)
 
     def _stray_error(self, position: int, strays: np.ndarray) -> CellError:
         cell = self._cell(position, strays)

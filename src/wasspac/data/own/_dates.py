@@ -6,7 +6,7 @@ time of day becomes the duration since midnight.
 
 import re
 import warnings
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from wasspac.data.own._spelling import matches
 
 TYPES: dict[str, np.dtype[Any]] = {"date": np.dtype("M8[us]"), "duration": np.dtype("m8[us]")}
+Readings: TypeAlias = dict[str | None, np.ndarray]
 TYPED = "typed"
 """The key in a data frame's `attrs` which says that its text is categories, and never dates."""
 
@@ -49,10 +50,19 @@ SPELLINGS = {
     "duration": rf"(?i)^(?:{'|'.join(_DURATIONS)})$",
 }
 _THREE_NUMBERS = r"^(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)"
+_IMPOSSIBLE = r"^\d{4}[-/.](?:1[3-9]|[2-9]\d|\d\d?[-/.](?:3[2-9]|[4-9]\d|\d{3}))"
 _AS_ISO = {"dmy": r"\3-\2-\1", "mdy": r"\3-\1-\2", "ymd": r"\1-\2-\3"}
-_NAMED_FOR_TIME = re.compile(r"date|time|day|created|updated|modified|_at$|^ts$", re.IGNORECASE)
+_NAMED_FOR_A_DATE = re.compile(r"(?i:(?<![a-z])(date|datetime|timestamp)(?![a-z])|^day$)|Date\b")
+_NAMED_FOR_A_TIME = re.compile(r"(?i)(^|[ _.])(time|ts|at|created|updated|modified)$")
+_SERIAL_DAYS, _SERIAL_1970 = (10_000, 73_050), 25_569
+"""A spreadsheet's numbers for the days from 1927 to 2099, and for the first day of 1970."""
 _EPOCH_SECONDS = (1e8, 4.2e9)
 """The seconds from 1970 to 1973 and to 2103. Counts in different units do not overlap in it."""
+
+
+def is_time(cell: str) -> bool:
+    """Return whether a trimmed cell is spelt as a date, a time of day or a duration."""
+    return len(cell) < 100 and any(re.match(pattern, cell) for pattern in SPELLINGS.values())
 
 
 def kind_of(text: pa.ChunkedArray) -> str | None:
@@ -62,7 +72,7 @@ def kind_of(text: pa.ChunkedArray) -> str | None:
     return next((kind for kind, found in shares.items() if 2 * found > len(head)), None)
 
 
-def readings(text: pa.ChunkedArray, kind: str) -> dict[str | None, np.ndarray]:
+def readings(text: pa.ChunkedArray, kind: str) -> Readings:
     """Return the column's values under each order of day and month, with NaT for other cells.
 
     The only key is None if no cell depends on the order.
@@ -70,7 +80,7 @@ def readings(text: pa.ChunkedArray, kind: str) -> dict[str | None, np.ndarray]:
     distinct = pa.chunked_array([pc.unique(text).drop_null()])
     distinct = distinct.filter(matches(distinct, SPELLINGS[kind]))
     rows = np.asarray(pc.index_in(text, distinct.combine_chunks()).fill_null(-1))
-    found: dict[str | None, np.ndarray]
+    found: Readings
     if kind == "duration":
         found = {None: _durations(distinct)}
     elif not matches(distinct, _THREE_NUMBERS).any():
@@ -81,35 +91,44 @@ def readings(text: pa.ChunkedArray, kind: str) -> dict[str | None, np.ndarray]:
     return {order: np.append(values, missing)[rows] for order, values in found.items()}
 
 
-def best_orders(found: dict[str | None, np.ndarray], known: str | None = None) -> list[str]:
+def best_orders(found: Readings, known: str | None = None) -> list[str]:
     """Return the orders under which the most cells are dates, or only `known` if it is one.
 
-    The year is taken to come first only if that is `known`, or if no other order does as well.
+    Most dates with a short year, such as 31/01/24, could also begin with it. That order ties with
+    another only if it puts the dates much closer together.
     """
     failures = {order: np.isnat(values).sum() for order, values in found.items() if order}
     best = [order for order, failed in failures.items() if failed == min(failures.values())]
     if known in best:
         return [known]
-    return [order for order in best if order != "ymd"] or best
+    if len(best) > 1 and "ymd" in best and 3 * _span(found["ymd"]) >= _span(found[best[0]]):
+        best.remove("ymd")
+    return best
+
+
+def _span(dates: np.ndarray) -> int:
+    present = dates[~np.isnat(dates)].view(np.int64)
+    return int(np.ptp(present)) if len(present) else 0
 
 
 def from_numbers(numbers: np.ndarray, name: str | None = None) -> np.ndarray | None:
-    """Return the dates that whole numbers stand for, or None if they do not all stand for one.
+    """Return the dates that numbers stand for, or None if they do not all stand for one.
 
-    They may be spelt as 20240302, or count seconds or a fraction of them from 1970. Any large
-    number could be such a count, so it needs a `name` that suggests a time, if it has a name.
+    They may be spelt as 20240302, or count a spreadsheet's days, or seconds or a fraction of them
+    from 1970. Any measurement could be such a count, so a column's `name` must suggest a date.
     """
-    first = numbers[:100][~np.isnan(numbers[:100])]
-    if (first < 19_000_101).any() or (first % 1).any():
+    if (numbers[:100] < _SERIAL_DAYS[0]).any() or np.isnan(numbers).all():
         return None
     present = numbers[~np.isnan(numbers)]
-    if not len(present) or (present % 1).any():
-        return None
     low, high = present.min(), present.max()
-    if 19_000_101 <= low <= high <= 20_991_231:
-        dates = pd.to_datetime(pd.Series(numbers).astype("Int64"), format="%Y%m%d", errors="coerce")
+    if 19_000_101 <= low <= high <= 20_991_231 and not (present % 1).any():
+        digits = pd.Series(numbers).astype("Int64").astype("string")
+        dates = pd.to_datetime(digits, format="%Y%m%d", errors="coerce")
         return dates.to_numpy(TYPES["date"]) if dates.count() == len(present) else None
-    if name is None or _NAMED_FOR_TIME.search(name):
+    is_date = name is None or _NAMED_FOR_A_DATE.search(name)
+    if is_date and _SERIAL_DAYS[0] <= low <= high <= _SERIAL_DAYS[1]:
+        return (np.rint((numbers - _SERIAL_1970) * 86_400) * 1e6).astype(TYPES["date"])
+    if is_date or _NAMED_FOR_A_TIME.search(name or ""):
         for per_second in (1, 1e3, 1e6, 1e9):
             if _EPOCH_SECONDS[0] <= low / per_second <= high / per_second <= _EPOCH_SECONDS[1]:
                 return np.rint(numbers * (1e6 / per_second)).astype(TYPES["date"])
@@ -162,10 +181,8 @@ def _instants(text: pa.ChunkedArray) -> np.ndarray:
         if matches(text, pattern).any():
             text = pc.replace_substring_regex(text, pattern, plain)
     cells, found = text.to_pandas(), np.full(len(text), "NaT", TYPES["date"])
-    # Each way is slower than the last. pandas must not repair a wrong order by swapping the numbers.
-    is_possible = ~matches(
-        text, r"^\d{4}[-/.](?:1[3-9]|[2-9]\d|\d\d?[-/.](?:3[2-9]|[4-9]\d|\d{3}))"
-    )
+    # Each way is slower than the last. pandas must not repair a wrong order by swapping numbers.
+    is_possible = ~matches(text, _IMPOSSIBLE)
     for spelling in ("ISO8601", None, "mixed"):
         if (left := np.isnat(found) & is_possible).any():
             with warnings.catch_warnings(action="ignore"):

@@ -6,9 +6,10 @@ A text file is read in blocks, so that it is never held in memory beside its tab
 import io
 import re
 import zipfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, Self
 
@@ -105,7 +106,7 @@ class _Nameless(io.BufferedReader):
     name = ""
 
     def __init__(self, stream: IO[bytes]) -> None:
-        super().__init__(stream)  # type: ignore[type-var]
+        super().__init__(stream)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -113,12 +114,14 @@ class TextFile:
     """A file of text.
 
     Attributes:
+        size: The number of bytes.
         length: The number of lines.
         sample: The first block of bytes that is not ASCII, or else the first block.
     """
 
     content: Content
     encoding: str
+    size: int
     length: int
     sample: bytes
 
@@ -128,8 +131,9 @@ class TextFile:
 
         A later file that is not Unicode is in the code page of the training file, `trained`.
         """
-        length, sample, block = 0, b"", b""
+        size, length, sample, block = 0, 0, b"", b""
         for block in content.blocks():
+            size += len(block)
             length += block.count(b"\n") or block.count(b"\r")
             if not sample or (sample.isascii() and not block.isascii()):
                 sample = block
@@ -148,7 +152,7 @@ class TextFile:
                 )
             if trained and not encoding.startswith("utf"):
                 encoding = trained
-        return cls(content, encoding, length, sample)
+        return cls(content, encoding, size, length, sample)
 
     @property
     def path(self) -> str:
@@ -160,32 +164,34 @@ class TextFile:
         The first `skip` lines are left out, as are byte-order and end-of-file marks. With
         `long_lines`, a line longer than the limit is not refused, but continues in the next block.
         """
-        size, before = size or BLOCK, list[int]()
-        with self.content.open() as stream, reading(self.path, f"{self.encoding} text"):
-            text = io.TextIOWrapper(stream, self.encoding, errors="surrogateescape")
-            while block := text.read(size):
-                rest = text.readline(LONGEST_LINE)
-                block = (block + rest).replace("\ufeff", "")
-                if (stray := _first_stray_byte(block)) is not None:
-                    raise UserError(
-                        f"{self.path}, line {self._line_at(sum(before) + stray)}: this is not "
-                        f"{self.encoding} text. Correct the line, set encoding to the file's, or "
-                        "save it as UTF-8."
+        size = size or BLOCK
+        with self.content.open() as stream:
+            text = io.TextIOWrapper(stream, self.encoding)
+            while True:
+                try:
+                    block, rest = text.read(size), text.readline(LONGEST_LINE)
+                except UnicodeError:
+                    raise self._fault(
+                        lambda line: "\ufffd" in line,
+                        f"this is not {self.encoding} text. Correct the line, set encoding to the "
+                        "file's, or save it as UTF-8",
+                    ) from None
+                if not block:
+                    return
+                if len(rest) == LONGEST_LINE and not long_lines:
+                    raise self._fault(
+                        lambda line: len(line) == LONGEST_LINE,
+                        f"the line has over {LONGEST_LINE:,} characters. Give each row a line",
                     )
-                before.append(len(block))
+                block = (block + rest).replace("\ufeff", "")
                 if skip:
                     *skipped, block = block.split("\n", skip)
                     skip -= len(skipped)
-                if len(rest) < LONGEST_LINE:
-                    block = "" if skip else block.rstrip("\x1a\0")
-                    yield block if block.endswith("\n") or not block else block + "\n"
-                elif long_lines:
+                if len(rest) < LONGEST_LINE and not block.endswith("\n"):  # the file's end
+                    block = block.rstrip("\x1a\0")
+                    block += "\n" if block and not block.endswith("\n") else ""
+                if not skip:
                     yield block
-                else:
-                    raise UserError(
-                        f"{self.path}, line {self._line_at(sum(before) - 1)}: the line has over "
-                        f"{LONGEST_LINE:,} characters. Give each row a line of its own."
-                    )
 
     def lines(self) -> Iterator[str]:
         return (line for block in self.blocks(BLOCK // 16) for line in lines_of(block))
@@ -202,25 +208,16 @@ class TextFile:
             "cp1252 is usual in the West, and utf-8 finds the line of a stray byte."
         )
 
-    def _line_at(self, position: int) -> int:
-        """Return the number of the line that holds a character, for a message."""
-        line = 1
+    def _fault(self, is_at_fault: Callable[[str], bool], cause: str) -> UserError:
+        """Return an error that names the first line at fault."""
         with self.content.open() as stream:
-            text = io.TextIOWrapper(stream, self.encoding, errors="surrogateescape")
-            while position > 0 and (block := text.read(BLOCK).replace("\ufeff", "")):
-                line += block.count("\n", 0, position)
-                position -= len(block)
-        return line
-
-
-def _first_stray_byte(text: str) -> int | None:
-    """Return the position of the first byte that did not decode, and is kept as a surrogate."""
-    try:
-        if not text.isascii():
-            text.encode()
-    except UnicodeEncodeError as error:
-        return error.start
-    return None
+            text = io.TextIOWrapper(stream, self.encoding, errors="replace")
+            lines = enumerate(iter(partial(text.readline, LONGEST_LINE), ""), 1)
+            with suppress(UnicodeError):  # UTF-16 without its byte-order mark
+                for number, line in lines:
+                    if is_at_fault(line):
+                        return UserError(f"{self.path}, line {number}: {cause}.")
+        return UserError(f"{self.path}: {cause}.")
 
 
 def lines_of(text: str) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 
 import pyarrow as pa
@@ -43,10 +43,13 @@ def read_delimited(text: TextFile, source: Source, like: FileSchema | None) -> R
         columns, numbers = read(typed)
     except pa.ArrowInvalid:  # a later cell is not a plain number, so its text is needed
         (columns, numbers), shown = read(as_text), None
-    table = extent.table(f"{dialect.name}-separated text", columns.columns, numbers)
-    del columns
+    table = extent.table(f"{dialect.name}-separated text", columns, numbers)
     all_text = cache(lambda: read(as_text)[0])
-    table.hold_numbers(lambda position: all_text()[extent.left_margin + position])
+    for position, column in enumerate(table.columns):
+        if not isinstance(column, pa.ChunkedArray):
+            table.written[position] = partial(
+                lambda i: all_text()[i], extent.left_margin + position
+            )
     table.decimal = shown
     return table
 
@@ -74,11 +77,11 @@ def _with_numbers(
     shown = set()
     for position, column in enumerate(zip(*sample, strict=True)):
         cells = set(column).difference(gaps)
-        for mark, positions in measured.items():
-            if _spelling.are_measurements(cells, mark):
+        for sign, positions in measured.items():
+            if _spelling.are_measurements(cells, sign):
                 positions.append(position)
-                if mark not in shown and not all(map(_spelling.is_either, cells)):
-                    shown.add(mark)
+                if sign not in shown and not all(map(_spelling.is_either, cells)):
+                    shown.add(sign)
     mark = source.decimal or (next(iter(shown)) if len(shown) == 1 else None)
     if mark is None:
         if shown or body.dialect.delimiter != "," or (like and like.decimal == ","):
@@ -104,7 +107,8 @@ def _blocks(text: TextFile, size: int, dialect: Dialect, extent: Extent) -> Iter
 
 def _from_the_end(lines: list[str], dialect: Dialect, width: int) -> Iterator[list[str]]:
     """Yield the last records, from the last, as far back as each has a line of its own."""
+    split = cache(dialect.split)
     for line in reversed(lines):
         if line.count('"') % 2:
             return
-        yield dialect.split(line, width)
+        yield split(line, width)

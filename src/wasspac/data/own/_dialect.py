@@ -10,10 +10,10 @@ from typing import Self
 import clevercsv
 
 from wasspac.config.source import DELIMITERS
-from wasspac.data.own._decoding import LONGEST_LINE
+from wasspac.data.own._decoding import LONGEST_LINE, lines_of
 from wasspac.data.own._header import Row
 
-_SNIFFED = 20_000
+_SNIFFED = 10_000
 """The number of characters that the sniffer reads."""
 _LONG_WORD = re.compile(r"""([^\s,;|"']{40})[^\s,;|"']+""")
 """The sniffer's time grows with the square of a word's length, so it sees only 40 characters."""
@@ -30,10 +30,9 @@ class Dialect:
         """Have the dialect guessed from a file's first lines."""
         sample = "".join(line for line in head if not line.startswith("#"))[:_SNIFFED]
         sample, found = _LONG_WORD.sub(r"\1", sample.replace("\0", "")), None
+        marks = [mark for mark in DELIMITERS.values() if mark != " " or not _has_fields(sample)]
         with suppress(clevercsv.Error):
-            found = clevercsv.Sniffer().sniff(
-                sample, [delimiter] if delimiter else [*DELIMITERS.values()]
-            )
+            found = clevercsv.Sniffer().sniff(sample, [delimiter] if delimiter else marks)
         quotation = "'" if found and found.quotechar == "'" else '"'
         return cls(delimiter or (found and found.delimiter) or ",", quotation)
 
@@ -77,10 +76,25 @@ class Dialect:
 
     def split(self, text: str, width: int) -> list[str]:
         """Split one record. The other quotation mark is used if only that gives `width` cells."""
-        other = replace(self, quotation="'" if self.quotation == '"' else '"')
-        found = []
-        for dialect in (self, other):
-            found.append(next(dialect.records([text], dialect.escape_in(text)), (0, []))[1])
-            if len(found[-1]) == width:
-                return found[-1]
-        return found[0]
+        cells = self._cells(text)
+        if len(cells) == width:
+            return cells
+        others = replace(self, quotation="'" if self.quotation == '"' else '"')._cells(text)
+        return others if len(others) == width and "\n" not in text else cells
+
+    def _cells(self, text: str) -> list[str]:
+        records = self.records(lines_of(text), self.escape_in(text))
+        return [cell for _, record in records for cell in record]
+
+
+def _has_fields(sample: str) -> bool:
+    """Return whether nearly every line has a comma, semicolon or pipe that is no decimal mark.
+
+    The spaces in such lines, as in `Mon 4 March 2024,yes`, do not separate cells.
+    """
+    lines = [line for line in re.sub(r'"[^"\n]*"', "", sample).split("\n") if line.strip()]
+    return any(
+        sum(mark in line for line in lines) >= 0.9 * len(lines)
+        and any(re.search(rf"\D[{mark}].|[{mark}]\D", line) for line in lines)
+        for mark in ",;|"
+    )

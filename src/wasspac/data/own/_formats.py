@@ -23,6 +23,7 @@ _CLUTTER = re.compile(
     r"(^|/)(\.|__MACOSX/|readme|licen[cs]e|index$)|(/|\.(names|info|md|pdf|html?|docx?))$", re.I
 )
 _ARFF = re.compile(r"(?:\s*+%.*\n)*+\s*@relation\s", re.I)
+_ALWAYS_READ, _BYTES_A_CELL = 2**24, 100
 _MARKUP = re.compile(r"\s*<(\?xml|!doc|html)", re.I)
 
 
@@ -90,10 +91,13 @@ def _read_text(content: Content, source: Source, like: FileSchema | None) -> Raw
     if _MARKUP.match(start):
         raise UserError(f"{text.path} looks like a web page: save its data as {FORMATS}.")
     if _ARFF.match(start):
+        _check_bytes(text, source)
         table = read_arff(text, source)
     elif source.delimiter is None and is_json(head):
+        _check_bytes(text, source)
         table = read_json(text, source, like)
     elif source.delimiter is None and is_libsvm(head, like is not None and like.base is not None):
+        _check_bytes(text, source)
         table = read_libsvm(text, source)
     else:
         table = read_delimited(text, source, like)
@@ -102,3 +106,13 @@ def _read_text(content: Content, source: Source, like: FileSchema | None) -> Raw
         if text.encoding not in (source.encoding, trained):
             table.notes.append(text.doubt())
     return table
+
+
+def _check_bytes(text: TextFile, source: Source) -> None:
+    """Refuse a file whose size alone puts it past the limit, where its lines cannot tell that."""
+    if text.size > max(_ALWAYS_READ, _BYTES_A_CELL * source.max_cells):
+        raise UserError(
+            f"{text.path}: its {text.size // 10**6:,} MB are past the size limit of "
+            f"{_BYTES_A_CELL} bytes a cell (max_cells={source.max_cells}). Use fewer rows, or "
+            "raise max_cells if you have the memory."
+        )

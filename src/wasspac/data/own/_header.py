@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from wasspac.config.lists import items
 from wasspac.config.source import Source
+from wasspac.data.own._dates import is_time
 from wasspac.data.own._raw_table import LABEL_NAMES, fold
 from wasspac.data.own._spelling import MISSING, is_number, is_word
 from wasspac.errors import UserError
@@ -147,6 +148,8 @@ def _evidence(first: list[str], body: list[list[str]]) -> Counter[str]:
             votes["category"] += 1
         elif numeric:
             votes["word over numbers" if is_word(cell) else "number"] += 1
+        elif 2 * sum(map(is_time, below[:50])) > len(below[:50]):  # dates count as numbers
+            votes["number" if is_time(cell) else "word over numbers"] += 1
         elif 2 * len(set(below)) <= len(below):
             votes["stranger"] += 1
     return votes
@@ -160,8 +163,11 @@ def _below_notes(path: str, rows: list[Row], full: list[int], source: Source) ->
     found, markers = list[int](), items(source.missing)
     for place, top in enumerate(full[:50]):
         record = ["" if cell in markers else cell for cell in rows[top][1]]
-        votes = _evidence(record, [rows[i][1] for i in full[place + 1 :]])
+        below = [rows[i][1] for i in full[place + 1 :]]
+        votes = _evidence(record, below)
         against = votes["number"] + votes["category"]
+        if not votes["word over numbers"] and rows[top][1] in below:
+            break
         if not against and (votes["word over numbers"] or votes["stranger"] > 1):
             found.append(top)
         elif not votes["word over numbers"] and against >= votes["stranger"]:
@@ -203,9 +209,11 @@ def _is_header(first: list[str], body: list[list[str]], label: str | None) -> bo
     if numbers:
         # Column numbers and years look like data, but count up in ones.
         figures = [cell for cell in first if is_number(cell)]
-        counts = figures[0].isdecimal() and figures == [
-            str(int(figures[0]) + step) for step in range(len(figures))
-        ]
+        counts = (
+            bool(figures)
+            and figures[0].isdecimal()
+            and figures == [str(int(figures[0]) + step) for step in range(len(figures))]
+        )
         return None if counts and not categories and len(figures) + 2 * strangers > 3 else False
     if strangers > 1 and not categories:
         return True

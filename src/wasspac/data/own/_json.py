@@ -1,19 +1,19 @@
-"""Reading JSON. Its values become the text that a CSV file would hold."""
+"""Reading JSON: records, arrays of cells, or one of the layouts in `_json_layout`."""
 
 import json
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cache, partial
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
-import pandas as pd
+import numpy as np
 import pyarrow as pa
 
 from wasspac.config.source import Source, check_size
-from wasspac.data.own import _spelling
-from wasspac.data.own._decoding import TextFile
+from wasspac.data.own._binary import add_column
+from wasspac.data.own._decoding import BLOCK, TextFile
 from wasspac.data.own._json_layout import Arrays, rows_of
 from wasspac.data.own._raw_table import RawTable, unique_names
 from wasspac.data.own._schema import FileSchema
@@ -24,14 +24,15 @@ from wasspac.wording import listing
 DEEPEST = 100
 SPARSE_CELLS, SPARSE_RATIO = 2_000_000, 100
 """Past this many cells, records may have at most this many cells for each value that they give."""
-_BETWEEN = re.compile(r"(?:[\s,]+|(?://|#).*|/\*(?s:.*?)\*/)*+")
-"""What may lie between two documents: blanks, commas and comments."""
+_BETWEEN = re.compile(r"(?:[\s,]+|(?://|#|```).*|/\*(?s:.*?)\*/)*+")
+"""What may lie between two documents: blanks, commas, comments and Markdown's fences."""
 _OPENING = re.compile(r'\[\s*[\[{\]]|\{\s*["}]')
-_CELLS_AT_ONCE = 100_000
+_CELLS_AT_ONCE = 25_000
 
 
-class _NotANumberError(Exception):
-    """A column that began with numbers holds something else further down."""
+class _Values(NamedTuple):
+    cells: tuple[Any, ...]
+    types: set[type]
 
 
 def is_json(head: list[str]) -> bool:
@@ -44,32 +45,57 @@ def is_json(head: list[str]) -> bool:
     return 2 * documents > len(lines) > 1
 
 
-def read_json(text: TextFile, source: Source, like: FileSchema | None) -> RawTable:
-    """Read records or arrays of cells, one to a line or in an array, or an object of columns."""
-    path = text.path
-    first, notes = list(islice(_documents(text), 2)), list[str]()
-    rows: Callable[[], Iterable[Any]] = partial(_documents, text)
-    if len(first) == 1:
-        first, notes = rows_of(path, first[0], source, like)
-        if isinstance(first, Arrays):
-            return _of_arrays(path, first, notes, source)
-        rows = partial(iter, first)
-    if first and isinstance(first[0], list):
-        records = list(enumerate(([*map(_text, _checked(path, r, list))] for r in rows()), 1))
-        extent = Extent(path, records[:HEAD_ROWS], len(records), source, like)
-        table = extent.table_of("JSON arrays", records)
+def read_json(
+    text: TextFile, source: Source, like: FileSchema | None, as_text: bool = False
+) -> RawTable:
+    """Read a file of JSON. With `as_text`, its numbers keep their spelling, as the class 1.10 must.
+
+    That is slower, so records are first read without it, and again only if a spelling is needed.
+    """
+    documents = _documents(text, as_text)
+    rows, notes = list(islice(documents, 2)), list[str]()
+    if len(rows) == 1:
+        rows, notes = rows_of(text.path, rows[0], source, like)
+    if not isinstance(rows, Arrays) and not (rows and isinstance(rows[0], list)):
+        table = _of_records(text.path, chain(rows, documents), source)
+        spelt = cache(lambda: read_json(text, source, like, as_text=True).columns)
+        for position, column in enumerate(table.columns):
+            if isinstance(column, np.ndarray):
+                table.written[position] = partial(_spelt, column, spelt, position)
+    elif not as_text:
+        del rows, documents
+        return read_json(text, source, like, as_text=True)
+    elif isinstance(rows, Arrays):
+        table = _of_arrays(text.path, rows, source)
     else:
-        table = _of_records(path, rows, source)
+        arrays = (_checked(text.path, row, list) for row in chain(rows, documents))
+        records = list(enumerate(([*map(_text, cells)] for cells in arrays), 1))
+        extent = Extent(text.path, records[:HEAD_ROWS], len(records), source, like)
+        table = extent.table_of("JSON arrays", records)
     table.notes += notes
     return table
 
 
-def _documents(text: TextFile) -> Iterator[Any]:
-    """Yield every JSON document in the file. Numbers stay text, so that 1.10 can be a class."""
-    decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
-    blocks, lines_before = text.blocks(long_lines=True), 0
+def _spelt(numbers: np.ndarray, columns: Callable[[], list[Any]], position: int) -> pa.ChunkedArray:
+    """Return a column of numbers as text. Only fractions need the file's own spelling."""
+    present = numbers[~np.isnan(numbers)]
+    if (np.abs(present) > 2**53).any() or (present % 1).any():
+        return columns()[position]
+    whole = pa.array(numbers, from_pandas=True).cast(pa.int64())
+    return pa.chunked_array([whole]).cast(pa.string())
+
+
+def _documents(text: TextFile, as_text: bool) -> Iterator[Any]:
+    """Yield every JSON document in the file."""
+    number = str if as_text else None
+    decoder = json.JSONDecoder(parse_float=number, parse_int=number, parse_constant=number)
+    blocks, lines_before = text.blocks(BLOCK // 8, long_lines=True), 0
     for block in blocks:
         at = _skip(block, 0)
+        if "}\n{" in block:  # one call for all the lines is faster, if they hold nothing else
+            with suppress(ValueError, RecursionError):
+                found, at = decoder.decode("[" + block.replace("}\n{", "},{") + "]"), len(block)
+                yield from found
         while at < len(block):
             try:
                 document, at = decoder.raw_decode(block, at)
@@ -83,6 +109,8 @@ def _documents(text: TextFile) -> Iterator[Any]:
                     f"{text.path}, line {lines_before + error.lineno}: this is not JSON "
                     f"({error.msg}). Correct it, or set delimiter if it is a table."
                 ) from None
+            except ValueError as error:  # an integer of thousands of digits
+                raise UserError(f"{text.path}: {str(error).partition(';')[0]}.") from None
             yield document
             at = _skip(block, at)
         lines_before += block.count("\n")
@@ -93,67 +121,75 @@ def _skip(text: str, at: int) -> int:
     return gap.end() if gap else at
 
 
-def _of_arrays(path: str, arrays: Arrays, notes: list[str], source: Source) -> RawTable:
+def _of_arrays(path: str, arrays: Arrays, source: Source) -> RawTable:
     check_size(path, len(arrays.columns[0]), len(arrays.names) - 1, source.max_cells)
     columns = [pa.chunked_array([map(_text, cells)], pa.string()) for cells in arrays.columns]
-    table = RawTable(path, unique_names(arrays.names), columns, arrays.named, notes)
+    table = RawTable(path, unique_names(arrays.names), columns, arrays.named)
     table.label, table.arrays, table.has_test = arrays.label, True, arrays.has_test
     return table
 
 
-def _of_records(path: str, rows: Callable[[], Iterable[Any]], source: Source) -> RawTable:
-    all_text = cache(lambda: _columns(path, rows(), source, as_numbers=False))
-    try:
-        columns, lists = _columns(path, rows(), source, as_numbers=True)
-    except _NotANumberError:
-        columns, lists = all_text()
-    names = list(columns)
-    table = RawTable(path, unique_names(names), [*columns.values()], True, ["Read JSON records."])
-    del columns
-    table.hold_numbers(lambda position: all_text()[0][names[position]])
+def _of_records(path: str, rows: Iterable[Any], source: Source) -> RawTable:
+    chunks: dict[str, list[pa.Array]] = {}
+    lists, length, values = dict[str, None](), 0, 0
+
+    def columns_of(batch: list[dict[str, Any]]) -> dict[str, _Values]:
+        shapes = dict.fromkeys(map(tuple, batch))
+        names = dict.fromkeys(chain.from_iterable(shapes))
+        width = len(names.keys() | chunks.keys())
+        _check_size(path, length + len(batch), width, values + sum(map(len, batch)), source)
+        cells = (row.values() if len(shapes) == 1 else map(row.get, names) for row in batch)
+        columns = zip(names, zip(*cells, strict=True), strict=True)
+        return {name: _Values(column, set(map(type, column))) for name, column in columns}
+
+    for batch in _batches(path, rows):
+        found = columns_of(batch)
+        if any(dict in column.types for column in found.values()):
+            found = columns_of(batch := [dict(_flat(path, record)) for record in batch])
+        lists |= {name: None for name, column in found.items() if list in column.types}
+        for name in found:
+            chunks.setdefault(name, [pa.nulls(length)])
+        for name, parts in chunks.items():
+            is_read = name in found and name not in lists
+            parts.append(_array(found[name]) if is_read else pa.nulls(len(batch)))
+        length, values = length + len(batch), values + sum(map(len, batch))
+    table = RawTable(path, [], [], named=True, notes=["Read JSON records."])
+    for name in [name for name in chunks if name not in lists]:
+        add_column(table, name, _joined(chunks.pop(name)))
+        if length > _CELLS_AT_ONCE:
+            pa.default_memory_pool().release_unused()
+    table.names = unique_names(table.names)
     if lists:
         table.notes.append(f"Left out lists: {listing(lists)}.")
     return table
 
 
-def _columns(
-    path: str, rows: Iterable[Any], source: Source, as_numbers: bool
-) -> tuple[dict[str, pa.ChunkedArray], list[str]]:
-    """Return the records' columns, and the names of those that are left out as lists.
+def _array(values: _Values) -> pa.Array:
+    """Return the cells as numbers or booleans if they all are, and otherwise as text."""
+    types = values.types - {type(None)}
+    with suppress(pa.ArrowInvalid, OverflowError, UnicodeError):
+        if len(types) < 2 or types == {int, float}:
+            kind = pa.float64() if float in types else None
+            return pa.array(values.cells, kind)
+    return pa.array([_text(cell) for cell in values.cells], pa.string())
 
-    With `as_numbers`, the columns that begin with measurements are held as floats.
-    """
-    chunks: dict[str, list[pa.Array]] = {}
-    lists, numeric, length, values = dict[str, None](), set[str](), 0, 0
-    for batch in _batches(path, rows):
-        keys = Counter(chain.from_iterable(batch))
-        values += keys.total()
-        width = len(keys.keys() | chunks.keys())
-        _check_size(path, length + len(batch), width, values, source)
-        found = {}
-        for name, cells in pd.DataFrame(batch, dtype=object).items():
-            if (column := _as_text(cells)) is None:
-                lists[name] = None
-                continue
-            if as_numbers and not length and _are_measurements(column):
-                numeric.add(name)
-            found[name] = _as_numbers(column) if name in numeric else column
-        for name in found:
-            chunks.setdefault(name, [pa.nulls(length, found[name].type)])
-        for name, column in chunks.items():
-            column.append(found[name] if name in found else pa.nulls(len(batch), column[0].type))
-        length += len(batch)
-    kept = {name: pa.chunked_array(column) for name, column in chunks.items() if name not in lists}
-    return {n: c if n in numeric else c.fill_null("") for n, c in kept.items()}, list(lists)
+
+def _joined(chunks: list[pa.Array]) -> pa.ChunkedArray:
+    """Join a column's parts: as numbers if they all are, and otherwise as text."""
+    kinds = {chunk.type for chunk in chunks} - {pa.null()}
+    if kinds == {pa.int64()}:
+        return pa.chunked_array([chunk.cast(pa.int64()) for chunk in chunks])
+    if kinds and kinds <= {pa.int64(), pa.float64()}:
+        return pa.chunked_array([chunk.cast(pa.float64(), safe=False) for chunk in chunks])
+    return pa.chunked_array([chunk.cast(pa.string()) for chunk in chunks]).fill_null("")
 
 
 def _batches(path: str, rows: Iterable[Any]) -> Iterator[list[dict[str, Any]]]:
-    """Yield the records in lists of a bounded size, with nested objects flattened."""
+    """Yield the records in lists of a bounded size."""
     batch, cells = [], 0
     for row in rows:
-        record = _checked(path, row, dict)
-        batch.append(dict(_flat(path, record)) if dict in map(type, record.values()) else record)
-        cells += len(batch[-1]) + 1
+        batch.append(_checked(path, row, dict))
+        cells += len(row) + 1
         if cells > _CELLS_AT_ONCE and len(batch) >= 200:
             yield batch
             batch, cells = [], 0
@@ -182,28 +218,6 @@ def _check_size(path: str, rows: int, width: int, values: int, source: Source) -
     check_size(path, rows, width - 1, source.max_cells)
 
 
-def _as_text(cells: pd.Series) -> pa.Array | None:
-    """Return a column's cells as text, or None if one is a list."""
-    try:
-        return pa.array(cells, pa.string(), from_pandas=True)
-    except pa.ArrowTypeError:
-        if list in map(type, cells):
-            return None
-        return pa.array(map(_text, cells), pa.string())
-
-
-def _are_measurements(column: pa.Array) -> bool:
-    cells = set(column[:200].to_pylist()) - {None, *_spelling.MISSING}
-    return _spelling.are_measurements(cells, ".")
-
-
-def _as_numbers(column: pa.Array) -> pa.Array:
-    try:
-        return _spelling.blank_out(column, _spelling.MISSING).cast(pa.float64())
-    except pa.ArrowInvalid:
-        raise _NotANumberError from None
-
-
 def _checked(path: str, row: Any, kind: type) -> Any:
     if not isinstance(row, kind):
         raise UserError(f"{path} mixes records with other values: give one JSON object a row.")
@@ -213,7 +227,8 @@ def _checked(path: str, row: Any, kind: type) -> Any:
 def _text(value: Any) -> str:
     if isinstance(value, list | dict):  # their text could be as deep as they are
         return "[...]"
-    return "" if value is None or value != value else str(value)
+    # An escape can spell half of a surrogate pair, which is not valid text.
+    return "" if value is None else str(value).encode(errors="replace").decode()
 
 
 def _too_deep(path: str) -> UserError:

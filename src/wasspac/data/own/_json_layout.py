@@ -1,14 +1,15 @@
 """Finding the table in a file that is one JSON document."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from wasspac.config.source import Source
 from wasspac.data.own._binary import label_array, select_split
 from wasspac.data.own._raw_table import LABEL_NAMES, choose_sheet, fold
 from wasspac.data.own._schema import FileSchema
-from wasspac.data.own._spelling import is_number
+from wasspac.data.own._spelling import MISSING, is_number
 from wasspac.errors import UserError
 from wasspac.wording import listing, quote
 
@@ -29,24 +30,25 @@ class Arrays(NamedTuple):
 def rows_of(
     path: str, document: Any, source: Source, like: FileSchema | None
 ) -> tuple[Any, list[str]]:
-    """Return a document's table, as a list of rows or as `Arrays`, and notes on what is left out."""
+    """Return a document's table, as a list of rows or as `Arrays`, and notes on the rest."""
     if isinstance(document, list):
         is_nested = not document or any(isinstance(row, list | dict) for row in document)
         return document if is_nested else [document], []
     if not isinstance(document, dict):
         return [document], []
     lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
-    records = [key for key, value in lists.items() if isinstance(value[0], dict)]
-    if any(isinstance(value[0], list) for value in lists.values()):
+    nested = [cells for cells in lists.values() if _is_nested(cells[0])]
+    if nested and isinstance(max(nested, key=len)[0], list):
         return _side_by_side(path, lists, source, like)
-    if records:
-        return _records(path, lists, records, source, like)
+    if nested:
+        return _records(path, lists, source, like)
     if lists and (len(lists) > 1 or len(document) == 1):
         return _of_columns(path, document, lists)
     objects = {key: value for key, value in document.items() if isinstance(value, dict)}
     if objects and len(objects) == len(document):
-        if len(objects) == 1 and any(map(_is_nested, *map(dict.values, objects.values()))):
-            return rows_of(path, *objects.values(), source, like)  # as in {"result": {...}}
+        inner = next(iter(objects.values()))
+        if len(objects) == 1 and any(map(_is_nested, inner.values())):
+            return rows_of(path, inner, source, like)  # as in {"result": {...}}
         return _by_key(path, objects, source, like)
     return [document], []
 
@@ -56,9 +58,12 @@ def _is_nested(value: Any) -> bool:
 
 
 def _records(
-    path: str, lists: dict[str, Any], keys: list[str], source: Source, like: FileSchema | None
+    path: str, lists: dict[str, Any], source: Source, like: FileSchema | None
 ) -> tuple[Any, list[str]]:
     """Return a list of records, as in {"rows": [...]}, with any arrays of its length as columns."""
+    keys = [key for key in lists if isinstance(lists[key][0], dict) and key not in _NAMES] or [
+        *lists
+    ]
     key = keys[0] if len(keys) == 1 else choose_sheet(path, keys, source.sheet, like is not None)
     if key is None:
         raise UserError(
@@ -104,8 +109,8 @@ def _side_by_side(
     notes = _left_out(key for key in stems if key not in used)
     header = header and [name.get("name") if isinstance(name, dict) else name for name in header]
     has_test = not like and select_split(list(lists), "test") != stems
-    if len(used) == 1 and not has_test:
-        return [header, *lists[largest]] if header else lists[largest], notes
+    if len(used) == 1 and not (has_test or header):
+        return lists[largest], notes
 
     names, columns, named = list[str](), list[Any](), True
     for key in sorted(used, key=lambda key: key == label):  # the label goes last
@@ -117,6 +122,7 @@ def _side_by_side(
             )
         if key == largest and header and len(header) == len(cells):
             names += map(str, header)
+            named = [*map(str, header)] != [*map(str, range(len(header)))]
         elif len(cells) == 1:
             names.append(stems[key])
         else:
@@ -152,19 +158,10 @@ def _by_key(
         for inner, cell in cells.items():
             turned.setdefault(inner, {})[outer] = cell
     known = {*map(fold, like.names)} if like and like.named else set()
-    tests = (
-        lambda columns: len(known & {*map(fold, columns)}),
-        lambda columns: (
-            fold(source.label or "0") in {fold(n) for n in columns if not n.isdecimal()}
-        ),
-        lambda columns: sum(map(_is_of_one_type, columns.values())) / max(1, len(columns)),
-        lambda columns: not all(map(str.isdecimal, columns)),
-        lambda columns: not _is_a_series(columns),
-        lambda columns: any(fold(name) in LABEL_NAMES for name in columns),
-    )
-    for are_columns in tests:
-        if (outer_score := are_columns(objects)) != (inner_score := are_columns(turned)):
-            return list((turned if outer_score > inner_score else objects).values()), []
+    known |= {fold(source.label)} if source.label and not source.label.isdecimal() else set()
+    for as_given, as_turned in zip(_signs(objects, known), _signs(turned, known), strict=True):
+        if as_given != as_turned:
+            return list((turned if as_given > as_turned else objects).values()), []
     if len(turned) > len(objects) and all(map(str.isdecimal, objects)):
         return list(turned.values()), []  # as pandas writes a table without names
     raise UserError(
@@ -173,9 +170,20 @@ def _by_key(
     )
 
 
+def _signs(columns: dict[str, dict[str, Any]], known: set[str]) -> Iterator[int]:
+    """Yield measures of how well these objects do as a table's columns, the surest first."""
+    names = {*map(fold, columns)}
+    yield len(names & known)
+    yield not all(map(str.isdecimal, columns))
+    yield 2 * sum(map(_is_of_one_type, columns.values())) > len(columns)
+    yield not _is_a_series(columns)
+    yield not names.isdisjoint(LABEL_NAMES)
+
+
 def _is_of_one_type(cells: dict[str, Any]) -> bool:
-    values = [cell for cell in cells.values() if cell is not None][:200]
-    return len({is_number(cell) if isinstance(cell, str) else type(cell) for cell in values}) <= 1
+    values = [cell for cell in islice(cells.values(), 200) if cell is not None]
+    texts = ["[]" if _is_nested(cell) else str(cell) for cell in values]
+    return len({is_number(text) for text in texts if text not in MISSING}) <= 1
 
 
 def _is_a_series(keys: Collection[str]) -> bool:

@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wasspac.config.lists import items
-from wasspac.data.own._columns import CellError, Converter
-from wasspac.data.own._raw_table import LABEL_NAMES, RawTable, fold
+from wasspac.data.own._columns import Converter
+from wasspac.data.own._raw_table import LABEL_NAMES, CellError, RawTable, fold
 from wasspac.data.own._sparse_frame import SparseColumn
 from wasspac.data.own._spelling import is_number, spelling
 from wasspac.errors import UserError
@@ -16,7 +16,7 @@ from wasspac.wording import case_twins, listing, quote, warning
 FREQUENT = 0.1
 """A missing-value marker that labels more than this share of the rows may be a class.
 
-So may one that is as common as a class, or that is spelt like the classes, as NA is among EU and SA.
+So may one that is as common as a class, or spelt like the classes, as NA is among EU and SA.
 """
 
 

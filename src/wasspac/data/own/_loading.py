@@ -95,7 +95,7 @@ def load(source: Source) -> Loaded:
         exact=[table.names[position] for position in sorted(converter.exact)],
         sparse=isinstance(frame, SparseFrame),
         task=source.task,
-        date_orders={table.names[i]: order for i, order in converter.date_orders.items()},
+        date_orders={table.names[i]: order for i, order in converter.dates.orders.items()},
     )
     if isinstance(frame, pd.DataFrame):
         frame.attrs[TYPED] = True
@@ -242,12 +242,9 @@ def _kinds(frame: Frame) -> dict[str, str]:
     if isinstance(frame, SparseFrame):
         return dict.fromkeys(frame.columns, "number")
     kinds = {np.dtype(float): "number"} | {dtype: kind for kind, dtype in TYPES.items()}
-    return {
-        name: "empty"
-        if values.dtype == float and values.isna().all()
-        else kinds.get(values.dtype, "text")
-        for name, values in frame.items()
-    }
+    found = {name: kinds.get(dtype, "text") for name, dtype in frame.dtypes.items()}
+    empty = frame.columns[frame.count() == 0]
+    return found | {name: "empty" for name in empty if found[name] == "number"}
 
 
 def _conform(
@@ -267,7 +264,7 @@ def _conform(
     converter = Converter(table, source, schema.decimal)
     converter.fixed = True
     converter.exact = {places[name] for name in schema.exact if name in places}
-    converter.date_orders = {
+    converter.dates.orders = {
         places[name]: order for name, order in schema.date_orders.items() if name in places
     }
     frame: Frame

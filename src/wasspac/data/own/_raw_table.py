@@ -3,7 +3,6 @@
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -11,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wasspac.data.own._sparse_frame import SparseColumn
+from wasspac.data.own._spelling import trimmed
 from wasspac.errors import UserError
 from wasspac.wording import listing, quote
 
@@ -18,8 +18,22 @@ from wasspac.wording import listing, quote
 Cells: TypeAlias = pa.ChunkedArray | np.ndarray | SparseColumn
 LABEL_NAMES = ("label", "labels", "class", "target", "y")
 LARGEST = float(np.finfo(np.float32).max)
-LARGE_COLUMN = 2**20
-"""Past this many bytes, it is worth returning a converted column's memory to the system."""
+
+
+class CellError(UserError):
+    """A cell cannot be read as a number, a date or a duration.
+
+    Attributes:
+        cause: Where the cell is and what is wrong with it, without the advice or a full stop.
+        advice: How to fix the cell if it is in a feature, without a full stop.
+    """
+
+    def __init__(self, cause: str, advice: str) -> None:
+        super().__init__(cause, advice)
+        self.cause, self.advice = cause, advice
+
+    def __str__(self) -> str:
+        return f"{self.cause}. {self.advice}."
 
 
 @dataclass
@@ -75,14 +89,13 @@ class RawTable:
         """Describe a cell's location, for a message."""
         return f"{self.path}, {self.where(row)}, column {quote(self.names[column])}"
 
-    def hold_numbers(self, text_of: Callable[[int], pa.ChunkedArray]) -> None:
-        """Turn Arrow's columns of floats into arrays. `text_of` reads a column again, as text."""
-        for position, column in enumerate(self.columns):
-            if isinstance(column, pa.ChunkedArray) and column.type == pa.float64():
-                self.columns[position] = np.require(column.to_numpy(), requirements="W")
-                self.written[position] = partial(text_of, position)
-                if column.nbytes > LARGE_COLUMN:
-                    pa.default_memory_pool().release_unused()
+    def cell(self, row: int, position: int) -> str:
+        """Return one cell as text, for a message."""
+        column = self.columns[position]
+        if isinstance(column, pa.ChunkedArray):
+            return str(trimmed(column[row : row + 1], [])[0])
+        numbers = column.to_numpy() if isinstance(column, SparseColumn) else column
+        return str(numbers[row]).removesuffix(".0")
 
     def restore_text(self, position: int) -> None:
         """Give a column that the reader converted the text that the file has for it."""
@@ -117,7 +130,7 @@ class RawTable:
 
 
 def is_blank(column: Cells) -> bool:
-    if not isinstance(column, pa.ChunkedArray) or column.type != pa.string():
+    if not isinstance(column, pa.ChunkedArray):
         return False
     return bool(pc.all(pc.equal(pc.utf8_trim_whitespace(column), "")).as_py())
 

@@ -1,8 +1,11 @@
 """Reading a spreadsheet. Its values become the text that a CSV file would hold."""
 
+from functools import partial
+from itertools import chain, takewhile
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from wasspac.config.source import Source, check_size
@@ -13,6 +16,9 @@ from wasspac.data.own._sheet_layout import Merge, cell_name, check_xlsx_sheet, o
 from wasspac.data.own._table_extent import HEAD_ROWS, Extent
 from wasspac.errors import UserError
 from wasspac.wording import count, listing, quote, warning
+
+_WIDEST_GAP = 2
+"""The most empty columns that may lie between two columns of one table."""
 
 
 def read_workbook(content: Content, source: Source, like: FileSchema | None) -> RawTable:
@@ -54,16 +60,18 @@ def _table(
 ) -> RawTable:
     top, left = sheet.start or (0, 0)
     merges = [((a - top, b - left), (c - top, d - left)) for (a, b), (c, d) in merges]
-    merges = [merge for merge in merges if min(merge[0]) >= 0]
     strays = _remove_strays(rows)
-    _fill(rows, [((a, b), (c, b)) for (a, b), (c, _) in merges])
+    merges = [m for m in merges if 0 <= m[0][0] < len(rows) and 0 <= m[0][1] < len(rows[0])]
+    for merge in merges:
+        _fill_down(rows, merge)
     head = [(line, [*map(_text, row)]) for line, row in enumerate(rows[:HEAD_ROWS], top + 1)]
     extent = Extent(path, head, top + len(rows), source, like)
-    # A title, a group of names or a remark is merged across columns too, but is not a value.
-    first = extent.start.first_row - top - 1
-    _fill(rows, [merge for merge in merges if merge[0][0] >= first and _has_cells(rows, merge)])
+    for merge in merges:
+        if top + 1 + merge[0][0] >= extent.start.first_row:  # not a title, or a group of names
+            _fill_across(rows, merge)
     records = [(line, [*map(_text, row)]) for line, row in enumerate(rows, top + 1)]
     table = extent.table_of(f"the sheet {quote(sheet.name)}", records)
+    assert table.lines is not None
     _keep_numbers(table, [rows[line - top - 1][extent.left_margin :] for line in table.lines])
     if strays:
         places = (cell_name(top + row, left + column) for row, column in strays)
@@ -73,36 +81,37 @@ def _table(
     return table
 
 
-def _fill(rows: list[list[Any]], merges: list[Merge]) -> None:
-    """Give each cell of a merged range the value that the range shows."""
-    for (top, left), (bottom, right) in merges:
-        for row in rows[top : bottom + 1]:
-            for column in range(left, min(right + 1, len(row))):
-                row[column] = rows[top][left]
+def _fill_down(rows: list[list[Any]], merge: Merge) -> None:
+    """Give a merged range's value to the cells below its first, as far as they are empty."""
+    (top, left), (bottom, _) = merge
+    for row in takewhile(lambda row: row[left] == "", rows[top + 1 : bottom + 1]):
+        row[left] = rows[top][left]
 
 
-def _has_cells(rows: list[list[Any]], merge: Merge) -> bool:
-    """Return whether the first row of a merged range has more cells than that one."""
-    top = merge[0][0]
-    return top < len(rows) and sum(cell != "" for cell in rows[top]) > 1
+def _fill_across(rows: list[list[Any]], merge: Merge) -> None:
+    """Give a merged range's value to its other columns, unless it is a remark alone on its row."""
+    (top, left), (bottom, right) = merge
+    covered = [row[left + 1 : right + 1] for row in rows[top : bottom + 1]]
+    if sum(cell != "" for cell in rows[top]) > 1 and {*chain.from_iterable(covered)} == {""}:
+        for row, cells in zip(rows[top : bottom + 1], covered, strict=True):
+            row[left + 1 : right + 1] = [row[left]] * len(cells)
 
 
 def _remove_strays(rows: list[list[Any]]) -> list[tuple[int, int]]:
     """Cut off the few cells that empty columns part from the table. Return where they were.
 
-    A cell in the row of the table's names makes a column of the table, however empty it is.
+    A nearby cell in the row of names makes a column of the table, however empty that column is.
     """
     filled = np.array(rows, object) != ""
     counts = filled.sum(axis=0)
-    last = np.flatnonzero(counts > counts.max() / 10)[-1]
+    last = max(np.flatnonzero(counts > max(1, counts.max() / 10)), default=len(counts))
     empty = last + np.flatnonzero(counts[last:] == 0)
     if not len(empty):
         return []
-    within = filled[:, : empty[0]].sum(axis=1)
-    is_named = filled[within.argmax()]  # the first of the fullest rows
-    end = max(
-        empty[0], np.flatnonzero(is_named)[-1] + 1 if is_named[empty[0] : empty[0] + 3].any() else 0
-    )
+    names = filled[filled[:, : empty[0]].sum(axis=1).argmax()]  # the first of the fullest rows
+    end = empty[0]
+    while names[end : end + _WIDEST_GAP + 1].any():
+        end += 1
     for row in rows:
         del row[end:]
     return [(row, end + column) for row, column in np.argwhere(filled[:, end:]).tolist()]
@@ -114,7 +123,7 @@ def _keep_numbers(table: RawTable, rows: list[list[Any]]) -> None:
         cells = [row[position] for row in rows]
         if {type(cell) for cell in cells if cell != ""} in ({float}, {int}, {int, float}):
             table.columns[position] = np.array([np.nan if c == "" else c for c in cells], float)
-            table.written[position] = lambda text=text: text  # type: ignore[misc]
+            table.written[position] = partial(pa.chunked_array, text)
 
 
 def _text(value: Any) -> str:

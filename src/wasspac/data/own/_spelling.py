@@ -24,7 +24,7 @@ def _spelling(decimal: str, thousands: str) -> str:
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}'’{_SPACES}][0-9]{{3}})+)"
     digits = rf"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+−]?[0-9]+)?"
     amount = rf"(?:{_CURRENCY}[{_SPACES}]?-?)?{digits}(?:[{_SPACES}]?(?:{_CURRENCY}|%))?"
-    return rf"^(?:[-+−]?(?:{amount}|(?i:inf|infinity|∞))|\({amount}\))$"
+    return rf"^(?:[-+−]?(?:{amount}|(?i:inf|infinity|∞))|\({amount}\)|{digits}-)$"
 
 
 NUMBER = {".": _spelling(".", ","), ",": _spelling(",", ".")}
@@ -62,6 +62,14 @@ def blank_out(text: pa.ChunkedArray, markers: Sequence[str]) -> pa.ChunkedArray:
     return pc.if_else(gaps, None, text) if pc.any(gaps).as_py() else text
 
 
+def trimmed(text: pa.ChunkedArray, markers: Sequence[str]) -> pa.ChunkedArray:
+    """Return the cells without padding and single quotes, and with null in place of each marker."""
+    text = pc.utf8_trim_whitespace(text)
+    if pc.any(pc.starts_with(text, "'")).as_py():
+        text = pc.replace_substring_regex(text, "^'(.*)'$", r"\1")
+    return blank_out(text, markers)
+
+
 def matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
     """Return a mask of the cells that match the pattern. A null cell does not match."""
     return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False))
@@ -70,6 +78,7 @@ def matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
 def parse_plain(text: pa.ChunkedArray) -> np.ndarray | None:
     """Return the numbers if every cell is written as a program would write it, or else None."""
     try:
+        pc.cast(text[:100], pa.float64())  # Arrow is slow to refuse a long column of words
         return np.asarray(pc.cast(text, pa.float64())).copy()
     except pa.ArrowInvalid:
         return None
@@ -104,7 +113,8 @@ def parse(text: pa.ChunkedArray, decimal: str) -> np.ndarray:
         return plain
     thousands = "," if decimal == "." else "."
     bare = pc.replace_substring_regex(text, rf"[{thousands}'’{_SPACES}%)]|{_CURRENCY}", "")
-    for pattern, plain_form in ((",", "."), ("[−(]", "-"), ("^[-+]-", "-"), ("∞", "inf")):
+    signs = (("[−(]", "-"), ("^[-+]-", "-"), ("^(.*)-$", r"-\1"))
+    for pattern, plain_form in ((",", "."), *signs, ("∞", "inf")):
         bare = pc.replace_substring_regex(bare, pattern, plain_form)
     numbers = np.asarray(pc.cast(bare, pa.float64()))
     return np.where(matches(text, "%"), numbers / 100, numbers)

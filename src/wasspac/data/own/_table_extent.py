@@ -10,7 +10,7 @@ import pyarrow as pa
 from wasspac.config.source import Source, check_size
 from wasspac.data.own import _spelling
 from wasspac.data.own._header import Row, find_start, is_comment, starts_with_numbers
-from wasspac.data.own._raw_table import RawTable, is_blank, unique_names
+from wasspac.data.own._raw_table import Cells, RawTable, is_blank, unique_names
 from wasspac.data.own._schema import FileSchema
 from wasspac.errors import UserError
 from wasspac.wording import count, quote
@@ -107,7 +107,7 @@ class Extent:
         columns = [pa.chunked_array([c], pa.string()) for c in zip(*data.values(), strict=True)]
         return self.table(kind, columns, np.array(list(data)))
 
-    def table(self, kind: str, columns: list[pa.ChunkedArray], lines: np.ndarray) -> RawTable:
+    def table(self, kind: str, columns: list[Cells], lines: np.ndarray) -> RawTable:
         """Name the columns of the data rows, and note what was skipped."""
         if not len(lines):
             raise UserError(

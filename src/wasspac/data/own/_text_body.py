@@ -5,8 +5,10 @@ Only the few rows that may not be data, or that have another width, pass through
 
 import csv
 import io
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,10 +18,11 @@ from pyarrow import csv as arrow_csv
 from wasspac.data.own._decoding import LONGEST_LINE
 from wasspac.data.own._dialect import Dialect
 from wasspac.data.own._header import Row
+from wasspac.data.own._raw_table import Cells
 from wasspac.errors import UserError
 
-Part = tuple[pa.Table, np.ndarray]
-"""Some rows of a table, and the number of each row's first line."""
+Part = tuple[list[Cells], np.ndarray]
+"""The columns of a table's rows, and the number of each row's first line."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Body:
     width: int
     cells_of: Callable[[Row], list[str] | None]
     doubted: str | None = None
-    numeric: Collection[int] = ()
+    numeric: frozenset[int] = frozenset()
     decimal: str = "."
     gaps: Sequence[str] = ()
 
@@ -48,12 +51,19 @@ class Body:
         Raises:
             pyarrow.ArrowInvalid: If a cell of a `numeric` column is not a plain number.
         """
-        parts = [(self._arrow("\n", self.dialect)[0].slice(0, 0), np.empty(0, int))]
+        # Numbers go into buffers that grow in place, since joining parts would double the memory.
+        parts: list[Any] = [bytearray() if i in self.numeric else [] for i in range(self.width)]
+        numbers = [np.empty(0, int)]
         for block in _with_paired_quotes(blocks, self.dialect.quotation):
             table, lines, line = self._read_block(block, line)
-            parts.append((table, lines))
-        tables, numbers = zip(*parts, strict=True)
-        return pa.concat_tables(tables), np.concatenate(numbers)
+            numbers.append(lines)
+            for part, cells in zip(parts, table.itercolumns(), strict=True):
+                part.extend(cells.chunks if isinstance(part, list) else cells.to_numpy().data)
+        columns = [
+            pa.chunked_array(part, pa.string()) if isinstance(part, list) else np.frombuffer(part)
+            for part in parts
+        ]
+        return columns, np.concatenate(numbers)
 
     def _read_block(self, block: str, first: int) -> tuple[pa.Table, np.ndarray, int]:
         """Return the block's data rows, their lines, and the number of the next block's line."""
@@ -80,13 +90,13 @@ class Body:
             swallowed = source[starts[row] : starts[row + 1]]
             if all(text.count(self.dialect.separator) == self.width - 1 for text in swallowed):
                 raise self._open_quote(lines[row])
-        found = {}
-        for row in np.flatnonzero(doubtful):
-            record = self.dialect.split(
-                "\n".join(source[starts[row] : starts[row + 1]]), self.width
-            )
-            if (cells := self.cells_of((int(lines[row]), record))) is not None:
-                found[lines[row]] = cells
+        found, split = {}, cache(self.dialect.split)  # a million blank rows are all alike
+        for start, end in zip(
+            *(starts[np.flatnonzero(doubtful) + i].tolist() for i in (0, 1)), strict=True
+        ):
+            record = split("\n".join(source[start:end]), self.width)
+            if (cells := self.cells_of((first + start, record))) is not None:
+                found[first + start] = cells
         table, lines = self._unquoted(table.filter(~doubtful[fits]), block), lines[~doubtful]
         if not found:
             return table, lines, following
@@ -103,7 +113,7 @@ class Body:
             misfits[row.number - 1] = row.text
             return "skip"
 
-        data, numeric = text.encode(), set(self.numeric)
+        data, numeric = text.encode(), self.numeric
         types = {str(i): pa.float64() if i in numeric else pa.string() for i in range(self.width)}
         table = arrow_csv.read_csv(
             pa.BufferReader(data),
@@ -175,7 +185,7 @@ def _with_paired_quotes(blocks: Iterable[str], quotation: str) -> Iterator[str]:
             while not odd:
                 end, start = start, block.rfind("\n", 0, start - 1) + 1
                 odd = block.count(quotation, start, end) % 2 == 1
-            if 0 < start or len(block) < LONGEST_LINE:
+            if start > 0 or len(block) < LONGEST_LINE:
                 block, held = block[:start], block[start:]
         if block:
             yield block
