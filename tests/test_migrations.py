@@ -1,5 +1,6 @@
 """What earlier releases stored still opens. Never regenerate these fixtures."""
 
+import json
 import pickle
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 from support import ROOT
+from wasspac.data.own import Encoder, load_features
 
 pytestmark = pytest.mark.filterwarnings("ignore:Trying to unpickle", "ignore:.*outside the ball")
 
@@ -40,3 +42,14 @@ def test_online_estimators_pickled_by_release_0_2_carry_on_with_their_certificat
         after = estimator.partial_fit(X[::3] + 0.01, y[::3]).certificate_
         assert after.valid and after.m == 50 + before.m * before.valid
         assert np.abs(estimator.predict(X) - y).mean() < 0.6
+
+
+def test_encoders_of_release_0_2_read_files_as_they_were_trained_to():
+    """Their dates were categories, and their durations and coded categories were numbers."""
+    saved = json.loads((ROOT / "tests/fixtures/release-0.2/readings.json").read_bytes())
+    for name, model in saved.items():
+        encoder = Encoder.from_json(model["encoder"])
+        frame, _, _ = load_features(
+            str(ROOT / "tests/fixtures/cases" / name), encoder, model["schema"]
+        )
+        np.testing.assert_allclose(encoder.transform(frame)[:6], model["rows"], atol=1e-5)

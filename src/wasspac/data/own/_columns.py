@@ -1,7 +1,7 @@
-"""Deciding whether a column holds numbers or categories, and converting it."""
+"""Deciding whether a column holds numbers, dates or categories, and converting it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,33 +11,20 @@ import pyarrow.compute as pc
 
 from wasspac.config.lists import items
 from wasspac.config.source import Source
-from wasspac.data.own import _spelling
-from wasspac.data.own._raw_table import LARGEST, Cells, RawTable
+from wasspac.data.own import _dates, _spelling
+from wasspac.data.own._date_columns import DateColumns
+from wasspac.data.own._raw_table import LARGEST, CellError, Cells, RawTable
 from wasspac.data.own._sparse_frame import WIDE, SparseColumn, SparseFrame
-from wasspac.errors import UserError
 from wasspac.wording import listing, quote, warning
 
 _HEAD = 1_000
-
-
-class CellError(UserError):
-    """A cell cannot be read as a number.
-
-    Attributes:
-        cause: Where the cell is and what is wrong with it, without the advice or a full stop.
-        advice: How to fix the cell if it is in a feature, without a full stop.
-    """
-
-    def __init__(self, cause: str, advice: str) -> None:
-        super().__init__(cause, advice)
-        self.cause, self.advice = cause, advice
-
-    def __str__(self) -> str:
-        return f"{self.cause}. {self.advice}."
+_LARGE_COLUMN = 2**20
+"""Past this many bytes, a converted column's text is worth returning to the system."""
+_COMMA = "Read the comma as the decimal mark."
 
 
 class Converter:
-    """Turns one table's cells into float64 or text, adding what it infers to the table's notes.
+    """Turns one table's cells into numbers, dates or text, and notes what it infers in the table.
 
     `decimal` is the mark to assume when the table itself shows none. `exact` holds the positions of
     the columns in which `01` and `1` are two categories. `fixed` is true for a later file, whose
@@ -49,27 +36,34 @@ class Converter:
         self.markers, kept = items(source.missing), items(source.keep)
         self.gaps = [marker for marker in _spelling.MISSING if marker not in kept]
         self.exact, self.fixed = set[int](), False
+        self.dates = DateColumns(table, source.date_order, self.markers)
         self._doubtful: dict[str, str] = {}
         # Find the decimal marks now, because conversion discards each column's text.
         shown = {
-            _shown_mark(pc.utf8_trim_whitespace(column[:_HEAD]))
+            _spelling.shown_mark(pc.utf8_trim_whitespace(column[:_HEAD]))
             for column in table.columns
             if isinstance(column, pa.ChunkedArray)
-        } - {None}
+        }
+        shown = (shown | {table.decimal}) - {None}
         self.decimal = source.decimal or (shown.pop() if len(shown) == 1 else decimal)
+        if table.decimal == "," and _COMMA not in table.notes:
+            table.notes.append(_COMMA)
 
     def frame(self, columns: Mapping[str, tuple[int, str | None]]) -> pd.DataFrame:
         """Build a data frame. `columns` maps each name to a position and a kind, if known."""
         convert: dict[str | None, Callable[[int], Cells]]
         convert = {None: self.infer, "number": self.numbers, "text": self.text}
+        convert |= {kind: partial(self.times, kind=kind) for kind in _dates.TYPES}
         convert["empty"] = lambda _: np.full(self.table.rows, np.nan)
         found = {}
         for name, (position, kind) in columns.items():
-            was_text = isinstance(self.table.columns[position], pa.ChunkedArray)
+            old = self.table.columns[position]
+            was_large = isinstance(old, pa.ChunkedArray) and old.nbytes > _LARGE_COLUMN
+            del old
             # Replacing the text frees it, so both forms of the table are never held at once.
             new = self.table.columns[position] = convert[kind](position)
             found[name] = new.to_pandas() if isinstance(new, pa.ChunkedArray) else new
-            if was_text:
+            if was_large:
                 pa.default_memory_pool().release_unused()
         # A wide frame is much faster as one block, which takes a copy. A long frame is not copied.
         return pd.DataFrame(found, copy=len(found) > WIDE)
@@ -87,6 +81,7 @@ class Converter:
     def text(self, position: int, is_label: bool = False) -> pa.ChunkedArray:
         """Return the column as categories, with null for a missing value."""
         markers = items(self.source.unlabelled) if is_label else self.markers
+        self.table.restore_text(position)
         text = self._trimmed(position, [])
         if isinstance(text, np.ndarray):
             text = pa.chunked_array([pa.array(text, from_pandas=True)])
@@ -125,22 +120,69 @@ class Converter:
             raise self._stray_error(position, strays)
         return self._finite(position, numbers)
 
-    def infer(self, position: int) -> Cells:
-        """Return the column as numbers if it holds nothing else, and otherwise as categories."""
+    def times(self, position: int, kind: str) -> np.ndarray:
+        """Return the column as dates or durations. Raise `CellError` for a cell that is not one."""
+        column = self.table.columns[position]
+        if isinstance(column, np.ndarray) and column.dtype == _dates.TYPES[kind]:
+            return column
         numbers, strays = self._parse(position)
         if not strays.any():
-            return self._finite(position, numbers)
+            if np.isnan(numbers).all():
+                return np.full(len(numbers), "NaT", _dates.TYPES[kind])
+            if kind == "date" and (dates := _dates.from_numbers(numbers)) is not None:
+                return dates
+            raise self.dates.stray_error(position, ~np.isnan(numbers), kind)
+        times, strays = self.dates.parse(position, kind)
+        if strays.any():
+            raise self.dates.stray_error(position, strays, kind)
+        return times
+
+    def infer(self, position: int) -> Cells:
+        """Return the column as numbers, dates or durations if it holds nothing else, or as text."""
+        column, name = self.table.columns[position], self.table.names[position]
+        if isinstance(column, np.ndarray) and column.dtype.kind in "mM":
+            return column
+        if isinstance(column, pa.ChunkedArray) and self._has_only_words(column):
+            return self.text(position)
+        numbers, strays = self._parse(position)
+        if not strays.any():
+            numbers = self._finite(position, numbers)
+            return numbers if (dates := _dates.from_numbers(numbers, name)) is None else dates
         found = numbers[~np.isnan(numbers)]
         if found.size >= strays.sum():
             measured = np.unique(found).size > 10 or (found != np.rint(found)).any()
-            words = len(pc.unique(pc.filter(self.table.columns[position], strays)))
-            if measured and (words <= 5 or found.size >= 9 * strays.sum()):
+            if measured and self._are_slips(position, strays, found.size):
                 raise self._stray_error(position, strays)
-            self.table.notes.append(
-                f"Read column {quote(self.table.names[position])} as categories, because it has "
-                f"{quote(self._cell(position, strays))} among its numbers."
-            )
+            self._note_categories(position, strays, "numbers")
+        elif kind := self.dates.kind_of(position):
+            times, strays = self.dates.parse(position, kind)
+            if not strays.any():
+                return times
+            parsed = times[~np.isnat(times)]
+            if len(parsed) >= strays.sum():
+                if len(np.unique(parsed)) > 10 and self._are_slips(position, strays, len(parsed)):
+                    raise self.dates.stray_error(position, strays, kind)
+                self._note_categories(position, strays, f"{kind}s")
         return self.text(position)
+
+    def _has_only_words(self, column: pa.ChunkedArray) -> bool:
+        """Return whether a column surely holds categories, so that it need not be parsed."""
+        first = [cell.strip(" '") for cell in column[:20].drop_null().to_pylist()]
+        has_word = any(
+            cell.isalpha() and _spelling.is_word(cell) for cell in {*first} - {*self.markers}
+        )
+        return has_word and not _spelling.matches(pc.unique(column), "[0-9]").any()
+
+    def _are_slips(self, position: int, strays: np.ndarray, others: int) -> bool:
+        """Return whether the stray cells are too few, or too alike, to make a column of words."""
+        words = len(pc.unique(pc.filter(self.table.columns[position], strays)))
+        return bool(words <= 5 or others >= 9 * strays.sum())
+
+    def _note_categories(self, position: int, strays: np.ndarray, others: str) -> None:
+        self.table.notes.append(
+            f"Read column {quote(self.table.names[position])} as categories, because it has "
+            f"{quote(self._cell(position, strays))} among its {others}."
+        )
 
     @cached_property
     def _missing_numbers(self) -> list[float]:
@@ -152,13 +194,13 @@ class Converter:
         column = self.table.columns[position]
         if not isinstance(column, pa.ChunkedArray):
             return column.to_numpy() if isinstance(column, SparseColumn) else column
-        text = pc.utf8_trim_whitespace(column)
-        if pc.any(pc.starts_with(text, "'")).as_py():
-            text = pc.replace_substring_regex(text, "^'(.*)'$", r"\1")
-        return _spelling.blank_out(text, gaps)
+        return _spelling.trimmed(column, gaps)
 
     def _parse(self, position: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the column's numbers, and a mask of cells that are not numbers or missing."""
+        column = self.table.columns[position]
+        if isinstance(column, np.ndarray) and column.dtype.kind in "mM":
+            self.table.restore_text(position)
         text = self._trimmed(position, [*_spelling.MISSING, *self.markers])
         if isinstance(text, np.ndarray):
             return text, np.zeros(len(text), dtype=bool)
@@ -171,20 +213,27 @@ class Converter:
 
     def _mark(self, position: int, text: pa.ChunkedArray) -> str:
         """Return the decimal mark from the setting, else the column's cells, else the table's."""
-        mark = self.source.decimal or _shown_mark(text[:_HEAD]) or _shown_mark(text) or self.decimal
+        mark = (
+            self.source.decimal
+            or _spelling.shown_mark(text[:_HEAD])
+            or _spelling.shown_mark(text)
+            or self.decimal
+        )
         if mark is None:
             # `1.234` is taken at face value, except among semicolons, which suggest 1234.
             marks = "[.,]" if self.table.delimiter == ";" else ","
             doubtful = _spelling.matches(text, rf"^[^0-9a-zA-Z]*[0-9]{{1,3}}{marks}[0-9]{{3}}\W*$")
-            if doubtful.any() and _mostly(text, _spelling.matches(text, _spelling.NUMBER["."])):
+            if doubtful.any() and _spelling.is_mostly(
+                text, _spelling.matches(text, _spelling.NUMBER["."])
+            ):
                 raise CellError(
                     f"{self.table.place(int(doubtful.argmax()), position)}: "
                     f"{quote(self._cell(position, doubtful))} may have a decimal mark or a "
                     "thousands separator",
                     "Set decimal=point or decimal=comma",
                 )
-        if mark == "," and (note := "Read the comma as the decimal mark.") not in self.table.notes:
-            self.table.notes.append(note)
+        if mark == "," and _COMMA not in self.table.notes:
+            self.table.notes.append(_COMMA)
         return mark or "."
 
     def _finite(self, position: int, numbers: np.ndarray) -> np.ndarray:
@@ -200,7 +249,7 @@ class Converter:
         return numbers
 
     def _cell(self, position: int, rows: np.ndarray) -> str:
-        return str(self._trimmed(position, [])[int(rows.argmax())])
+        return self.table.cell(int(rows.argmax()), position)
 
     def _stray_error(self, position: int, strays: np.ndarray) -> CellError:
         cell = self._cell(position, strays)
@@ -215,19 +264,3 @@ class Converter:
             "in a column of numbers",
             fix,
         )
-
-
-def _mostly(text: pa.ChunkedArray, chosen: np.ndarray) -> bool:
-    return bool(2 * chosen.sum() >= len(text) - text.null_count)
-
-
-def _shown_mark(text: pa.ChunkedArray) -> str | None:
-    """Return the decimal mark under which more cells are numbers.
-
-    Return None if the marks tie, or if the column is not mostly numbers.
-    """
-    text = _spelling.blank_out(text, _spelling.MISSING)
-    point, comma = (_spelling.matches(text, _spelling.NUMBER[mark]) for mark in ".,")
-    if point.sum() == comma.sum() or not _mostly(text, point | comma):
-        return None
-    return "." if point.sum() > comma.sum() else ","

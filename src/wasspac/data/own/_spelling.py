@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -24,17 +24,31 @@ def _spelling(decimal: str, thousands: str) -> str:
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}'’{_SPACES}][0-9]{{3}})+)"
     digits = rf"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+−]?[0-9]+)?"
     amount = rf"(?:{_CURRENCY}[{_SPACES}]?-?)?{digits}(?:[{_SPACES}]?(?:{_CURRENCY}|%))?"
-    return rf"^(?:[-+−]?(?:{amount}|(?i:inf|infinity|∞))|\({amount}\))$"
+    return rf"^(?:[-+−]?(?:{amount}|(?i:inf|infinity|∞))|\({amount}\)|{digits}-)$"
 
 
 NUMBER = {".": _spelling(".", ","), ",": _spelling(",", ".")}
 PLAIN = r"(?i)^[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity|nan)$"
 _ANY_NUMBER = re.compile("|".join(NUMBER.values()))
+_BY_A_PROGRAM = {
+    mark: re.compile(rf"[-+]?[0-9]+(?:[{mark}][0-9]*)?(?:[eE][-+]?[0-9]+)?") for mark in ".,"
+}
+_MOST_CODES = 30
 
 
 def is_number(cell: str) -> bool:
     """Return whether a trimmed cell is a number, with either decimal mark."""
     return _ANY_NUMBER.match(cell) is not None
+
+
+def is_either(cell: str) -> bool:
+    """Return whether a cell is a number with both decimal marks, as `12` and `1.234` are."""
+    return all(re.match(pattern, cell) for pattern in NUMBER.values())
+
+
+def are_measurements(cells: Collection[str], mark: str) -> bool:
+    """Return whether distinct cells are plain numbers, and too many to be likely codes."""
+    return len(cells) > _MOST_CODES and all(map(_BY_A_PROGRAM[mark].fullmatch, cells))
 
 
 def is_word(cell: str) -> bool:
@@ -48,6 +62,14 @@ def blank_out(text: pa.ChunkedArray, markers: Sequence[str]) -> pa.ChunkedArray:
     return pc.if_else(gaps, None, text) if pc.any(gaps).as_py() else text
 
 
+def trimmed(text: pa.ChunkedArray, markers: Sequence[str]) -> pa.ChunkedArray:
+    """Return the cells without padding and single quotes, and with null in place of each marker."""
+    text = pc.utf8_trim_whitespace(text)
+    if pc.any(pc.starts_with(text, "'")).as_py():
+        text = pc.replace_substring_regex(text, "^'(.*)'$", r"\1")
+    return blank_out(text, markers)
+
+
 def matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
     """Return a mask of the cells that match the pattern. A null cell does not match."""
     return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False))
@@ -56,9 +78,29 @@ def matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
 def parse_plain(text: pa.ChunkedArray) -> np.ndarray | None:
     """Return the numbers if every cell is written as a program would write it, or else None."""
     try:
+        pc.cast(text[:100], pa.float64())  # Arrow is slow to refuse a long column of words
         return np.asarray(pc.cast(text, pa.float64())).copy()
     except pa.ArrowInvalid:
         return None
+
+
+def shown_mark(text: pa.ChunkedArray) -> str | None:
+    """Return the decimal mark under which more cells are numbers.
+
+    Return None if the marks tie, or if the column is not mostly numbers.
+    """
+    if not matches(text, "[.,]").any():
+        return None
+    text = blank_out(text, MISSING)
+    point, comma = (matches(text, NUMBER[mark]) for mark in ".,")
+    if point.sum() == comma.sum() or not is_mostly(text, point | comma):
+        return None
+    return "." if point.sum() > comma.sum() else ","
+
+
+def is_mostly(text: pa.ChunkedArray, chosen: np.ndarray) -> bool:
+    """Return whether the chosen cells are at least half of those that are not null."""
+    return bool(2 * chosen.sum() >= len(text) - text.null_count)
 
 
 def parse(text: pa.ChunkedArray, decimal: str) -> np.ndarray:
@@ -71,7 +113,8 @@ def parse(text: pa.ChunkedArray, decimal: str) -> np.ndarray:
         return plain
     thousands = "," if decimal == "." else "."
     bare = pc.replace_substring_regex(text, rf"[{thousands}'’{_SPACES}%)]|{_CURRENCY}", "")
-    for pattern, plain_form in ((",", "."), ("[−(]", "-"), ("^[-+]-", "-"), ("∞", "inf")):
+    signs = (("[−(]", "-"), ("^[-+]-", "-"), ("^(.*)-$", r"-\1"))
+    for pattern, plain_form in ((",", "."), *signs, ("∞", "inf")):
         bare = pc.replace_substring_regex(bare, pattern, plain_form)
     numbers = np.asarray(pc.cast(bare, pa.float64()))
     return np.where(matches(text, "%"), numbers / 100, numbers)
