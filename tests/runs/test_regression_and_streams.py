@@ -1,17 +1,22 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 
-from support import compute, grid_of
+from support import ROOT, compute, grid_of
 from wasspac.cli import main
 from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.data import own
+from wasspac.data.own._sparse_frame import SparseFrame
+from wasspac.data.own._stream_encoding import encode_stream
+from wasspac.data.scaling import as_dense
 from wasspac.errors import UserError
 from wasspac.learn.algorithm_1 import algorithm_1
 from wasspac.learn.algorithm_2 import algorithm_2
 from wasspac.learn.backends import open_backend
 from wasspac.learn.driver import Stream, TrainingSet
 from wasspac.learn.models import Network
+from wasspac.report import runs_table
 from wasspac.report.build import build
 from wasspac.studies import certify
 
@@ -99,6 +104,35 @@ def test_a_stream_follows_its_drift(task, tmp_path):
     )
 
 
+@pytest.mark.parametrize("name", ["stream_newcat", "stream_valve"])
+def test_what_first_varies_after_the_warm_up_is_learned(name, tmp_path, capsys):
+    path = str(ROOT / f"tests/fixtures/cases/{name}.csv")
+    runs, _ = compute(tmp_path, preset="stream", data=path, label="state", methods="online")
+    assert runs.test.item() < 0.06
+    (tmp_path / "stream").mkdir()
+    (tmp_path / "stream/runs.csv").write_text(runs_table.to_text(runs))
+    main(["predict", path, "--from", str(tmp_path / "stream")])
+    assert float(capsys.readouterr().err.split("labelled rows: ")[1]) < 0.06
+
+
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_a_streams_rows_are_encoded_without_its_future(is_sparse):
+    def encoded(later):
+        frame = pd.DataFrame({"a": 1e9 + X[:400, 0], "b": X[:400, 1], "c": [np.nan, *X[:399, 0]]})
+        frame.loc[:99, "b"] = 0 if is_sparse else np.nan
+        frame.loc[300:] *= later
+        if is_sparse:
+            frame = SparseFrame(csr_array(frame.fillna(0).to_numpy()), list(frame))
+        else:
+            common = "x" if later > 1 else "y"
+            frame["kind"] = [None, "x", "y", "x"] * 10 + [None] * 260 + [common] * 100
+        return as_dense(encode_stream(frame, 20, 10**6)[0])
+
+    one, two = encoded(1), encoded(1000)
+    assert np.array_equal(one[:300], two[:300]) and not np.array_equal(one[300], two[300])
+    assert np.linalg.norm(two, axis=1).max() <= 1 + 1e-6 and one[200:, 1].std() > 0.05
+
+
 def test_a_streams_past_does_not_depend_on_its_future(tmp_path):
     def errors(x, y):
         config = table(tmp_path, y, x, preset="stream", task="regression", methods="online")
@@ -132,3 +166,10 @@ def test_whoever_asks_for_file_order_gets_it_on_every_seed(tmp_path):
     runs, _ = compute(tmp_path, **config, protocol="published")
     build(runs, tmp_path / "out")
     assert "the other seeds shuffle it" in (tmp_path / "out/tables/table1.md").read_text()
+
+
+def test_a_stream_of_many_categories_is_encoded_alike_when_held_sparse():
+    frame = pd.DataFrame({"a": 5 + X[:, 0], "kind": [f"k{i % 40}" for i in range(1000)]})
+    (dense, encoder, radius), (sparse, *_) = (encode_stream(frame, 20, n) for n in (10**6, 5000))
+    assert not isinstance(sparse, np.ndarray) and as_dense(sparse) == pytest.approx(dense, abs=1e-6)
+    assert encoder.transform(frame[-1:]) / radius == pytest.approx(dense[-1:], abs=0.01)

@@ -208,15 +208,18 @@ class Data:
         parts = rows.split(how, self.seed) if rows and self.draws else self._split()
         order = parts.train if self.is_stream else np.concatenate(parts)
         fitted = order[self.fitted]
+        if rows and self.is_stream:
+            return _prepare_stream(rows, len(fitted))
         if rows:
-            x, y, about = _encode(rows, fitted)
+            encoder = own.Encoder.fit(rows.frame.iloc[fitted], rows.source.max_cells, dense=False)
+            x, (y, about) = encoder.encode(rows.frame), _labels_and_notes(rows, encoder)
         else:
             x, y = readers.read(self.name, folder, how.nursery_label, how.yeast_names)
             about = {}
         radius = radius_of(x if how.scale_on == "all" and not self.is_stream else x[fitted])
         if self.is_regression:
-            about["projected"] = self.is_stream
-        into_unit_ball(x, radius, 1 if about.get("projected", True) else np.inf)
+            about["projected"] = False
+        into_unit_ball(x, radius, np.inf if self.is_regression else 1)
         return Prepared(x[order], y[order]), about | {"radius": radius}
 
 
@@ -232,9 +235,16 @@ def check_unchanged(source: Source, fingerprint: str) -> None:
         raise UserError(f"{source.path} changed during the run: repeat the command")
 
 
-def _encode(rows: "OwnRows", train: np.ndarray) -> tuple[Matrix, np.ndarray, dict[str, Any]]:
+def _prepare_stream(rows: "OwnRows", warm_up: int) -> tuple[Prepared, dict[str, Any]]:
+    from wasspac.data.own._stream_encoding import encode_stream
+
+    x, encoder, radius = encode_stream(rows.frame, warm_up, rows.source.max_cells)
+    y, about = _labels_and_notes(rows, encoder)
+    return Prepared(x, y), about | {"radius": radius}
+
+
+def _labels_and_notes(rows: "OwnRows", encoder: "own.Encoder") -> tuple[np.ndarray, dict[str, Any]]:
     frame, labels, source = rows.frame, rows.labels, rows.source
-    encoder = own.Encoder.fit(frame.iloc[train], source.max_cells, dense=False)
     is_regression = source.task == "regression"
     classes, y = (labels[:0], labels) if is_regression else np.unique(labels, return_inverse=True)
     gaps = encoder.gaps(frame)
@@ -247,4 +257,4 @@ def _encode(rows: "OwnRows", train: np.ndarray) -> tuple[Matrix, np.ndarray, dic
         "notes": encoder.notes + filled,
         "warnings": encoder.warnings + [f"In the test file: {note}" for note in unseen],
     }
-    return encoder.encode(frame), y, about
+    return y, about
