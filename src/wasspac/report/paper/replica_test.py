@@ -144,8 +144,9 @@ class ReplicaTest:
             found = {
                 "None (false alarms)": test.trials.false_alarms(),
                 "ERM's figures as Alg. 1's, in Table 1": test.trials.erm_for_algorithm_1(),
-                "Any one column's figures as another's": test.trials.swaps(),
             }
+            if test.trials.figures.dataset.nunique() > 1:  # thousands of trials, so not in a demo
+                found["Any one column's figures as another's"] = test.trials.swaps()
             if text is not None:
                 found["Our runs under the protocol text"] = test.trials.other_runs(text)
             rows += [[model, name, *_shares(each)] for name, each in found.items() if each.trials]
