@@ -101,6 +101,15 @@ def test_every_format_gives_the_same_features(cells, write, tmp_path):
     np.testing.assert_array_equal(Encoder.fit(as_text).transform(as_text), expected)
 
 
+def test_parquets_dates_times_and_zones_are_read(tmp_path):
+    zoned = MOMENTS.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")
+    frame = table(zoned).assign(day=MOMENTS.dt.date, clock=MOMENTS.dt.time).shift(1)
+    frame.fillna({"kind": "b"}).to_parquet(tmp_path / "a.parquet")
+    found = load(Source(tmp_path / "a.parquet", "kind")).frame
+    assert found.iloc[0].isna().all()
+    assert found.when[1:].tolist() == (found.day + found.clock)[1:].tolist() == [*MOMENTS[:-1]]
+
+
 def test_a_date_gives_a_trend_and_each_cycle_that_varies():
     def parts(cells):
         encoder = Encoder.fit(pd.DataFrame({"when": cells}), standardise=False)

@@ -70,7 +70,7 @@ CSV = TABLE.to_csv(index=False)
 CLUTTER = {"README.txt": "a", "t.names": "b", "Index": "c", "__MACOSX/._t.data": "d", "n.txt": "e"}
 WRITERS = {
     "xlsx": lambda path: workbook(path, "openpyxl", empty=pd.DataFrame(), rows=TABLE),
-    "ods": lambda path: workbook(path, "odf", rows=TABLE),
+    "ods": lambda path: workbook(path, "odf", rows=TABLE, empty=pd.DataFrame()),
     "arff": lambda path: path.write_text(DECLARED + DENSE),
     "sparse arff": lambda path: path.write_text(DECLARED + SPARSE),
     "zip": lambda path: zipped(path, **CLUTTER, **{"d/t.data": CSV}),
@@ -105,6 +105,7 @@ def test_a_format_reads_as_csv_does(form, tmp_path, write):
     expected, found = load(Source(write(CSV))), load(Source(path))
     pd.testing.assert_frame_equal(found.frame, expected.frame)
     assert found.labels.tolist() == expected.labels.tolist()
+    assert not any("warning" in note for note in found.notes)
     encoder = Encoder.fit(expected.frame)
     frame, _, _ = load_features(str(path), encoder, expected.schema)
     np.testing.assert_array_equal(encoder.transform(frame), encoder.transform(expected.frame))

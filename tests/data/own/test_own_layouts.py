@@ -108,6 +108,8 @@ def test_a_full_row_that_begins_with_a_hash_is_data(write):
 def test_a_last_row_with_gaps_is_kept(write):
     trained = load(Source(write(HEADER + ROWS)))
     assert len(later(trained, write(f"{HEADER}{ROWS}pippin,,,\n", "new"))) == 13
+    dated = load(Source(write("day,x,k\n2024-01-01,1,a\n2024-01-02,2,b\n")))
+    assert len(later(dated, write("day,x\n2024-01-03,1\n2024-01-04,\nThe end\n", "new"))) == 2
     assert len(load(Source(write("op,u,v,k\nmax,1,2,0\nmin,2,3,1\nsum,,2,1\n"))).labels) == 3
 
 

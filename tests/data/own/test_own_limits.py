@@ -86,6 +86,11 @@ def test_a_late_cell_can_still_change_how_a_file_is_read(write):
     )
 
 
+def test_a_decimal_comma_in_any_column_makes_points_thousands_separators(write):
+    rows = "".join(f'1.{100 + i},"{i % 3},5",{"ab"[i % 2]}\n' for i in range(50))
+    assert load(Source(write(f"pay,share,kind\n{rows}"))).frame.iloc[1].tolist() == [1101, 1.5]
+
+
 @given(st.lists(st.text('ab ,;"\n', max_size=6), min_size=4, max_size=8))
 def test_any_quoted_text_comes_back(tmp_path_factory, cells):
     cells = [f"w{cell}z" for cell in cells]

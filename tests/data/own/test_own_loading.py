@@ -36,6 +36,7 @@ ORDINARY = {
     "NA": CLEAN.replace("\n,", "\nNA,"),
     "no header": ROWS,
     "title": "Survey of 2024,,\n\n" + CLEAN,
+    "broken name": CLEAN.replace("size,", '"size\n",'),
     "blank rows": CLEAN.replace("b\n", "b\n\n,,\n"),
     "total": CLEAN + "Total,,\n",
     "trailing delimiter": CLEAN.replace("\n", ",\n"),

@@ -1,6 +1,6 @@
 """Deciding whether a column holds numbers, dates or categories, and converting it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from typing import Any
 
@@ -82,11 +82,12 @@ class Converter:
         """Return the column as categories, with null for a missing value."""
         markers = items(self.source.unlabelled) if is_label else self.markers
         self.table.restore_text(position)
-        text = self._trimmed(position, [])
+        text = self._column(position)
         if isinstance(text, np.ndarray):
             text = pa.chunked_array([pa.array(text, from_pandas=True)])
         distinct = pc.unique(text).drop_null()
-        written = [str(cell) for cell in distinct.to_pylist()]
+        cells = _spelling.trimmed(distinct, []) if distinct.type == pa.string() else distinct
+        written = [str(cell) for cell in cells.to_pylist()]
         meant = {*map(_spelling.spelling, markers)}
         spelt = [_spelling.spelling(cell) for cell in written]
         spelt = [
@@ -190,22 +191,24 @@ class Converter:
             float(n) for n in _spelling.parse(pa.chunked_array([self.markers], pa.string()), ".")
         ]
 
-    def _trimmed(self, position: int, gaps: Sequence[str]) -> pa.ChunkedArray | np.ndarray:
+    def _column(self, position: int) -> pa.ChunkedArray | np.ndarray:
         column = self.table.columns[position]
-        if not isinstance(column, pa.ChunkedArray):
-            return column.to_numpy() if isinstance(column, SparseColumn) else column
-        return _spelling.trimmed(column, gaps)
+        return column.to_numpy() if isinstance(column, SparseColumn) else column
 
     def _parse(self, position: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the column's numbers, and a mask of cells that are not numbers or missing."""
-        column = self.table.columns[position]
-        if isinstance(column, np.ndarray) and column.dtype.kind in "mM":
+        text = self._column(position)
+        if isinstance(text, np.ndarray) and text.dtype.kind in "mM":
             self.table.restore_text(position)
-        text = self._trimmed(position, [*_spelling.MISSING, *self.markers])
+            text = self._column(position)
         if isinstance(text, np.ndarray):
             return text, np.zeros(len(text), dtype=bool)
         in_doubt = self.decimal == "," or (self.decimal is None and self.table.delimiter == ";")
-        if not in_doubt and (numbers := _spelling.parse_plain(text)) is not None:
+        numbers = None if in_doubt else _spelling.parse_plain(text)
+        if numbers is None:
+            text = _spelling.trimmed(text, [*_spelling.MISSING, *self.markers])
+            numbers = None if in_doubt else _spelling.parse_plain(text)
+        if numbers is not None:
             return numbers, np.zeros(len(text), dtype=bool)
         text = _spelling.blank_out(text, _spelling.MISSING_NUMBER)
         numbers = _spelling.parse(text, self._mark(position, text))

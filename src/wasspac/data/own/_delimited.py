@@ -35,7 +35,7 @@ def read_delimited(text: TextFile, source: Source, like: FileSchema | None) -> R
     size = max(BLOCK, _CHARACTERS_A_COLUMN * extent.width)
 
     def read(body: Body) -> Part:
-        return body.read(_blocks(text, size, dialect, extent), extent.start.first_row)
+        return body.read(_blocks(text, size, dialect, extent), extent.first_line)
 
     as_text = Body(text.path, dialect, extent.width, extent.cells_of, extent.doubted)
     shown, typed = _with_numbers(as_text, extent.sample[:_SAMPLED_ROWS], source, like)
@@ -74,19 +74,20 @@ def _with_numbers(
     """
     gaps = [*_spelling.MISSING, *_spelling.MISSING_NUMBER, *items(source.missing)]
     measured: dict[str, list[int]] = {".": [], ",": []}
-    shown = set()
+    shown, has_comma = set(), False
     for position, column in enumerate(zip(*sample, strict=True)):
         cells = set(column).difference(gaps)
+        has_comma = has_comma or any(_spelling.needs_comma(cell) for cell in cells if "," in cell)
         for sign, positions in measured.items():
             if _spelling.are_measurements(cells, sign):
                 positions.append(position)
                 if sign not in shown and not all(map(_spelling.is_either, cells)):
                     shown.add(sign)
     mark = source.decimal or (next(iter(shown)) if len(shown) == 1 else None)
-    if mark is None:
-        if shown or body.dialect.delimiter != "," or (like and like.decimal == ","):
-            return None, body  # the rest of the table must show what `1.234` means
-        mark = "."
+    if not shown and body.dialect.delimiter == "," and not (like and like.decimal == ","):
+        mark = mark or "."
+    if mark is None or (mark == "." and has_comma):
+        return None, body  # the rest of the table must show what `1.234` means
     typed = replace(body, numeric=frozenset(measured[mark]), decimal=mark, gaps=gaps)
     return mark if mark in shown else None, typed
 
@@ -94,7 +95,7 @@ def _with_numbers(
 def _blocks(text: TextFile, size: int, dialect: Dialect, extent: Extent) -> Iterator[str]:
     """Yield the text of the table's rows, without the lines above and the footer below."""
     held = ""
-    for block in map(dialect.plain, text.blocks(size, skip=extent.start.first_row - 1)):
+    for block in map(dialect.plain, text.blocks(size, skip=extent.first_line - 1)):
         if held and len(block) > size // 2:
             yield held
             held = ""

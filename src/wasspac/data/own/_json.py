@@ -228,7 +228,7 @@ def _text(value: Any) -> str:
     if isinstance(value, list | dict):  # their text could be as deep as they are
         return "[...]"
     # An escape can spell half of a surrogate pair, which is not valid text.
-    return "" if value is None else str(value).encode(errors="replace").decode()
+    return "" if value is None or value != value else str(value).encode(errors="replace").decode()
 
 
 def _too_deep(path: str) -> UserError:

@@ -20,7 +20,7 @@ from wasspac.wording import quote
 Merge = tuple[tuple[int, int], tuple[int, int]]
 """The row and column, from 0, of the first and the last cell of a merged range."""
 
-EMPTY_CELLS, EMPTY_RATIO = 3_000_000, 20
+EMPTY_CELLS, EMPTY_RATIO = 1_000_000, 20
 """Past this many cells, a sheet's rectangle may have at most this many for each filled cell."""
 _FILLED = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>\s*<(?!/)')
 
@@ -37,13 +37,13 @@ def cell_name(row: int, column: int) -> str:
     return f"{letters}{row + 1}"
 
 
-def check_xlsx_sheet(path: str, file: IO[bytes], name: str, max_cells: int | None) -> bool:
-    """Refuse an xlsx sheet that is too large to open. Return whether the sheet may have cells.
+def check_xlsx_sheet(path: str, file: IO[bytes], name: str, max_cells: int | None) -> bool | None:
+    """Refuse an xlsx sheet that is too large to open, unless `max_cells` is None.
 
-    If `max_cells` is None, the size is not checked.
+    Return whether the sheet has cells, or None if the file is of another format.
     """
     if not zipfile.is_zipfile(file) or not (member := _member(zipfile.ZipFile(file), name)):
-        return True
+        return None
     rows, letters, filled, rest = 0, set[bytes](), 0, b""
     with zipfile.ZipFile(file).open(member) as xml:
         while block := xml.read(BLOCK):
@@ -118,7 +118,8 @@ class _Walk:
             self.column += number("columns-repeated")
             if "office:value-type" in attributes:
                 _, width, filled = self.sizes[self.sheet]
-                self.sizes[self.sheet] = self.next_row, max(width, self.column), filled + 1
+                filled += number("columns-repeated")
+                self.sizes[self.sheet] = self.next_row, max(width, self.column), filled
 
 
 def _check_reach(path: str, sheet: str, rows: int, width: int, filled: int) -> None:

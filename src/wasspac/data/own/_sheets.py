@@ -38,7 +38,10 @@ def read_workbook(content: Content, source: Source, like: FileSchema | None) -> 
         check_size(path, sheet.height - 1, sheet.width - 1, source.max_cells)
         rows = sheet.to_python()
         merged = merges.get(sheet.name) or sheet.merged_cell_ranges or []
-        others = [name for name in names if check_xlsx_sheet(path, file, name, None)]
+        filled = {name: check_xlsx_sheet(path, file, name, None) for name in names}
+        others = [
+            n for n in names if filled[n] or (filled[n] is None and book.get_sheet_by_name(n).start)
+        ]
     unread = f"The sheets {listing(others)} were not read: set sheet to choose."
     try:
         table = _table(path, sheet, rows, merged, source, like)

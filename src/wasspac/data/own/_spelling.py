@@ -46,6 +46,11 @@ def is_either(cell: str) -> bool:
     return all(re.match(pattern, cell) for pattern in NUMBER.values())
 
 
+def needs_comma(cell: str) -> bool:
+    """Return whether a cell is a number only if the comma is its decimal mark."""
+    return is_number(cell) and not re.match(NUMBER["."], cell)
+
+
 def are_measurements(cells: Collection[str], mark: str) -> bool:
     """Return whether distinct cells are plain numbers, and too many to be likely codes."""
     return len(cells) > _MOST_CODES and all(map(_BY_A_PROGRAM[mark].fullmatch, cells))

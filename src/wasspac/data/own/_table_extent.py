@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from wasspac.config.source import Source, check_size
 from wasspac.data.own import _spelling
+from wasspac.data.own._dates import is_time
 from wasspac.data.own._header import Row, find_start, is_comment, starts_with_numbers
 from wasspac.data.own._raw_table import Cells, RawTable, is_blank, unique_names
 from wasspac.data.own._schema import FileSchema
@@ -25,6 +26,7 @@ class Extent:
     """Where a table starts and ends, as its first and last records show.
 
     Attributes:
+        first_line: The number of the line below the header, whose names may have line breaks.
         sample: The first rows of data.
         left_margin: The number of empty columns that `table` found before the first.
     """
@@ -43,6 +45,7 @@ class Extent:
             raise UserError(f"{path} has no rows: give a file with data in it.")
         self.start = start = find_start(path, filled, source, like.header if like else None)
         self.width, self.left_margin = start.width, 0
+        self.first_line = next((n for n, _ in head if n >= start.first_row), last_line + 1)
         check_size(path, last_line + 1 - start.first_row, self.width - 1, source.max_cells)
         self.sample = [
             [cell.strip() for cell in record]
@@ -58,7 +61,7 @@ class Extent:
     def doubted(self) -> str:
         """A pattern that matches the first cell of any comment or repeated header."""
         name = self.start.names[0] if self.start.names else "#"
-        return rf'^\s*(#|"?{re.escape(name)}"?\s*$)'
+        return rf'^\s*(#|"?{re.escape(name[:100])}"?\s*$)'
 
     def cells_of(self, row: Row) -> list[str] | None:
         """Return a record's cells, or None for a blank row, a comment or a repeated header."""
@@ -147,7 +150,8 @@ class Extent:
         """Return whether one of the last records is a remark or a row of totals, and not data."""
         first, *others = cells = [cell.strip() for cell in record]
         is_total = first.casefold().removesuffix(":") in _TOTALS
-        if not (is_total or (self.width > 2 and not any(others) and _spelling.is_word(first))):
+        is_alone = not any(others) and self.width > (1 if self._is_numeric else 2)
+        if not (is_total or (is_alone and _spelling.is_word(first) and not is_time(first))):
             return False
         rows = [*self.sample]
         if cells in rows:
