@@ -140,6 +140,13 @@ def test_sheet_chooses_a_sheet_or_a_file(tmp_path):
         load(Source(archive))
 
 
+def test_an_empty_declaration_and_a_broken_escape_are_read(write):
+    header = "@relation r\n@attribute x real\n@attribute e {}\n@attribute k {a,b}\n@data\n"
+    assert load(Source(write(header + "{0 1}\n{0 2, 2 b}\n"))).frame.e.isna().all()
+    rows = [{"x\ud800": i, "kind": "ab"[i]} for i in range(2)]
+    assert list(load(Source(write(json.dumps(rows)))).frame) == ["x?"]
+
+
 def test_nested_json_is_flattened(write):
     rows = [{"p": {"x": i / 2}, "tags": [i], "label": "ab"[i % 2]} for i in range(4)]
     loaded = load(Source(write(json.dumps({"name": "t", "rows": rows}))))

@@ -80,7 +80,7 @@ def _declarations(path: str, records: Iterator[tuple[int, str]]) -> tuple[list[_
             values = found[2]
             while "}" not in values and (more := next(records, None)):
                 values += " " + more[1]
-            cells = _cells(values[1:].rpartition("}")[0], None)
+            cells = _cells(values[1:].rpartition("}")[0], None) or ["?"]
             attributes.append(_Attribute(_unquoted(found[1]), "nominal", cells))
         elif found and found[2].lower() in _KINDS:
             attributes.append(_Attribute(_unquoted(found[1]), _KINDS[found[2].lower()], [found[3]]))

@@ -124,7 +124,7 @@ def _skip(text: str, at: int) -> int:
 def _of_arrays(path: str, arrays: Arrays, source: Source) -> RawTable:
     check_size(path, len(arrays.columns[0]), len(arrays.names) - 1, source.max_cells)
     columns = [pa.chunked_array([map(_text, cells)], pa.string()) for cells in arrays.columns]
-    table = RawTable(path, unique_names(arrays.names), columns, arrays.named)
+    table = RawTable(path, unique_names([*map(_text, arrays.names)]), columns, arrays.named)
     table.label, table.arrays, table.has_test = arrays.label, True, arrays.has_test
     return table
 
@@ -155,7 +155,7 @@ def _of_records(path: str, rows: Iterable[Any], source: Source) -> RawTable:
         length, values = length + len(batch), values + sum(map(len, batch))
     table = RawTable(path, [], [], named=True, notes=["Read JSON records."])
     for name in [name for name in chunks if name not in lists]:
-        add_column(table, name, _joined(chunks.pop(name)))
+        add_column(table, _text(name), _joined(chunks.pop(name)))
         if length > _CELLS_AT_ONCE:
             pa.default_memory_pool().release_unused()
     table.names = unique_names(table.names)
