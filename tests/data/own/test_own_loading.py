@@ -107,6 +107,11 @@ def test_rows_without_a_label_are_dropped_and_reported(write):
     assert "Dropped 1 row without a label, the first at line 7" in loaded.notes[-1]
 
 
+def test_a_footer_is_reported_with_its_line(write):
+    notes = load(Source(write(f"Title\n{CLEAN}\nTotal,,\n\n"))).notes
+    assert "train.csv: Skipped the footer from line 9: 'Total,,'." in notes
+
+
 def test_labels_seen_only_in_the_test_file_are_listed(write):
     with pytest.raises(UserError, match=r"only in the test file: 'b\.'"):
         load(Source(write(CLEAN), test=write(CLEAN.replace("b\n", "b.\n"), "test.csv")))

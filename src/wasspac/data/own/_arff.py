@@ -50,7 +50,7 @@ def read_arff(text: TextFile, source: Source) -> RawTable:
     is_sparse = first[0].startswith("{")
     dense = sum(attribute.kind != "numeric" or not is_sparse for attribute in attributes)
     check_size(text.path, text.length - line, dense - 1, source.max_cells)
-    columns, lines = (_sparse if is_sparse else _dense)(text, attributes, line)
+    columns, lines, _ = (_sparse if is_sparse else _dense)(text, attributes, line)
     names = unique_names([attribute.name for attribute in attributes])
     table = RawTable(text.path, names, columns, True, ["Read ARFF."], lines)
     for position, attribute in enumerate(attributes):
@@ -168,7 +168,7 @@ def _sparse(text: TextFile, attributes: list[_Attribute], above: int) -> Part:
         pa.chunked_array([words[i]], pa.string()) if i in words else SparseColumn(matrix, i)
         for i in range(len(attributes))
     ]
-    return columns, np.array(lines)
+    return Part(columns, np.array(lines), lines[-1] + 1)
 
 
 def _pairs(words: Iterable[str], width: int) -> dict[int, str]:

@@ -40,11 +40,11 @@ def read_delimited(text: TextFile, source: Source, like: FileSchema | None) -> R
     as_text = Body(text.path, dialect, extent.width, extent.cells_of, extent.doubted)
     shown, typed = _with_numbers(as_text, extent.sample[:_SAMPLED_ROWS], source, like)
     try:
-        columns, numbers = read(typed)
+        rows = read(typed)
     except pa.ArrowInvalid:  # a later cell is not a plain number, so its text is needed
-        (columns, numbers), shown = read(as_text), None
-    table = extent.table(f"{dialect.name}-separated text", columns, numbers)
-    all_text = cache(lambda: read(as_text)[0])
+        rows, shown = read(as_text), None
+    table = extent.table(f"{dialect.name}-separated text", *rows)
+    all_text = cache(lambda: read(as_text).columns)
     for position, column in enumerate(table.columns):
         if not isinstance(column, pa.ChunkedArray):
             table.written[position] = partial(

@@ -91,7 +91,7 @@ class Extent:
         length, footer = 0, list[list[str]]()
         for number, record in enumerate(from_the_end, 1):
             if not _has_text(record):
-                if length == number - 1 and (len(record) < 2 or not self.is_later):
+                if not footer and length == number - 1 and (len(record) < 2 or not self.is_later):
                     length = number
             elif len(footer) < _LONGEST_FOOTER and self._is_footer(record):
                 length = number
@@ -108,10 +108,10 @@ class Extent:
         found = {row[0]: self.cells_of(row) for row in islice(rows, len(rows) - footer)}
         data = {line: cells for line, cells in found.items() if cells is not None}
         columns = [pa.chunked_array([c], pa.string()) for c in zip(*data.values(), strict=True)]
-        return self.table(kind, columns, np.array(list(data)))
+        return self.table(kind, columns, np.array(list(data)), max(found, default=0) + 1)
 
-    def table(self, kind: str, columns: list[Cells], lines: np.ndarray) -> RawTable:
-        """Name the columns of the data rows, and note what was skipped."""
+    def table(self, kind: str, columns: list[Cells], lines: np.ndarray, end: int) -> RawTable:
+        """Name the data rows' columns, and note what was skipped. A footer starts at `end`."""
         if not len(lines):
             raise UserError(
                 f"{self.path} has column names but no rows: give a file with data in it."
@@ -125,11 +125,13 @@ class Extent:
             while len(names) > 1 and not names[0] and is_blank(columns[0]):
                 del names[0], columns[0]
                 self.left_margin += 1
-        table = RawTable(self.path, unique_names(names), columns, named, self._notes(kind), lines)
+        table = RawTable(
+            self.path, unique_names(names), columns, named, self._notes(kind, end), lines
+        )
         table.delimiter, table.index = self.delimiter, [0] if named and not names[0] else []
         return table
 
-    def _notes(self, kind: str) -> list[str]:
+    def _notes(self, kind: str, end: int) -> list[str]:
         header = f"column names on line {self.start.line}" if self.start.names else "no header"
         notes = [f"Read {kind} with {header}."]
         if self._above:
@@ -143,7 +145,7 @@ class Extent:
                 f"names, the first on line {min(self._skipped)}."
             )
         if self._footer:
-            notes.append(f"Skipped the footer, from {self._shown(self._footer[0])}.")
+            notes.append(f"Skipped the footer from line {end}: {self._shown(self._footer[0])}.")
         return notes
 
     def _is_footer(self, record: list[str]) -> bool:

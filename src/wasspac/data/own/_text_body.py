@@ -8,7 +8,7 @@ import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -21,8 +21,13 @@ from wasspac.data.own._header import Row
 from wasspac.data.own._raw_table import Cells
 from wasspac.errors import UserError
 
-Part = tuple[list[Cells], np.ndarray]
-"""The columns of a table's rows, and the number of each row's first line."""
+
+class Part(NamedTuple):
+    """The columns of a table's rows, each row's first line, and the line that follows them all."""
+
+    columns: list[Cells]
+    lines: np.ndarray
+    end: int
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ class Body:
             pa.chunked_array(part, pa.string()) if isinstance(part, list) else np.frombuffer(part)
             for part in parts
         ]
-        return columns, np.concatenate(numbers)
+        return Part(columns, np.concatenate(numbers), line)
 
     def _read_block(self, block: str, first: int) -> tuple[pa.Table, np.ndarray, int]:
         """Return the block's data rows, their lines, and the number of the next block's line."""
