@@ -14,7 +14,7 @@ from wasspac.report.compare.differences import Comparison
 from wasspac.report.compare.paired_tests import LEVEL
 from wasspac.report.contents import MODEL_NAMES
 from wasspac.report.paper.claims import CLAIMS, ClaimScores, Score
-from wasspac.report.paper.phrases import joined
+from wasspac.report.paper.phrases import joined, p_equals
 from wasspac.report.paper.replicas import TIE
 
 _PROTOCOLS = {
@@ -69,7 +69,10 @@ def findings(runs: pd.DataFrame, parts: Parts) -> list[Finding]:
             sentences = [*_under_protocol(opening, other), *_equal_steps(opening, other)]
             found += [Finding(sentence, parts.links[name][0]) for sentence in sentences]
     for name, other in parts.runs.items():
-        if points.swept(other):
+        if "kl" in set(other.method):
+            sentences = list(_against_kl(Comparison(other, ["kl"])))
+            found += [Finding(sentence, parts.links[name][0]) for sentence in sentences]
+        elif points.swept(other):
             comparison = Comparison(other, ["logistic"])
             sentences = [*_against_logistic(comparison), *_failures(comparison)]
             found += [Finding(sentence, parts.links[name][0]) for sentence in sentences]
@@ -125,6 +128,24 @@ def _against_logistic(comparison: Comparison) -> Iterator[str]:
             for row in own.itertuples()
         )
         yield f"After tuning, {answer} ({MODEL_NAMES[str(model)]}): {counts}."
+
+
+def _against_kl(comparison: Comparison) -> Iterator[str]:
+    """Yield a sentence for each model, on whether Algorithm 1 beats the paper's Equation 3."""
+    across = comparison.across()
+    if across.empty:
+        return
+    for row in (
+        across[(across.method == "batch") & across.among.notna()].dropna(subset="p").itertuples()
+    ):
+        answer = "neither is shown to beat the other"
+        if row.p <= LEVEL:
+            answer = "Alg. 1 is the better" if row.median < 0 else "KL is the better"
+        yield (
+            f"Against the KL objective of the paper's Equation 3, {answer} "
+            f"({MODEL_NAMES[row.model]}): Alg. 1 is ahead on {row.lower} {_of(row.datasets)} and "
+            f"behind on {row.higher} ({p_equals(row.p)})."
+        )
 
 
 def _failures(comparison: Comparison) -> Iterator[str]:
