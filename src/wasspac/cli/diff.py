@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+from wasspac.config.settings import PAPER_METHODS
 from wasspac.errors import warn
+from wasspac.learn.methods import BUILT_IN
 from wasspac.render.table import wrapped
 from wasspac.report.paper import diff
 from wasspac.report.paper.findings import Parts
@@ -17,7 +19,9 @@ def main(runs: Path, strict: bool, out: Path | None) -> None:
     records = at_one_point(read_runs(runs))
     parts = Parts.under(runs) if (runs / "runs.csv").is_file() else Parts()
     cells = diff.compare(records)
-    not_in_paper = cells[cells.paper.isna()].merge(records[records.settings == ""][CELL])
+    is_control = records.method.isin(BUILT_IN.keys() - set(PAPER_METHODS))
+    meant = records[(records.settings == "") & ~is_control]
+    not_in_paper = cells[cells.paper.isna()].merge(meant[CELL])
     if not not_in_paper.empty:
         cell = next(not_in_paper.itertuples())
         warn(
