@@ -6,8 +6,9 @@ import pytest
 
 from support import compute
 from wasspac.errors import UserError
-from wasspac.report import committed, runs_table
+from wasspac.report import committed, runs_table, tables_section
 from wasspac.report.committed import agreement
+from wasspac.report.page import Origin
 from wasspac.runs import provenance
 from wasspac.runs.reference import reference_folder
 
@@ -54,6 +55,16 @@ def test_agreement_counts_equal_rounded_and_differing_runs(copies):
     text = agreement(with_last(rerun, test=0.686))
     assert "1 equals that record" in text and "In 1 more, only the rounding" in text
     assert "differ in 1, of which the first is yeast linear batch K=5 ε=1/m replica 2" in text
+
+
+@pytest.mark.slow
+def test_the_demo_ends_with_its_table_and_its_agreement(tmp_path):
+    runs, _ = compute(tmp_path, preset="demo", alphas=0.2, methods="batch,erm")
+    text = tables_section.write(runs, [], tmp_path / "demo", Origin([], {}), shows_table=True)
+    sentence = "Of the 3 runs here with a committed record"
+    assert re.search(r"tictactoe +\.013 +\.021", text) and sentence in " ".join(text.split())
+    assert "differ in" not in text
+    assert sentence in (tmp_path / "demo/.sections/tables.json").read_text()
 
 
 def test_agreement_is_empty_where_nothing_is_comparable(copies, monkeypatch, tmp_path):

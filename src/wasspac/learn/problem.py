@@ -65,7 +65,9 @@ class Problem:
         shapes = {point.shape for point in points} - {self.S.backend.model.start().shape}
         if shapes or len(points) != len(coefficients):
             raise UserError("give one coefficient for each anchor, and anchors shaped as w is")
-        return minimise(self._next_loop(), Objective(leave_out, points, list(coefficients)))[0]
+        S = self._next_loop()
+        S.watch = None if leave_out else S.watch  # a prior is not the model being watched
+        return minimise(S, Objective(leave_out, points, list(coefficients)))[0]
 
     def descend(self, objective: Callable[..., Any], start: Any) -> Any:
         """Minimise `objective(theta, loss)` over a tensor theta, by the method's optimiser.

@@ -65,8 +65,9 @@ def read_runs(path: Path, sweep: Collection[str] = ()) -> pd.DataFrame:
         frame = frame[frame.printed_in != ""]
     swept = [name for name in (*points.KEYS, *points.method_keys(frame)) if name in places]
     frame = frame.drop(columns="printed_in", errors="ignore")
-    if all(name.lower() in places for name in COLUMNS):  # ours, so other numbers are figures
-        for name in places.keys() - {*map(str.lower, COLUMNS), *swept}:
+    if "settings" in places:  # the file is one of ours, so its other numbers are methods' figures
+        others = places.keys() - {*map(str.lower, COLUMNS), *swept}
+        for name in filter(str.isidentifier, others):
             with suppress(CellError):
                 frame[name] = converter.numbers(places[name])[frame.index]
     frame = points.with_columns(frame.drop_duplicates(), swept)
