@@ -15,8 +15,9 @@ from scipy.sparse.linalg import LinearOperator, cg
 from wasspac.data.scaling import Matrix, as_dense
 from wasspac.learn.models import Weights
 
-TOLERANCE = 1e-5
-"""A fit ends when no weight moves by more. The sample's own error is about m^(−1/2)."""
+TOLERANCE = 1e-4
+"""A fit ends when a step gains less than this share of a large residual, for each weight. The
+sample's own error costs about half a residual for each weight."""
 KINK = 1e-6
 """Within this distance of 0, the loss is a parabola."""
 MOST_STEPS = 200
@@ -120,8 +121,10 @@ def reweighted(
         step = _step(x, shares, stiffness, downhill)
         w = w + step
         residuals = y - x @ w
-        if width <= max(kink, TOLERANCE) and np.abs(step).max() < TOLERANCE:
-            break
+        if width <= max(kink, 10 * KINK):
+            large = max(KINK, np.quantile(np.abs(residuals), 0.9))
+            if downhill @ step < TOLERANCE * large * len(w):
+                break
     return w
 
 
