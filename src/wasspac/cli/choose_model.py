@@ -54,13 +54,6 @@ def choose_model(folder: Path, wanted: dict[str, str], needs_probabilities: bool
     raise UserError(f"{folder} has no {kind} of the data and label last run there: {advice}")
 
 
-def method_keys_in(folder: Path) -> list[str]:
-    """Return the names of the keys that the methods of the folder's runs declare."""
-    path = folder / "runs.csv"
-    has_any = path.is_file() and b'"keys"' in path.read_bytes()
-    return points.method_keys(read_runs(path)) if has_any else []
-
-
 def _final(folder: Path, dataset: str | None) -> TrainedModel | None:
     paths = [folder / name for name in OutputFolder(folder).existing(MODELS)]
     if (folder / "model.npz") not in paths and len(paths) > 1:

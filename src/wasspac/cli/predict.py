@@ -8,11 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from wasspac.cli.choose_model import CERTIFIED, CHOOSING, choose_model, method_keys_in
+from wasspac.cli.choose_model import CERTIFIED, CHOOSING, choose_model
 from wasspac.config.source import SOURCE_KEYS
 from wasspac.data.own._labels import is_labelled
 from wasspac.data.own._raw_table import unique_names
-from wasspac.data.scaling import projection_note
 from wasspac.errors import UserError, unknown
 from wasspac.model.archive import load_model
 from wasspac.model.certificate import IMPLAUSIBLE
@@ -20,6 +19,7 @@ from wasspac.model.trained import TrainedModel
 from wasspac.render.escape import csv_guard
 from wasspac.render.table import csv_text, write_csv
 from wasspac.report import points
+from wasspac.report.reading import read_runs
 from wasspac.wording import warning
 
 TRAINING_ONLY = ("data", "test_data", "categorical", "ignore", "task", "sparse", "groups")
@@ -43,7 +43,9 @@ def main(
     elif "certificate" in given:
         choosing = CERTIFIED
     else:
-        choosing = ("certificate", "plugin", *CHOOSING, *points.KEYS, *method_keys_in(folder))
+        choosing = ("certificate", "plugin", *CHOOSING, *points.KEYS)
+        if given.keys() - {*choosing, *READING} and (folder / "runs.csv").is_file():
+            choosing += tuple(points.method_keys(read_runs(folder)))
     for key in given:
         if key not in choosing + READING:
             kind = "key beside --model" if model else "key"
@@ -57,7 +59,8 @@ def main(
 
     reading = {key: value for key, value in given.items() if key in READING}
     rows = chosen.encoding.read(file, copy, **reading)
-    scores, classes = chosen.scores(rows), chosen.encoding.classes
+    scores, projected = chosen.scores_and_note(rows, file.name, first_row=1)
+    classes = chosen.encoding.classes
     predicted = scores[:, 0] if chosen.is_regression else classes[scores.argmax(axis=1)]
     columns = [("row", np.arange(1, len(predicted) + 1)), ("prediction", predicted), *rows.copied]
     if probabilities:
@@ -70,9 +73,7 @@ def main(
         write_csv(out, result)
     else:
         sys.stdout.write(csv_text(result))
-    notes = list(rows.notes)
-    if chosen.is_regression and (note := projection_note(chosen.norms_in_ball(rows), file.name, 1)):
-        notes.append(warning(note))
+    notes = [*rows.notes, warning(projected)] if projected else rows.notes
     print(*notes, *_remarks(chosen, predicted, rows.labels), sep="\n", file=sys.stderr)
 
 

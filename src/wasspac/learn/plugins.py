@@ -29,6 +29,10 @@ class Plugin:
     fingerprint: str
 
     @property
+    def has_model(self) -> bool:
+        return "model" in self.roles
+
+    @property
     def for_priors(self) -> "Plugin | None":
         """The plugin that trains the priors, or None if the built-in priors serve."""
         return self if self.roles & {"loss", "model", "optimiser"} else None

@@ -62,7 +62,7 @@ class Problem:
     ) -> Weights:
         """Minimise loss(the rows outside `leave_out`) + Σᵢ coefficients[i] · d(w, anchors[i])."""
         points = [np.asarray(anchor, np.float32) for anchor in anchors]
-        shapes = {point.shape for point in points} - {self.S.backend.model.start().shape}
+        shapes = {point.shape for point in points} - {(self._size,)}
         if shapes or len(points) != len(coefficients):
             raise UserError("give one coefficient for each anchor, and anchors shaped as w is")
         S = self._next_loop()

@@ -53,19 +53,19 @@ class TrainedModel:
 
     def predict(self, x: Any) -> np.ndarray:
         """Return each row's class or number. A data frame's columns may come in any order."""
-        if not self.is_regression:
-            return self.classes[self.scores(x).argmax(axis=1)]
-        if note := projection_note(self.norms_in_ball(x), "x"):
+        scores, note = self.scores_and_note(x, "x")
+        if note:
             warnings.warn(note, stacklevel=2)
-        return self.scores(x)[:, 0]
+        return scores[:, 0] if self.is_regression else self.classes[scores.argmax(axis=1)]
 
-    def norms_in_ball(self, x: Any) -> np.ndarray:
-        """Return the rows' norms before they are projected, or none if the model projects none."""
-        for place, step in enumerate(self.steps):
-            if isinstance(step, partial) and step.func is into_ball and step.args[1]:
-                norms = through((*self.steps[:place], row_norms), self.encoding.numbers(x))
-                return norms / step.args[0]
-        return np.zeros(0)
+    def scores_and_note(self, x: Any, source: str, first_row: int = 0) -> tuple[np.ndarray, str]:
+        """Return `scores`, and a note on any rows of `source` that a regression projected."""
+        numbers, first, note = self.encoding.numbers(x), self.steps[0], ""
+        if self.is_regression and isinstance(first, partial) and first.func is into_ball:
+            radius, projects = first.args
+            if projects:
+                note = projection_note(row_norms(numbers) / radius, source, first_row)
+        return through(self.steps, numbers), note
 
     def predict_proba(self, x: Any) -> np.ndarray:
         """Return each row's probability of each of `classes`."""

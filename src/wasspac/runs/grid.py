@@ -142,8 +142,11 @@ class Grid:
             variant = dataclasses.replace(
                 variant, plugin=plugin, options=self._options(method, point)
             )
-            has_own_model = plugin is not None and "model" in plugin.roles
-            if model == "linear" and not has_own_model and "backend" not in point.given:
+            if (
+                model == "linear"
+                and not (plugin and plugin.has_model)
+                and "backend" not in point.given
+            ):
                 variant = dataclasses.replace(variant, backend="fused", device="cpu")  # as fast
             kind = plugin.base if plugin else method
             tags = DEFINITIONS[kind].tags

@@ -56,7 +56,7 @@ class Run:
 
     @property
     def has_own_model(self) -> bool:
-        return self.plugin is not None and "model" in self.plugin.roles
+        return self.plugin is not None and self.plugin.has_model
 
     @property
     def method(self) -> str:
