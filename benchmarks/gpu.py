@@ -13,8 +13,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -126,7 +127,8 @@ def projected(run: Run, device: str, most: int) -> float:
 
 
 def table(device: str, small: dict[str, Any]) -> Table:
-    grid = Grid(Settings.from_config({"preset": "paper", "models": "nn"} | small))
+    paper = {"preset": "paper", "models": "nn", "backend": "stacked"}
+    grid = Grid(Settings.from_config(paper | small))
     most = {cell.dataset: cell.K for cell in grid.cells if cell.K}
     cells = {*grid.cells, *(prior for cell in grid.cells for prior in cell.priors())}
     total = sum(projected(run, device, most[c.dataset]) for c in cells for run in c.runs())
@@ -158,32 +160,36 @@ def table(device: str, small: dict[str, Any]) -> Table:
 
 
 def train(settings: Settings) -> None:
-    """Train the cells in groups that share priors, with the most expensive group first.
+    """Train the priors, then the cells that need none, and then the rest.
 
-    A GPU takes several groups at once, each on a stream of its own, so that the matrix products of
-    one group overlap the memory traffic of another.
+    One model leaves most of a GPU idle, so it takes several cells at once, each on its own stream.
     """
     trainer, folder, device = Trainer(settings), settings.cells, settings.device
-    groups: dict[object, list[Cell]] = {}
-    for cell in Grid(settings).cells:
-        groups.setdefault(tuple(cell.priors()) or cell, []).append(cell)
+    cells = Grid(settings).cells
+    priors = {prior.path: prior for cell in cells for prior in cell.priors()}
 
-    def size(cells: list[Cell]) -> float:
-        return sum(cost.seconds(run) for c in (*cells[0].priors(), *cells) for run in c.runs())
+    def size(cell: Cell) -> float:
+        return sum(map(cost.seconds, cell.runs()))
 
-    def work(cells: list[Cell]) -> None:
-        for cell in (*cells[0].priors(), *cells):
-            write_cell(folder / cell.path, cell, trainer)
-            print(f"{time.perf_counter() - began:6.0f} s  {folder / cell.path}", flush=True)
+    def work(cell: Cell, needs: list[Future[None]]) -> None:
+        for job in needs:
+            job.result()
+        write_cell(folder / cell.path, cell, trainer)
+        print(f"{time.perf_counter() - began:6.0f} s  {folder / cell.path}", flush=True)
 
     def own_stream() -> None:
         allow_recompiling()  # the limit is kept for each thread
         if device != "cpu":
             torch.cuda.set_stream(torch.cuda.Stream(device))
 
-    began = time.perf_counter()
+    began, jobs = time.perf_counter(), dict[Path, Future[None]]()
     with ThreadPoolExecutor(1 if device == "cpu" else STREAMS, initializer=own_stream) as pool:
-        list(pool.map(work, sorted(groups.values(), key=size, reverse=True)))
+        for prior in sorted(priors.values(), key=size, reverse=True):
+            jobs[prior.path] = pool.submit(work, prior, [])
+        for cell in sorted(cells, key=lambda cell: (bool(cell.priors()), -size(cell))):
+            jobs[cell.path] = pool.submit(work, cell, [jobs[p.path] for p in cell.priors()])
+    for job in jobs.values():
+        job.result()
 
 
 def allow_recompiling() -> None:

@@ -24,7 +24,7 @@ class NetworkStack:
     def __init__(self, network: Network, w: Tensor, g: Tensor) -> None:
         shapes: list[tuple[int, ...]] = []
         for fan_in, fan_out in pairwise(network.sizes):
-            shapes += [(fan_out, fan_in), (fan_out, 1)]
+            shapes += [(fan_out, fan_in), (1, fan_out)]
         self.slope, self.w, self.g = (
             network.hyperparameters.slope,
             _parts(w, shapes),
@@ -33,21 +33,21 @@ class NetworkStack:
         self.inputs: list[Tensor] = []
 
     def outputs(self, x: Tensor) -> Tensor:
-        """Return outputs shaped (members, rows, classes). Internally, each row of x is a column."""
-        h, self.inputs = x.T.expand(len(self.w[0]), -1, -1), []
+        """Return outputs shaped (members, rows, classes)."""
+        h, self.inputs = x.expand(len(self.w[0]), -1, -1), []
         for matrix, bias in zip(self.w[::2], self.w[1::2], strict=True):
             self.inputs.append(nn.functional.leaky_relu_(h, self.slope) if self.inputs else h)
-            h = torch.bmm(matrix, self.inputs[-1]).add_(bias)
-        return h.mT.contiguous()
+            h = torch.bmm(self.inputs[-1], matrix.mT).add_(bias)
+        return h
 
     def backward(self, slopes: Tensor) -> None:
         """Write the gradient for w into g, given the gradient for the latest outputs."""
-        delta = slopes.mT
+        delta = slopes
         for depth, h in reversed(list(enumerate(self.inputs))):
-            torch.bmm(delta, h.mT, out=self.g[2 * depth])
-            torch.sum(delta, dim=2, keepdim=True, out=self.g[2 * depth + 1])
+            torch.bmm(delta.mT, h, out=self.g[2 * depth])
+            torch.sum(delta, dim=1, keepdim=True, out=self.g[2 * depth + 1])
             if depth:
-                delta = torch.bmm(self.w[2 * depth].mT, delta)
+                delta = torch.bmm(delta, self.w[2 * depth])
                 delta = torch.ops.aten.leaky_relu_backward(delta, h, self.slope, True)
 
 
