@@ -19,6 +19,7 @@ dependencies:
       - pot==0.9.7.post1
       - pyarrow==27.0.0
       - pydantic==2.14.4
+      - pydantic-core==2.50.5
       - pygments==2.21.1
       - python-calamine==0.11.0
       - pyyaml==6.0.5

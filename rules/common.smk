@@ -1,6 +1,7 @@
 # Check the configuration before anything else, and name the folders and wildcards.
 from wasspac.config.config_file import read_config
 from wasspac.errors import plain_errors
+from wasspac.garbage import collect_rarely
 from wasspac.workflow import workarounds
 from wasspac.workflow.configuration import check_text_is_kept, settings_for
 from wasspac.workflow.monitor import Monitor
@@ -8,6 +9,7 @@ from wasspac.workflow.plan import Planner
 from wasspac.workflow.resources import if_short, request
 from wasspac.workflow.summary_settings import SummarySettings
 
+collect_rarely()
 with plain_errors():
     if read_config():
 

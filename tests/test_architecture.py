@@ -10,6 +10,7 @@ LAYERS = [
     *(
         "errors",
         "wording",
+        "garbage",
         "migrations",
         "code_digest",
         "files",

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from wasspac import __version__
 from wasspac.errors import plain_errors
+from wasspac.garbage import collect_rarely
 
 DESCRIPTION = """\
 Regenerate Tables 1-4 of "Learning via Wasserstein-Based High Probability
@@ -120,6 +121,7 @@ def parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> None:
     words = list(sys.argv[1:] if argv is None else argv)
+    collect_rarely()
     with plain_errors():
         if words[:1] == ["run"] and not {"-h", "--help"} & set(words):
             import_module("wasspac.cli.run").main(words[1:])

@@ -2,10 +2,10 @@
 
 import os
 import re
+import runpy
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
 
 from wasspac.config.config_file import read_config
 from wasspac.config.settings import KEYS, check_names, split_setting
@@ -75,7 +75,8 @@ def snakemake_arguments(words: Sequence[str]) -> list[str]:
     return [*targets, "--snakefile", str(workflow_folder() / "Snakefile"), *rest]
 
 
-def main(words: Sequence[str]) -> NoReturn:
-    """Replace this process with Snakemake, which then gets the signals and sets the exit status."""
+def main(words: Sequence[str]) -> None:
+    """Hand this process to Snakemake, which then gets the signals and sets the exit status."""
     os.environ.setdefault("WASSPAC_LAUNCHER", "wasspac run")
-    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *snakemake_arguments(words)])
+    sys.argv = ["snakemake", *snakemake_arguments(words)]
+    runpy.run_module("snakemake", run_name="__main__")

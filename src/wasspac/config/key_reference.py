@@ -2,15 +2,15 @@
 
 import json
 from dataclasses import MISSING
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field, create_model
+from pydantic import ConfigDict, Field, GetPydanticSchema, create_model
 from tabulate import tabulate
 
 from wasspac.config.keys import RELEASED, keys_of
 from wasspac.config.settings import HOLDERS, show
 from wasspac.config.source import SOURCE_KEYS
-from wasspac.config.validation import annotation, list_of
+from wasspac.config.validation import list_of, schema_of
 
 GROUPS = {title: {f.name: f for f in keys_of(holder)} for title, holder in HOLDERS.items()}
 
@@ -28,7 +28,10 @@ def markdown() -> str:
 
 
 def _given_as(field: Any) -> Any:
-    return list_of(field.type) if field.name in RELEASED else field.type
+    """Return the type of a key's value. Any key that affects training may be a list to sweep."""
+    kind = list_of(field.type) if field.name in RELEASED else field.type
+    schema = schema_of(kind, **field.metadata["limits"])
+    return Annotated[Any, GetPydanticSchema(lambda *_: schema)]
 
 
 def json_schema() -> str:
@@ -40,7 +43,7 @@ def json_schema() -> str:
     reading["data"] = entry(str, SOURCE_KEYS["data"], ...)
     file: Any = create_model("File", __config__=closed, **reading)
     keys: dict[str, Any] = {
-        name: entry(annotation(_given_as(f), **f.metadata["limits"]), f, f.default)
+        name: entry(_given_as(f), f, f.default)
         for group in GROUPS.values()
         for name, f in group.items()
     }

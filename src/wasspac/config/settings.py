@@ -20,6 +20,7 @@ from wasspac.config.lists import items
 from wasspac.config.preparation import Preparation
 from wasspac.config.presets import PRESETS, PROTOCOLS
 from wasspac.config.source import SOURCE_KEYS, Source, sources
+from wasspac.config.validation import build, lists
 from wasspac.errors import UserError, unknown
 
 PAPER_METHODS = ("batch", "erm", "l2", "online", "ogd")
@@ -197,8 +198,6 @@ class Settings:
 
         `wasspac.runs.grid` checks the names of datasets and methods.
         """
-        from wasspac.config.validation import build, lists
-
         given = {_proper_name(str(name)): value for name, value in config.items()}
         others = {name: _words(value) for name, value in given.items() if name not in KEYS}
         check_names(given)

@@ -1,7 +1,7 @@
-"""Check values against the keys' declarations, using pydantic.
+"""Check values against the keys' declarations.
 
-A value may be text from a command line, or whatever YAML made of it. Pydantic is slow to import, so
-`Settings.from_config` imports this module only when it is called.
+A value may be text from a command line, or whatever YAML made of it. Every job checks its settings,
+so this uses pydantic's core, which starts in a fifth of the time that pydantic takes.
 """
 
 from collections.abc import Mapping
@@ -9,9 +9,10 @@ from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from types import GenericAlias, UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
-from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
+from pydantic_core import CoreSchema, SchemaValidator, ValidationError
+from pydantic_core import core_schema as core
 
 from wasspac.config.keys import keys_of
 from wasspac.config.lists import items
@@ -19,21 +20,37 @@ from wasspac.errors import UserError, unknown
 
 Holder = TypeVar("Holder")
 LARGEST = {int: 2e9, float: 1e30}
+_SCHEMAS: dict[type, Any] = {
+    int: core.int_schema,
+    float: core.float_schema,
+    bool: core.bool_schema,
+    str: core.str_schema,
+    Path: partial(core.is_instance_schema, Path),
+}
 
 
-def annotation(kind: Any, parse: Any = None, **limits: Any) -> Any:
-    """Return the type that pydantic checks a value against, and describes in the JSON schema."""
+def schema_of(kind: Any, parse: Any = None, **limits: Any) -> CoreSchema:
+    """Return the schema that checks a value of this type, and describes it for editors."""
     if get_origin(kind) in (UnionType, Union):
-        optional = annotation(get_args(kind)[0], parse, **limits) | None
-        return Annotated[optional, BeforeValidator(_none, optional | Literal["none"])]
+        optional = core.nullable_schema(schema_of(get_args(kind)[0], parse, **limits))
+        return _after(_none, optional, optional, core.literal_schema(["none"]))
     if get_origin(kind) is tuple:
-        item = annotation(get_args(kind)[0], parse, **limits)
-        one_or_more = GenericAlias(list, item) | item | str
-        return Annotated[list_of(item), BeforeValidator(_items, one_or_more)]
+        item = schema_of(get_args(kind)[0], parse, **limits)
+        several = core.tuple_schema([item], variadic_item_index=0)
+        return _after(_items, several, core.list_schema(item), item, core.str_schema())
+    if get_origin(kind) is Literal:
+        return _after(partial(_single, kind), core.literal_schema(list(get_args(kind))))
     if parse:
-        return Annotated[kind, BeforeValidator(parse, str | float)]
+        return _after(parse, _SCHEMAS[kind](), core.str_schema(), core.float_schema())
     limits = {"le": LARGEST[kind]} | limits if kind in LARGEST else limits
-    return Annotated[kind, Field(**limits), BeforeValidator(partial(_single, kind))]
+    written = [core.str_schema()] if kind is Path else []
+    return _after(partial(_single, kind), _SCHEMAS[kind](**limits), *written)
+
+
+def _after(convert: Any, schema: CoreSchema, *written: CoreSchema) -> CoreSchema:
+    """Check a value after converting it. `written` has the forms in which a user may write it."""
+    forms = core.union_schema(list(written)) if written else None
+    return core.no_info_before_validator_function(convert, schema, json_schema_input_schema=forms)
 
 
 def _none(value: Any) -> Any:
@@ -71,15 +88,15 @@ def check(name: str, value: Any, kind: Any, **limits: Any) -> Any:
     (0.2, 1.0)
     """
     try:
-        checked = _adapter(kind, **limits).validate_python(value)
+        checked = _validator(kind, **limits).validate_python(value)
     except ValidationError as error:
         raise _explain(name, error.errors()[0], kind, limits) from None
     return tuple(dict.fromkeys(checked)) if isinstance(checked, tuple) else checked
 
 
 @cache
-def _adapter(kind: Any, **limits: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(annotation(kind, **limits))
+def _validator(kind: Any, **limits: Any) -> SchemaValidator:
+    return SchemaValidator(schema_of(kind, **limits))
 
 
 def _explain(name: str, error: Any, kind: Any, limits: Mapping[str, Any]) -> UserError:

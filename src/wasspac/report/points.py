@@ -11,6 +11,7 @@ from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.config.keys import RELEASED, keys_of
 from wasspac.config.preparation import Preparation
 from wasspac.config.settings import show
+from wasspac.config.validation import build
 
 METHOD = ["dataset", "model", "method"]
 
@@ -42,8 +43,6 @@ def swept(runs: pd.DataFrame) -> list[str]:
 
 def spelling(column: str, text: str) -> str:
     """Return a value that a user wrote, spelled as it is in its column."""
-    from wasspac.config.validation import build
-
     if column not in KEYS:
         return show(rank(text)[0]) if not rank(text)[1] else text.lower()
     holder: Any = Preparation if column in DATA_COLUMNS else Hyperparameters

@@ -8,6 +8,7 @@ from typing import Any
 from wasspac.config.presets import CONTROLLED, PROTOCOLS
 from wasspac.config.settings import KEYS, Settings, unknown_key
 from wasspac.config.source import Source
+from wasspac.config.validation import check
 from wasspac.data.catalogue import DATASETS, PAPER_DATASETS
 from wasspac.data.dataset import Data, fingerprint_of
 from wasspac.data.survey import own_data
@@ -119,8 +120,6 @@ class Grid:
 
     def _options(self, method: str, point: Settings) -> Options:
         """Return the values of the method's own keys, each of the type of its default."""
-        from wasspac.config.validation import check
-
         given, defaults = dict(point.method_keys), self._keys_of(method)
         return tuple(
             (key, check(key, given[key], type(default)) if key in given else default)

@@ -1,6 +1,5 @@
 """Set up a rule's script: read the settings, use one thread, open the log, and report errors."""
 
-import gc
 import os
 import sys
 import traceback
@@ -11,6 +10,7 @@ from typing import Any
 
 from wasspac.config.settings import Settings
 from wasspac.errors import describe
+from wasspac.garbage import collect_rarely
 from wasspac.runs.folder import OutputFolder
 
 FAILED = "wasspac: error in "
@@ -39,7 +39,7 @@ def running(snakemake: Any, writes: Sequence[str] = ()) -> Iterator[tuple[Settin
             os.dup2(log.fileno(), stream.fileno())
     sys.stdout.reconfigure(encoding="utf-8", line_buffering=True)  # type: ignore[union-attr]
     use_one_thread()
-    gc.set_threshold(100_000)  # imports make many objects, and none is garbage
+    collect_rarely()
     try:
         settings = Settings.from_config(snakemake.config)
         with ExitStack() as around:
@@ -58,4 +58,3 @@ def running(snakemake: Any, writes: Sequence[str] = ()) -> Iterator[tuple[Settin
         except OSError:  # the disk is full
             os.write(terminal, message.encode())
         raise SystemExit(1) from None
-    gc.freeze()  # avoids a last garbage collection as Python exits
