@@ -87,6 +87,37 @@ def test_a_complete_test_gives_its_answer(model, name, gains, word, batch, onlin
     assert text.count("it has not been run") == 1
 
 
+@pytest.mark.slow
+def test_a_trained_network_is_set_against_its_other_rivals():
+    runs = corrected(AHEAD, AHEAD).assign(train=0.01, moved=50.0, log_scale=0.0)
+    erm = runs[runs.method == "erm"]
+    decay = erm.assign(method="l2", epsilon="1/m", test=0.1)
+    mean = erm.assign(method="prior_mean", alpha=0.2, test=0.9)
+    published = runs_table.printed().query("model == 'nn' and method == 'erm'")
+    is_small = published.dataset.isin(["yeast", "adult"])
+    published = published.assign(train=0.2, moved=np.where(is_small, 4.0, 6.0), log_scale=5.0)
+    question = "What of a network that trains?"
+    text = points_of(published, a=pd.concat([runs, decay, mean], ignore_index=True))[question]
+    assert "is 0.200 at the paper's settings, and 0.010 in the fair test. On 2 of 13 " in text
+    assert "weight decay beats Algorithm 1 (on 13 of 13" in text
+    assert "Algorithm 1 beats the plain mean of its priors (on 13 of 13" in text
+    partial = pd.concat([runs, decay.query("dataset != 'yeast'")], ignore_index=True)
+    assert "weight decay" not in points_of(published, a=partial)[question]
+    assert question not in points_of(published, a=runs.query("dataset != 'yeast'"))
+
+
+@pytest.mark.slow
+def test_the_lead_under_the_texts_protocol_needs_every_dataset():
+    text = runs_table.printed().query("model == 'nn'").assign(protocol="text")
+    text = text.assign(test=np.where(text.method == "erm", 0.2, 0.25))
+    question = "Is the text what was run?"
+    assert (
+        "goes from 0.031 to −0.050 for the neural network (in the median, from 0.005 to −0.050)."
+        in points_of(PAPER, text=text)[question]
+    )
+    assert "lead" not in points_of(PAPER, text=text.query("dataset != 'yeast'"))[question]
+
+
 def test_an_incomplete_test_draws_no_conclusion():
     runs = corrected(AHEAD[:12], AHEAD[:12])
     text = conclusions(a=runs)

@@ -97,6 +97,13 @@ def test_a_certificates_diagnostics_train_no_replica(tmp_path):
     assert "To do: 7 runs and 4 tasks" in text
 
 
+def test_a_users_file_gets_a_figure_of_alpha_only_if_alphas_are_given():
+    config = {"data": str(ROOT / "tests/fixtures/cases/column_01.csv"), "models": "linear"}
+    for given, expected in (({}, False), ({"alphas": "0.2,0.4"}, True)):
+        figures = " ".join(Planner(Settings.from_config(config | given)).figures(None))
+        assert ("risk_against_alpha" in figures) == expected and "online_error" in figures
+
+
 def test_a_gpu_job_asks_for_one_card_and_room_for_cuda():
     settings = Settings.from_config({"device": "cuda:1", "preset": "table1", "datasets": "yeast"})
     plan = Planner(settings)

@@ -85,6 +85,8 @@ CLAIMS = (
         for epsilon in PAPER_EPSILONS
     ),
 )
+BEATS_ERM = {c.model: c for c in CLAIMS if c.is_superiority and c.rivals == _ERM}
+"""For each model, the claim that Algorithm 1 beats ERM."""
 
 
 class Contest(NamedTuple):

@@ -6,7 +6,7 @@ ten steps for both.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -73,6 +73,19 @@ class FairTest:
             return "supported"
         return "not supported" if self.cells == set(self.claim.ours) else "incomplete"
 
+    def verdict(self, method: str, rival: str) -> str:
+        """Say which of the two beats the other, if either does. The test must be complete."""
+        total, wins, losses = len(self.claim.datasets), self.count("win"), self.count("loss")
+        p = p_equals(self.p)
+        if self.word == "supported":
+            return f"{method} beats {rival} (on {wins} of {total} datasets, {p})"
+        if self.word == "reversed":
+            return f"{rival} beats {method} (on {losses} of {total} datasets, {p})"
+        return (
+            f"{method} is not shown to beat {rival} (it wins on {wins} of {total} datasets and "
+            f"loses on {losses}, {p})"
+        )
+
     def sentence(self) -> str:
         total = len(self.claim.datasets)
         if not self.is_complete:
@@ -135,11 +148,11 @@ class FairTests:
     """Every fair test in the subfolders. `parts` maps a subfolder's name to its runs."""
 
     def __init__(self, parts: Mapping[str, pd.DataFrame]) -> None:
-        eligible = {folder: _eligible(runs) for folder, runs in parts.items()}
+        self.runs = {folder: _eligible(runs) for folder, runs in parts.items()}
         self.tests = [
             test
             for claim in CLAIMS
-            for folder, runs in eligible.items()
+            for folder, runs in self.runs.items()
             if len(runs) and (test := _test(claim, folder, runs))
         ]
 
@@ -147,6 +160,10 @@ class FairTests:
         """Return the claim's test on the most datasets, and then with the most splits."""
         tests = [test for test in self.tests if test.claim == claim]
         return max(tests, key=lambda test: (len(test.contests), test.splits), default=None)
+
+    def against(self, test: FairTest, rivals: tuple[Key, ...]) -> FairTest | None:
+        """Repeat a test in its own folder, with other cells as the rivals."""
+        return _test(replace(test.claim, rivals=rivals), test.folder, self.runs[test.folder])
 
     def table(self) -> Table:
         rows = []

@@ -1,6 +1,7 @@
 """The few sentences with which the report and the README open, computed from the records."""
 
 import math
+import statistics
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,12 +9,12 @@ import pandas as pd
 
 from wasspac.config.keys import RELEASED
 from wasspac.config.presets import PROTOCOLS
+from wasspac.report import points
 from wasspac.report.contents import MODEL_NAMES
-from wasspac.report.paper import diff
-from wasspac.report.paper.claims import CLAIMS
+from wasspac.report.paper import diff, trained_network
+from wasspac.report.paper.claims import BEATS_ERM, CLAIMS, ClaimScores, papers_scores
 from wasspac.report.paper.fair_test import FairTest, FairTests
 from wasspac.report.paper.findings import Parts
-from wasspac.report.paper.phrases import p_equals
 from wasspac.report.paper.replica_test import ReplicaTest
 from wasspac.report.paper.replicas import TOLERANCE, comparable
 
@@ -37,12 +38,16 @@ def opening(
     """
     if not cells.verdict.isin(diff.COMPARED).any():
         return []
+    text = [_departures(runs), *_leads_as_in_the_text(parts.protocol("text"))]
     found = [
         Point("Do the figures reproduce?", " ".join(_figures(cells)), "diff.md"),
         Point("Is the paper's run like ours?", " ".join(test.sentences()), "diff.md"),
-        Point("Is the text what was run?", _departures(runs), ""),
+        Point("Is the text what was run?", " ".join(text), ""),
         Point("Do the conclusions survive a fair test?", _conclusions(fair), "claims.md"),
     ]
+    if (network := fair.of(BEATS_ERM["nn"])) and network.is_complete:
+        question, link = "What of a network that trains?", parts.links[network.folder][0]
+        found.append(Point(question, trained_network.answer(runs, network, fair), link))
     for name, certificates in parts.certificates.items():
         link = parts.links[name][0]
         found.append(Point("Does the bound say anything?", _bound(certificates), link))
@@ -84,6 +89,26 @@ def _departures(runs: pd.DataFrame) -> str:
     )
 
 
+def _leads_as_in_the_text(text: pd.DataFrame | None) -> Iterator[str]:
+    """Say how much of the paper's lead of Algorithm 1 over ERM is left under `protocol=text`."""
+    if text is None:
+        return
+    sides, clauses = (papers_scores(), ClaimScores(points.at_one_point(text))), []
+    for model, claim in BEATS_ERM.items():
+        paper, ours = ([c.lead(claim) for c in side.contests(claim).values()] for side in sides)
+        if len(ours) == len(paper):
+            mean, median = (
+                f"from {average(paper):.3f} to {average(ours):.3f}".replace("-", "−")
+                for average in (statistics.mean, statistics.median)
+            )
+            clauses.append(f"{mean} for the {MODEL_NAMES[model]} (in the median, {median})")
+    if clauses:
+        yield (
+            "Run once as the text describes, the paper's mean lead of Algorithm 1 over ERM goes "
+            f"{', and '.join(clauses)}."
+        )
+
+
 def _conclusions(fair: FairTests) -> str:
     if not fair.tests:
         return "These records hold no such test, which needs corrected data and several splits."
@@ -115,18 +140,10 @@ def _conclusions(fair: FairTests) -> str:
 def _conclusion(method: str, rival: str, test: FairTest | None) -> str:
     if test is None:
         return f"{method} has not been tested"
-    total, wins, losses = len(test.claim.datasets), test.count("win"), test.count("loss")
     if not test.is_complete:
+        total = len(test.claim.datasets)
         return f"the test of {method} is incomplete, on {len(test.contests)} of {total} datasets"
-    p = p_equals(test.p)
-    if test.word == "supported":
-        return f"{method} beats {rival} (on {wins} of {total} datasets, {p})"
-    if test.word == "reversed":
-        return f"{rival} beats {method} (on {losses} of {total} datasets, {p})"
-    return (
-        f"{method} is not shown to beat {rival} (it wins on {wins} of {total} datasets and loses "
-        f"on {losses}, {p})"
-    )
+    return test.verdict(method, rival)
 
 
 def _bound(certificates: pd.DataFrame) -> str:
