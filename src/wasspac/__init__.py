@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from wasspac.learn.problem import Problem
     from wasspac.model.archive import load_model
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "COCOB",
     "Method",
@@ -47,3 +47,7 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'estimators')}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -26,7 +26,7 @@ def build(
     write_text(folder / "tables" / "tables.tex", (TEMPLATES / "tables.tex").read_text())
     parts, point = Parts.under(folder), points.at_one_point(runs)
     diff.write(point, folder, parts)
-    claim_answers.write(point, folder)
+    claim_answers.write(point, folder, parts)
     origin = origin or Origin(runs_table.fingerprints(runs), {})
     pngs = _drawn(figures.NAMES, runs, folder)
     gist = tables_section.write(runs, pngs, folder, origin, parts=parts)

@@ -298,9 +298,9 @@ class ClaimAnswers:
         return [table for table in tables if table.rows]
 
 
-def write(runs: pd.DataFrame, folder: Path, parts: Parts | None = None) -> None:
-    """Write `claims.md` and `claims.tex`. The fair tests are in `parts`, or else under `folder`."""
-    claims = ClaimAnswers(runs, FairTests((parts or Parts.under(folder)).runs))
+def write(runs: pd.DataFrame, folder: Path, parts: Parts) -> None:
+    """Write `claims.md` and `claims.tex`. The fair tests are in `parts`."""
+    claims = ClaimAnswers(runs, FairTests(parts.runs))
     shown = [table.markdown() for table in (claims.summary(), *claims.tables()) if table.rows]
     write_text(folder / "claims.md", "\n".join(["# The paper's claims\n", *shown]))
     tables = (claims.brief(), claims.overview(), claims.fair.table())
