@@ -8,7 +8,6 @@ import pandas as pd
 from wasspac.config.hyperparameters import PAPER_EPSILONS
 from wasspac.report.paper.claims import Key
 from wasspac.report.paper.fair_test import FairTest, FairTests
-from wasspac.report.paper.phrases import joined
 from wasspac.report.paper.replicas import comparable
 
 RIVALS: dict[str, tuple[Key, ...]] = {
@@ -49,4 +48,4 @@ def _against_rivals(test: FairTest, fair: FairTests) -> Iterator[str]:
     tests = {name: fair.against(test, cells) for name, cells in RIVALS.items()}
     verdicts = [t.verdict("Algorithm 1", name) for name, t in tests.items() if t and t.is_complete]
     if verdicts:
-        yield f"In the fair test, {joined(verdicts)}."
+        yield f"In the fair test, {', and '.join(verdicts)}."
