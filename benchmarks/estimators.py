@@ -7,7 +7,6 @@ dependency: without `pip install river`, its figures and the second table are le
 
 import importlib.util
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -17,19 +16,11 @@ from sklearn.linear_model import HuberRegressor, SGDClassifier
 from sklearn.preprocessing import StandardScaler
 from tabulate import tabulate
 from threadpoolctl import threadpool_limits
+from timing import seconds
 
 from wasspac import OnlineWassersteinClassifier, WassersteinRegressor
 
 HAS_RIVER = importlib.util.find_spec("river") is not None
-
-
-def seconds(work: Callable[[], object], repeats: int = 3) -> float:
-    found = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        found.append(time.process_time() - start)
-    return min(found)
 
 
 def row_by_row(kind: Callable[[], Any], X: np.ndarray, y: np.ndarray) -> float:

@@ -8,7 +8,6 @@ process while it loads the file once, over the size of the table's arrays. Print
 import multiprocessing
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -18,6 +17,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from tabulate import tabulate
+from timing import seconds
 
 from wasspac.data.own import Source, load
 
@@ -53,12 +53,6 @@ FILES: dict[str, tuple[Writer, Reader]] = {
 }
 
 
-def seconds(read: Callable[[], Any]) -> float:
-    began = time.process_time()
-    read()
-    return time.process_time() - began
-
-
 def memory(field: str) -> int:
     """Return this process's present or peak memory in bytes, as Linux reports it."""
     return 1024 * int(Path("/proc/self/status").read_text().partition(f"{field}:")[2].split()[0])
@@ -83,7 +77,8 @@ def main(rows: int = 200_000) -> None:
             path = Path(folder, "rows")
             write(frame, path)
             readers = partial(load, Source(str(path))), partial(peer, path)
-            ours, theirs = np.min([[*map(seconds, readers)] for _ in range(TURNS)], axis=0)
+            turns = [[seconds(read, 1) for read in readers] for _ in range(TURNS)]
+            ours, theirs = np.min(turns, axis=0)
             peak = pool.submit(peak_over_arrays, path).result()
             lines.append((name, ours, theirs, ours / theirs, peak))
     names = ("File", "load, s", "pandas, s", "Ratio", "Peak memory / arrays")

@@ -6,12 +6,12 @@ Times are CPU time on one thread, the least of several repeats. Prints Markdown.
 """
 
 import sys
-import time
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+import timing
 import torch
 
 from wasspac.config.hyperparameters import Hyperparameters, number_of_priors
@@ -38,12 +38,7 @@ LATE = {"linear": 15_000, "nn": 3_000}
 
 def least(call: Callable[[], object], repeats: int = 3) -> float:
     call()
-    times = []
-    for _ in range(repeats):
-        began = time.process_time()
-        call()
-        times.append(time.process_time() - began)
-    return min(times)
+    return timing.seconds(call, repeats)
 
 
 def show(seconds: float) -> str:

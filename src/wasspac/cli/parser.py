@@ -125,6 +125,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     with plain_errors():
         if words[:1] == ["run"] and not {"-h", "--help"} & set(words):
             import_module("wasspac.cli.run").main(words[1:])
+            return
         top = parser()
         known, extra = top.parse_known_args(words or ["--help"])
         arguments = vars(known)

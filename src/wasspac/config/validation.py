@@ -33,21 +33,21 @@ def schema_of(kind: Any, parse: Any = None, **limits: Any) -> CoreSchema:
     """Return the schema that checks a value of this type, and describes it for editors."""
     if get_origin(kind) in (UnionType, Union):
         optional = core.nullable_schema(schema_of(get_args(kind)[0], parse, **limits))
-        return _after(_none, optional, optional, core.literal_schema(["none"]))
+        return _converting(_none, optional, optional, core.literal_schema(["none"]))
     if get_origin(kind) is tuple:
         item = schema_of(get_args(kind)[0], parse, **limits)
         several = core.tuple_schema([item], variadic_item_index=0)
-        return _after(_items, several, core.list_schema(item), item, core.str_schema())
+        return _converting(_items, several, core.list_schema(item), item, core.str_schema())
     if get_origin(kind) is Literal:
-        return _after(partial(_single, kind), core.literal_schema(list(get_args(kind))))
+        return _converting(partial(_single, kind), core.literal_schema(list(get_args(kind))))
     if parse:
-        return _after(parse, _SCHEMAS[kind](), core.str_schema(), core.float_schema())
+        return _converting(parse, _SCHEMAS[kind](), core.str_schema(), core.float_schema())
     limits = {"le": LARGEST[kind]} | limits if kind in LARGEST else limits
     written = [core.str_schema()] if kind is Path else []
-    return _after(partial(_single, kind), _SCHEMAS[kind](**limits), *written)
+    return _converting(partial(_single, kind), _SCHEMAS[kind](**limits), *written)
 
 
-def _after(convert: Any, schema: CoreSchema, *written: CoreSchema) -> CoreSchema:
+def _converting(convert: Any, schema: CoreSchema, *written: CoreSchema) -> CoreSchema:
     """Check a value after converting it. `written` has the forms in which a user may write it."""
     forms = core.union_schema(list(written)) if written else None
     return core.no_info_before_validator_function(convert, schema, json_schema_input_schema=forms)

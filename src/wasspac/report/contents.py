@@ -64,11 +64,11 @@ def compared_keys(cells: Sequence[Cell]) -> list[str]:
     return list(dict.fromkeys(key for (key, *_), values in found.items() if len(values) > 1))
 
 
-def figures_of(cells: Sequence[Cell]) -> list[str]:
+def figures_of(cells: Sequence[Cell], against_alpha: bool) -> list[str]:
     names = ["paper_against_ours"] if any(map(_is_the_papers, cells)) else []
     for model in MODEL_NAMES:
         ours = [cell for cell in cells if cell.model == model]
-        if len({cell.alpha for cell in ours if cell.method == "batch"}) > 1:
+        if against_alpha and len({cell.alpha for cell in ours if cell.method == "batch"}) > 1:
             names.append(f"risk_against_alpha_{model}")
         if any(cell.run().is_online for cell in ours):
             names.append(f"online_error_{model}")

@@ -137,11 +137,9 @@ class Planner:
 
     @plain_errors()
     def figures(self, _: Wildcards) -> list[str]:
-        names = contents.figures_of(self.grid.cells)
-        if self.settings.preset == "own" and "alphas" not in self.settings.given:
-            # The preset's two values of α are there to choose from, and show no trend.
-            names = [name for name in names if not name.startswith("risk_against_alpha")]
-        return self._figures(names)
+        # The two values of α that `own` sets are there to choose from, and show no trend.
+        against_alpha = self.settings.preset != "own" or "alphas" in self.settings.given
+        return self._figures(contents.figures_of(self.grid.cells, against_alpha))
 
     @plain_errors()
     def figures_compared(self, _: Wildcards) -> list[str]:

@@ -17,7 +17,7 @@ from wasspac.data.own import _spelling
 from wasspac.data.own._decoding import TextFile
 from wasspac.data.own._dialect import Dialect
 from wasspac.data.own._header import Row
-from wasspac.data.own._raw_table import Cells, RawTable, unique_names
+from wasspac.data.own._raw_table import Cells, RawTable, no_rows, unique_names
 from wasspac.data.own._sparse_frame import SparseColumn
 from wasspac.data.own._text_body import Body, Part
 from wasspac.errors import UserError
@@ -46,7 +46,7 @@ def read_arff(text: TextFile, source: Source) -> RawTable:
     records = _records(text)
     attributes, line = _declarations(text.path, records)
     if not (first := [record for _, record in islice(records, 1)]):
-        raise UserError(f"{text.path} has no rows: give a file with data in it.")
+        raise no_rows(text.path)
     is_sparse = first[0].startswith("{")
     dense = sum(attribute.kind != "numeric" or not is_sparse for attribute in attributes)
     check_size(text.path, text.length - line, dense - 1, source.max_cells)

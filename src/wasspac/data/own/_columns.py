@@ -20,7 +20,6 @@ from wasspac.wording import listing, quote, warning
 _HEAD = 1_000
 _LARGE_COLUMN = 2**20
 """Past this many bytes, a converted column's text is worth returning to the system."""
-_COMMA = "Read the comma as the decimal mark."
 
 
 class Converter:
@@ -46,8 +45,7 @@ class Converter:
         }
         shown = (shown | {table.decimal}) - {None}
         self.decimal = source.decimal or (shown.pop() if len(shown) == 1 else decimal)
-        if table.decimal == "," and _COMMA not in table.notes:
-            table.notes.append(_COMMA)
+        self._note_mark(table.decimal)
 
     def frame(self, columns: Mapping[str, tuple[int, str | None]]) -> pd.DataFrame:
         """Build a data frame. `columns` maps each name to a position and a kind, if known."""
@@ -235,9 +233,13 @@ class Converter:
                     "thousands separator",
                     "Set decimal=point or decimal=comma",
                 )
-        if mark == "," and _COMMA not in self.table.notes:
-            self.table.notes.append(_COMMA)
+        self._note_mark(mark)
         return mark or "."
+
+    def _note_mark(self, mark: str | None) -> None:
+        note = "Read the comma as the decimal mark."
+        if mark == "," and note not in self.table.notes:
+            self.table.notes.append(note)
 
     def _finite(self, position: int, numbers: np.ndarray) -> np.ndarray:
         if self.markers:

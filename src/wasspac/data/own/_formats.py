@@ -12,7 +12,7 @@ from wasspac.data.own._decoding import BLOCK, FORMATS, Content, TextFile, lines_
 from wasspac.data.own._delimited import read_delimited
 from wasspac.data.own._json import is_json, read_json
 from wasspac.data.own._libsvm import is_libsvm, read_libsvm
-from wasspac.data.own._raw_table import RawTable, choose_sheet
+from wasspac.data.own._raw_table import RawTable, choose_sheet, no_rows
 from wasspac.data.own._schema import FileSchema
 from wasspac.data.own._sheets import read_workbook
 from wasspac.errors import UserError
@@ -46,7 +46,7 @@ def read_table(path: str, source: Source, like: FileSchema | None = None) -> Raw
     else:
         table = _read_text(content, source, like)
     if not table.rows:
-        raise UserError(f"{path} has no rows: give a file with data in it.")
+        raise no_rows(path)
     table.notes[:0] = notes
     return table
 

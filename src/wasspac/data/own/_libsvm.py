@@ -16,7 +16,7 @@ from scipy.sparse import csc_array, csr_array
 from wasspac.config.source import WIDEST, Source, check_size, is_mostly_zeros
 from wasspac.data.own import _spelling
 from wasspac.data.own._decoding import TextFile
-from wasspac.data.own._raw_table import RawTable
+from wasspac.data.own._raw_table import RawTable, no_rows
 from wasspac.data.own._sparse_frame import WIDE, SparseColumn
 from wasspac.errors import UserError
 from wasspac.wording import quote
@@ -49,7 +49,7 @@ def read_libsvm(text: TextFile, source: Source) -> RawTable:
         lines += numbers
         labels += names
     if not parts:
-        raise UserError(f"{path} has no rows: give a file with data in it.")
+        raise no_rows(path)
     counts, indices, values = map(np.concatenate, zip(*parts, strict=True))
     del parts
     starts = np.concatenate([[0], counts.cumsum()])

@@ -36,6 +36,10 @@ class CellError(UserError):
         return f"{self.cause}. {self.advice}."
 
 
+def no_rows(path: str) -> UserError:
+    return UserError(f"{path} has no rows: give a file with data in it.")
+
+
 @dataclass
 class RawTable:
     """One file's columns.

@@ -10,7 +10,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from wasspac.config.source import Source, check_size
 from wasspac.data.own._decoding import Content, reading
-from wasspac.data.own._raw_table import RawTable, choose_sheet
+from wasspac.data.own._raw_table import RawTable, choose_sheet, no_rows
 from wasspac.data.own._schema import FileSchema
 from wasspac.data.own._sheet_layout import Merge, cell_name, check_xlsx_sheet, ods_merges
 from wasspac.data.own._table_extent import HEAD_ROWS, Extent
@@ -34,7 +34,7 @@ def read_workbook(content: Content, source: Source, like: FileSchema | None) -> 
             check_xlsx_sheet(path, file, names[0], source.max_cells)
             sheet = book.get_sheet_by_name(names.pop(0))
         if not (sheet and sheet.start):
-            raise UserError(f"{path} has no rows: give a file with data in it.")
+            raise no_rows(path)
         check_size(path, sheet.height - 1, sheet.width - 1, source.max_cells)
         rows = sheet.to_python()
         merged = merges.get(sheet.name) or sheet.merged_cell_ranges or []

@@ -11,7 +11,7 @@ from wasspac.config.source import Source, check_size
 from wasspac.data.own import _spelling
 from wasspac.data.own._dates import is_time
 from wasspac.data.own._header import Row, find_start, is_comment, starts_with_numbers
-from wasspac.data.own._raw_table import Cells, RawTable, is_blank, unique_names
+from wasspac.data.own._raw_table import Cells, RawTable, is_blank, no_rows, unique_names
 from wasspac.data.own._schema import FileSchema
 from wasspac.errors import UserError
 from wasspac.wording import count, quote
@@ -42,7 +42,7 @@ class Extent:
     ) -> None:
         self.path, self.delimiter, self.is_later = path, delimiter, like is not None
         if not (filled := [row for row in head if _has_text(row[1])]):
-            raise UserError(f"{path} has no rows: give a file with data in it.")
+            raise no_rows(path)
         self.start = start = find_start(path, filled, source, like.header if like else None)
         self.width, self.left_margin = start.width, 0
         self.first_line = next((n for n, _ in head if n >= start.first_row), last_line + 1)

@@ -87,6 +87,8 @@ CLAIMS = (
 )
 BEATS_ERM = {c.model: c for c in CLAIMS if c.is_superiority and c.rivals == _ERM}
 """For each model, the claim that Algorithm 1 beats ERM."""
+BEATS_OGD = {c.model: c for c in CLAIMS if c.is_superiority and c.rivals == _OGD}
+"""For each model, the claim that Algorithm 2 beats OGD."""
 
 
 class Contest(NamedTuple):

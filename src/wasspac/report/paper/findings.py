@@ -13,7 +13,7 @@ from wasspac.report import points, runs_table
 from wasspac.report.compare.differences import Comparison
 from wasspac.report.compare.paired_tests import LEVEL
 from wasspac.report.contents import MODEL_NAMES
-from wasspac.report.paper.claims import CLAIMS, ClaimScores, Score
+from wasspac.report.paper.claims import BEATS_ERM, BEATS_OGD, ClaimScores, Score
 from wasspac.report.paper.phrases import joined, p_equals
 from wasspac.report.paper.replicas import TIE
 
@@ -88,7 +88,7 @@ def _of(datasets: int) -> str:
 def _under_protocol(opening: str, runs: pd.DataFrame) -> Iterator[str]:
     evidence = ClaimScores(runs)
     for model, name in MODEL_NAMES.items():
-        beats_erm, beats_ogd = (c for c in CLAIMS if c.model == model and c.is_superiority)
+        beats_erm, beats_ogd = BEATS_ERM[model], BEATS_OGD[model]
         batch, online = evidence.contests(beats_erm), evidence.contests(beats_ogd)
         if batch and online:
             leads = [contest.lead(beats_erm) for contest in batch.values()]

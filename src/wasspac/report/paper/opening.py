@@ -12,7 +12,7 @@ from wasspac.config.presets import PROTOCOLS
 from wasspac.report import points
 from wasspac.report.contents import MODEL_NAMES
 from wasspac.report.paper import diff, trained_network
-from wasspac.report.paper.claims import BEATS_ERM, CLAIMS, ClaimScores, papers_scores
+from wasspac.report.paper.claims import BEATS_ERM, BEATS_OGD, ClaimScores, papers_scores
 from wasspac.report.paper.fair_test import FairTest, FairTests
 from wasspac.report.paper.findings import Parts
 from wasspac.report.paper.replica_test import ReplicaTest
@@ -116,7 +116,7 @@ def _conclusions(fair: FairTests) -> str:
         "Our test has corrected data, several splits, no choice on the test rows, and equal steps."
     ]
     for model, name in MODEL_NAMES.items():
-        claims = [claim for claim in CLAIMS if claim.model == model and claim.is_superiority]
+        claims = [BEATS_ERM[model], BEATS_OGD[model]]
         tests = [fair.of(claim) for claim in claims]
         counts = {len(test.contests) if test else 0 for test in tests}
         total = len(claims[0].datasets)
