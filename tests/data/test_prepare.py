@@ -6,7 +6,7 @@ from wasspac.config.preparation import Preparation
 from wasspac.data import readers
 from wasspac.data.dataset import Data, fingerprint_of
 from wasspac.data.own import Source
-from wasspac.data.scaling import nudge
+from wasspac.data.scaling import nudge, standardised
 from wasspac.data.splits import blocks_of, split
 from wasspac.data.survey import Survey
 from wasspac.data.tictactoe import generate
@@ -75,3 +75,27 @@ def test_a_wrong_shape_is_refused(tmp_path):
     (tmp_path / "tic-tac-toe.data").write_bytes(generate().split(b"\n", 1)[1])
     with pytest.raises(UserError, match=r"\(958, 9, 2\).*\(957, 9, 2\)"):
         readers.read("tictactoe", tmp_path)
+
+
+def test_standardising_uses_the_training_rows_alone():
+    x = np.array([[1, 5], [3, 5], [1000, 7]], np.float32)
+    assert standardised(x, np.array([0, 1])).tolist() == [[-1, 0], [1, 0], [998, 2]]
+
+
+def test_standardised_rows_are_scaled_by_a_typical_norm_and_then_projected(tmp_path):
+    (tmp_path / "tic-tac-toe.data").write_bytes(generate())
+    data = Data.built_in("tictactoe", Preparation(standardise=True))
+    (x, _), about = data.prepare(tmp_path)
+    norms = np.linalg.norm(x, axis=1)
+    assert norms.max() == pytest.approx(1)
+    assert np.mean(norms[: data.m] > 0.999999) == pytest.approx(0.01, abs=0.005)
+    np.testing.assert_allclose(x[: data.m].mean(axis=0), 0, atol=1e-3)
+    np.testing.assert_allclose(x[: data.m].std(axis=0) * about["radius"], 1, atol=1e-3)
+
+
+def test_images_are_not_standardised_and_so_keep_their_keys():
+    def key(name, standardise):
+        return Data.built_in(name, Preparation(standardise=standardise)).key
+
+    assert key("mnist", True) == key("mnist", False)
+    assert key("yeast", True) != key("yeast", False)

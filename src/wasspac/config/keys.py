@@ -38,6 +38,7 @@ RELEASED: dict[str, Any] = {
     "shuffle_seeds": True,
     "warm_up": None,
     "class_weight": None,
+    "standardise": False,
 }
 """The value that each training or data key had when it was first released: the paper's.
 

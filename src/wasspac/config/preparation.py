@@ -31,6 +31,11 @@ class Preparation:
     scale_on: Literal["all", "train"] = key(
         "all", "Rows whose largest norm sets the scale: all or train", "split"
     )
+    standardise: bool = key(
+        False,
+        "Standardise a table's columns, and scale its rows by the 99th percentile of their norms",
+        "table",
+    )
     test_share: float = key(0.5, "Share of the rows used for testing", "one_file", ge=0.01, le=0.99)
     validation: float = key(
         0.0, "Share of the training rows set aside to choose ε and K", "split", ge=0, le=0.9

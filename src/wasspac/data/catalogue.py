@@ -22,13 +22,15 @@ class Dataset:
     is_complete: bool = False
     """Whether the dataset lists every possible case once. The rows are then the population, so any
     shuffle of them is a fair sample, however alike neighbouring rows are."""
+    is_images: bool = False
+    """Whether the columns are pixels, which share one unit and so are never standardised."""
 
 
 PAPER_DATASETS = {
     "adult": Dataset(45222, 104, 2, density=0.12),
-    "fashionmnist": Dataset(70000, 784, 10, density=0.5),
+    "fashionmnist": Dataset(70000, 784, 10, density=0.5, is_images=True),
     "letter": Dataset(20000, 16, 26, shuffled=True),
-    "mnist": Dataset(70000, 784, 10, density=0.19),
+    "mnist": Dataset(70000, 784, 10, density=0.19, is_images=True),
     "mushrooms": Dataset(8124, 111, 2, shuffled=True, density=0.18),
     "nursery": Dataset(12960, 8, 5, shuffled=True, is_complete=True),
     "pendigits": Dataset(10992, 16, 10),

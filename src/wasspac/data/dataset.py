@@ -16,7 +16,7 @@ from wasspac.config.source import Source
 from wasspac.data import own, readers
 from wasspac.data.catalogue import DATASETS, features_of, files_of
 from wasspac.data.draws import DrawSummary
-from wasspac.data.scaling import Matrix, into_unit_ball, radius_of
+from wasspac.data.scaling import Matrix, into_unit_ball, radius_of, standardised, typical_radius
 from wasspac.data.splits import Split, as_stream, blocks_of, blocks_of_draws, split, split_draws
 from wasspac.errors import UserError
 from wasspac.files import Arrays, digest, sha256
@@ -102,9 +102,13 @@ class Data:
             return set() if self.source else {self.name}
         tags = {"split"} if self.shape.test_rows else {"split", "one_file"}
         if self.source:
-            return tags | {"ordered"}
+            return tags | {"ordered", "table"}
         dataset = DATASETS[self.name]
-        flags = {"ordered": not dataset.shuffled, "drops_first": dataset.drops_first}
+        flags = {
+            "ordered": not dataset.shuffled,
+            "drops_first": dataset.drops_first,
+            "table": not dataset.is_images,
+        }
         return tags | {self.name} | {tag for tag, holds in flags.items() if holds}
 
     @cached_property
@@ -216,7 +220,11 @@ class Data:
         else:
             x, y = readers.read(self.name, folder, how.nursery_label, how.yeast_names)
             about = {}
-        radius = radius_of(x if how.scale_on == "all" and not self.is_stream else x[fitted])
+        if self.switches.get("standardise"):
+            x = x if rows else standardised(x, fitted)  # the encoder has done so for a user's file
+            radius = typical_radius(x[fitted])
+        else:
+            radius = radius_of(x if how.scale_on == "all" and not self.is_stream else x[fitted])
         if self.is_regression:
             about["projected"] = False
         into_unit_ball(x, radius, np.inf if self.is_regression else 1)

@@ -1,5 +1,6 @@
 """Scale rows into the unit ball, and a regression's labels into standard units."""
 
+import math
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -63,6 +64,24 @@ def row_norms(x: Matrix) -> np.ndarray:
 def radius_of(x: Matrix) -> float:
     """Return the largest row norm, or 1 if every row is zero."""
     return float(row_norms(x).max()) or 1.0
+
+
+def typical_radius(x: Matrix) -> float:
+    """Return the 99th percentile of the row norms, which a few outliers do not move."""
+    return float(np.percentile(row_norms(x).astype(float), 99)) or radius_of(x)
+
+
+def standardised(x: np.ndarray, fitted: np.ndarray) -> np.ndarray:
+    """Give each column a mean of 0 and a deviation of 1 on the `fitted` rows.
+
+    The sums are exact, so the result does not depend on the order in which a processor adds.
+    """
+    result = np.empty(x.shape, np.float32)
+    for place, column in enumerate(x.T.astype(float)):
+        centred = column - math.fsum(column[fitted]) / len(fitted)
+        deviation = math.sqrt(math.fsum(np.square(centred[fitted])) / len(fitted))
+        result[:, place] = centred / (deviation or 1)
+    return result
 
 
 def into_unit_ball(x: Matrix, radius: float, limit: float = 1.0) -> None:
