@@ -159,6 +159,7 @@ def test_the_released_values_are_the_papers_and_cover_every_key():
         "shuffle_seeds": True,
         "warm_up": None,
         "class_weight": None,
+        "standardise": False,
     }
     assert pinned == RELEASED
     assert digest(pinned) == digest(RELEASED)  # 1 equals 1.0, but the two give different names
