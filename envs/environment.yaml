@@ -17,6 +17,7 @@ dependencies:
       - pillow==13.0.0
       - platformdirs==4.16.0
       - pot==0.9.7.post1
+      - psutil==7.2.2
       - pyarrow==27.0.0
       - pydantic==2.14.4
       - pydantic-core==2.50.5

@@ -96,7 +96,7 @@ def test_reading():
         "stamp_first.csv": "97391eb7c386",
         "versions.csv": "f00ccfa12843",
     }
-    assert (READING_VERSION, {name: reading(name) for name in expected}) == (3, expected)
+    assert (READING_VERSION, {name: reading(name) for name in expected}) == (4, expected)
 
 
 def draws(name):

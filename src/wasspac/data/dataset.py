@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 PREPARATION_VERSION = 1
 """Raise it when the same files and settings give other arrays."""
-READING_VERSION = 3
+READING_VERSION = 4
 """Raise it when some users' files are read differently. Built-in datasets keep their keys."""
 
 

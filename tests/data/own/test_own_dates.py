@@ -187,7 +187,7 @@ def test_a_cell_that_is_no_date_is_named(cell, write):
 
 
 @pytest.mark.parametrize(
-    "cells", ["1.2.10 1.10.12", "10-20 20-30", "May June", "1/2 3/4", "45-67-89 50-60-70", "3d 2d"]
+    "cells", ["1.2.10 1.10.12", "10-20 20-30", "May June", "1/2 3/4", "45-67-89 50-60-70", "3d 2x"]
 )
 def test_other_text_stays_a_category(cells, write):
     assert load(Source(write(csv_of(cells.split() * 3)))).frame.when.tolist() == cells.split() * 3

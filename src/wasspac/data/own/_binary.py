@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from wasspac.config.source import Source, check_size
@@ -19,14 +20,14 @@ from wasspac.wording import listing, quote
 
 _SPLIT = re.compile(r"^(?:train|test)_?|_?(?:train|test)$", re.IGNORECASE)
 _EXACT = 2**53
-"""Integers of this size or more stay text, because as floats two classes could merge."""
+"""Integers and decimals this large stay text, since as floats two classes could merge."""
 
 
 def read_parquet(content: Content, source: Source) -> RawTable:
     """Read every column of numbers, text, booleans, dates or durations."""
     table, unusable = RawTable(content.path, [], [], named=True, notes=["Read Parquet."]), []
     with reading(content.path, "Parquet"), content.seekable() as stream:
-        file = pq.ParquetFile(stream)
+        file = pq.ParquetFile(stream, coerce_int96_timestamp_unit="us")
         schema, pandas = file.schema_arrow, file.schema_arrow.pandas_metadata or {}
         check_size(content.path, file.metadata.num_rows, len(schema) - 1, source.max_cells)
         # Parquet itself restores only the categories that are text.
@@ -35,10 +36,20 @@ def read_parquet(content: Content, source: Source) -> RawTable:
             for column in pandas.get("columns", [])
             if column.get("pandas_type") == "categorical" and "field_name" in column
         }
-        for name in dict.fromkeys(schema.names):
+        text_bytes, rows_at_once = 0, _rows_at_once(file.metadata, content)
+        for name, kind in dict(zip(schema.names, schema.types, strict=True)).items():
             if re.fullmatch(r"__index_level_\d+__", name):  # a pandas index with no name
                 continue
-            for column in file.read([name], use_threads=False).columns:
+            if pa.types.is_nested(kind):
+                unusable.append(name)
+                continue
+            batches = []
+            for batch in file.iter_batches(rows_at_once, columns=[name], use_threads=False):
+                text_bytes += sum(map(_text_bytes, batch.columns))
+                if text_bytes > content.unpacked_limit:
+                    raise content.too_large(f"Save it without long texts, as in {quote(name)}")
+                batches.append(batch)
+            for column in pa.Table.from_batches(batches).columns if batches else ():
                 try:
                     add_column(table, name, column)
                 except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
@@ -54,6 +65,27 @@ def read_parquet(content: Content, source: Source) -> RawTable:
     table.index = [position for position, name in enumerate(table.names) if name in index]
     table.names = unique_names(table.names)
     return table
+
+
+def _rows_at_once(metadata: pq.FileMetaData, content: Content) -> int:
+    """Return a number of rows of one column that cannot unpack to more than the limit.
+
+    Parquet stores a repeated text once, so any cell may be as long as its whole chunk.
+    """
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    chunks = [group.column(i) for group in groups for i in range(group.num_columns)]
+    sizes = (c.total_uncompressed_size for c in chunks if c.physical_type.endswith("BYTE_ARRAY"))
+    longest = max(sizes, default=0)
+    content.check_unpacked(longest)
+    return content.unpacked_limit // (longest + 1) or 1
+
+
+def _text_bytes(cells: pa.Array) -> int:
+    """Return the size of the cells once each has its own copy of its text. Numbers count as 0."""
+    if not pa.types.is_dictionary(cells.type):
+        return 0 if pa.types.is_primitive(cells.type) else int(cells.nbytes)
+    lengths = pc.binary_length(cells.dictionary.cast(pa.large_string()))
+    return int(pc.sum(lengths.take(cells.indices), min_count=0).as_py())
 
 
 def read_frame(name: str, frame: pd.DataFrame) -> RawTable:
@@ -112,7 +144,7 @@ def add_column(table: RawTable, name: str, column: pa.ChunkedArray) -> None:
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
         floats = column if kind == pa.float64() else column.cast(pa.float64(), safe=False)
         cells = np.require(floats.to_numpy(), requirements="W")
-        if pa.types.is_integer(kind) and (np.abs(cells) >= _EXACT).any():
+        if not pa.types.is_floating(kind) and (np.abs(cells) >= _EXACT).any():
             cells = None
     elif pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_duration(kind):
         cells = column.to_numpy().astype(

@@ -1,6 +1,6 @@
 """Deciding whether a column holds numbers, dates or categories, and converting it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from wasspac.config.lists import items
 from wasspac.config.source import Source
+from wasspac.data.column_names import is_identifier
 from wasspac.data.own import _dates, _spelling
 from wasspac.data.own._date_columns import DateColumns
 from wasspac.data.own._raw_table import LARGEST, CellError, Cells, RawTable
@@ -27,7 +28,8 @@ class Converter:
 
     `decimal` is the mark to assume when the table itself shows none. `exact` holds the positions of
     the columns in which `01` and `1` are two categories. `fixed` is true for a later file, whose
-    `exact` columns were decided by the training file.
+    `exact` columns were decided by the training file. So were its `units`: by position, the text
+    before and after each number of a column, as in `12 kg`.
     """
 
     def __init__(self, table: RawTable, source: Source, decimal: str | None = None) -> None:
@@ -36,6 +38,7 @@ class Converter:
         self.gaps = [marker for marker in _spelling.MISSING if marker not in kept]
         self.exact, self.fixed = set[int](), False
         self.dates = DateColumns(table, source.date_order, self.markers)
+        self.units: dict[int, Sequence[str]] = {}
         self._doubtful: dict[str, str] = {}
         # Find the decimal marks now, because conversion discards each column's text.
         shown = {
@@ -119,6 +122,21 @@ class Converter:
             raise self._stray_error(position, strays)
         return self._finite(position, numbers)
 
+    def quantities(self, position: int) -> np.ndarray:
+        """Return a regression's labels: numbers, which may have a unit, or durations in seconds."""
+        column = self.table.columns[position]
+        is_duration = isinstance(column, np.ndarray) and column.dtype.kind == "m"
+        if is_duration or self.dates.kind_of(position) == "duration":
+            self.table.notes.append(f"Read {quote(self.table.names[position])} in seconds.")
+            return np.asarray(self.times(position, "duration") / np.timedelta64(1, "s"))
+        if (
+            isinstance(column, pa.ChunkedArray)
+            and not self.fixed
+            and self._parse(position)[1].any()
+        ):
+            self.find_unit(position)
+        return self.numbers(position)
+
     def times(self, position: int, kind: str) -> np.ndarray:
         """Return the column as dates or durations. Raise `CellError` for a cell that is not one."""
         column = self.table.columns[position]
@@ -150,7 +168,8 @@ class Converter:
         found = numbers[~np.isnan(numbers)]
         if found.size >= strays.sum():
             measured = np.unique(found).size > 10 or (found != np.rint(found)).any()
-            if measured and self._are_slips(position, strays, found.size):
+            is_code = self._are_codes(position, strays, found)
+            if measured and not is_code and self._are_slips(position, strays, found.size):
                 raise self._stray_error(position, strays)
             self._note_categories(position, strays, "numbers")
         elif kind := self.dates.kind_of(position):
@@ -162,7 +181,26 @@ class Converter:
                 if len(np.unique(parsed)) > 10 and self._are_slips(position, strays, len(parsed)):
                     raise self.dates.stray_error(position, strays, kind)
                 self._note_categories(position, strays, f"{kind}s")
+        elif not is_identifier(name) and self.find_unit(position):
+            return self.numbers(position)
         return self.text(position)
+
+    def find_unit(self, position: int) -> bool:
+        """Note the column's unit, and return whether it has one."""
+        gaps = [*_spelling.MISSING, *_spelling.MISSING_NUMBER, *self.markers]
+        if unit := _spelling.unit_of(_spelling.trimmed(self.table.columns[position], gaps)):
+            self.units[position] = unit
+            name, shown = quote(self.table.names[position]), quote("…".join(unit))
+            self.table.notes.append(f"Read column {name} as numbers, written as {shown}.")
+        return unit is not None
+
+    def _are_codes(self, position: int, strays: np.ndarray, numbers: np.ndarray) -> bool:
+        """Return whether a column of mostly numbers holds identifiers, such as 207 and 207a."""
+        if is_identifier(self.table.names[position]):
+            return True
+        cells = pc.utf8_trim_whitespace(pc.filter(self.table.columns[position], strays))
+        are_codes = len(cells) > 1 and _spelling.matches(cells, _spelling.CODE).all()
+        return bool(are_codes and not (numbers % 1).any())
 
     def _has_only_words(self, column: pa.ChunkedArray) -> bool:
         """Return whether a column surely holds categories, so that it need not be parsed."""
@@ -201,6 +239,10 @@ class Converter:
             text = self._column(position)
         if isinstance(text, np.ndarray):
             return text, np.zeros(len(text), dtype=bool)
+        if position in self.units:
+            text = _spelling.without_unit(
+                _spelling.trimmed(text, self.markers), self.units[position]
+            )
         in_doubt = self.decimal == "," or (self.decimal is None and self.table.delimiter == ";")
         numbers = None if in_doubt else _spelling.parse_plain(text)
         if numbers is None:

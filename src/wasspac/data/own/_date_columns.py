@@ -18,12 +18,16 @@ class DateColumns:
     Attributes:
         setting: The option `date_order`.
         orders: The order of day, month and year in each column that has one, by position. A later
-            file starts with the training file's.
+            file starts with the training file's. A column of durations has an order too.
+        first_years: Likewise, the start of the hundred years in which two-digit years lie.
+        fixed: Whether this is a later file, whose durations and years must be read as in training.
     """
 
     def __init__(self, table: RawTable, setting: str | None, markers: Sequence[str]) -> None:
         self.table, self.setting = table, setting
         self.orders: dict[int, str] = {}
+        self.first_years: dict[int, int] = {}
+        self.fixed = False
         self._gaps = [*_spelling.MISSING, *_spelling.MISSING_NUMBER, "NaT", *markers]
 
     def kind_of(self, position: int) -> str | None:
@@ -36,10 +40,23 @@ class DateColumns:
         """Return a column's values, and a mask of the cells that are neither read nor missing."""
         text = self._text(position)
         readings = _dates.readings(text, kind)
-        if kind == "date" and self.setting:
-            self.orders[position] = self.setting
-        times = readings[None if None in readings else self._order(position, readings)]
+        if kind == "duration":
+            if not self.fixed and _dates.order_of_durations(text) == _dates.MINUTES:
+                self.orders[position] = _dates.MINUTES
+            times = readings[self.orders.get(position, _dates.HOURS)]
+        else:
+            if self.setting:
+                self.orders[position] = self.setting
+            times = readings[None if None in readings else self._order(position, readings)]
+            self._place_short_years(position, times, _dates.has_short_year(text))
         return times, np.isnat(times) & np.asarray(text.is_valid())
+
+    def _place_short_years(self, position: int, dates: np.ndarray, is_short: np.ndarray) -> None:
+        is_short = is_short & ~np.isnat(dates)
+        if is_short.any() and not self.fixed:
+            self.first_years[position] = _dates.first_year(dates[is_short])
+        if position in self.first_years:
+            dates[is_short] = _dates.in_century(dates[is_short], self.first_years[position])
 
     def stray_error(self, position: int, strays: np.ndarray, kind: str) -> CellError:
         row, order = int(strays.argmax()), self.orders.get(position)
@@ -68,7 +85,7 @@ class DateColumns:
 
     def _order_elsewhere(self, possible: list[str]) -> str | None:
         """Return the order that the table's other columns show, if they agree on a possible one."""
-        shown = set(self.orders.values())
+        shown = set(self.orders.values()) - {_dates.MINUTES}
         for position in range(len(self.table.columns)):
             if not shown and self.kind_of(position) == "date":
                 readings = _dates.readings(self._text(position), "date")

@@ -6,6 +6,7 @@ time of day becomes the duration since midnight.
 
 import re
 import warnings
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wasspac.data.own._spelling import matches
+from wasspac.data.own._spelling import SPACE, matches
 
 TYPES: dict[str, np.dtype[Any]] = {"date": np.dtype("M8[us]"), "duration": np.dtype("m8[us]")}
 Readings: TypeAlias = dict[str | None, np.ndarray]
@@ -39,7 +40,7 @@ _DATES = (
 )
 _AMOUNT = r"\d+(?:\.\d+)? ?"
 _DURATIONS = (
-    r"(?:-?\d+ days?,? \+?)?-?\d+:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?",
+    r"(?:-?\d+ days?,? \+?)?-?\d+:[0-5]\d(?::[0-5]\d)?(?:\.\d+)?",
     rf"(?:{_CLOCK}) ?[ap]m",
     rf"{_AMOUNT}(?:days?|hours?|hrs?|h|minutes?|mins?|seconds?|secs?)",
     rf"(?:{_AMOUNT}(?:days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s),? ?){{2,4}}",
@@ -49,6 +50,12 @@ SPELLINGS = {
     "date": rf"(?i)^(?:{'|'.join(_DATES)}){_TIME}$",
     "duration": rf"(?i)^(?:{'|'.join(_DURATIONS)})$",
 }
+HOURS, MINUTES = "hours:minutes", "minutes:seconds"
+"""The two readings of a duration such as 8:13."""
+_SHORT_YEAR = (
+    r"(?i)^(?:[a-z]+,? )?\d\d?(?:[-/.] ?\d\d?[-/.] ?|[a-z]*\.?[- /]?[a-z]+\.?,?[- /]?)\d\d(?:\D|$)"
+)
+_CENTURY = np.timedelta64(36_525, "D")
 _THREE_NUMBERS = r"^(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)"
 _IMPOSSIBLE = r"^\d{4}[-/.](?:1[3-9]|[2-9]\d|\d\d?[-/.](?:3[2-9]|[4-9]\d|\d{3}))"
 _AS_ISO = {"dmy": r"\3-\2-\1", "mdy": r"\3-\1-\2", "ymd": r"\1-\2-\3"}
@@ -62,27 +69,31 @@ _EPOCH_SECONDS = (1e8, 4.2e9)
 
 def is_time(cell: str) -> bool:
     """Return whether a trimmed cell is spelt as a date, a time of day or a duration."""
-    return len(cell) < 100 and any(re.match(pattern, cell) for pattern in SPELLINGS.values())
+    return len(cell) < 100 and any(
+        re.match(p, re.sub(SPACE, " ", cell)) for p in SPELLINGS.values()
+    )
 
 
 def kind_of(text: pa.ChunkedArray) -> str | None:
     """Return `date` or `duration` if most of the first cells are spelt as one, or else None."""
-    head = text.drop_null()[:1_000]
+    head = pc.replace_substring_regex(text.drop_null()[:1_000], SPACE, " ")
     shares = {kind: matches(head, pattern).sum() for kind, pattern in SPELLINGS.items()}
     return next((kind for kind, found in shares.items() if 2 * found > len(head)), None)
 
 
 def readings(text: pa.ChunkedArray, kind: str) -> Readings:
-    """Return the column's values under each order of day and month, with NaT for other cells.
+    """Return the column's values under each order of its numbers, with NaT for other cells.
 
     The only key is None if no cell depends on the order.
     """
-    distinct = pa.chunked_array([pc.unique(text).drop_null()])
-    distinct = distinct.filter(matches(distinct, SPELLINGS[kind]))
-    rows = np.asarray(pc.index_in(text, distinct.combine_chunks()).fill_null(-1))
+    written = pc.unique(text).drop_null()
+    distinct = pa.chunked_array([pc.replace_substring_regex(written, SPACE, " ")])
+    is_spelt = matches(distinct, SPELLINGS[kind])
+    distinct = distinct.filter(is_spelt)
+    rows = np.asarray(pc.index_in(text, written.filter(is_spelt)).fill_null(-1))
     found: Readings
     if kind == "duration":
-        found = {None: _durations(distinct)}
+        found = {order: _durations(distinct, order) for order in (HOURS, MINUTES)}
     elif not matches(distinct, _THREE_NUMBERS).any():
         found = {None: _instants(distinct)}
     else:
@@ -104,6 +115,41 @@ def best_orders(found: Readings, known: str | None = None) -> list[str]:
     if len(best) > 1 and "ymd" in best and 3 * _span(found["ymd"]) >= _span(found[best[0]]):
         best.remove("ymd")
     return best
+
+
+def order_of_durations(text: pa.ChunkedArray) -> str:
+    """Return what the two numbers of 8:13 count in this column.
+
+    They count minutes and seconds beside 0:33.1, and so do those of 56:35 beside 1:05:27.
+    """
+    past_a_day, with_hours = r"^(2[4-9]|[3-5]\d):\d\d$", r"^1?\d:\d\d:\d\d"
+    has_fraction = matches(text, r"^-?\d+:\d\d\.\d+$").any()
+    is_mixed = matches(text, past_a_day).any() and matches(text, with_hours).any()
+    return MINUTES if has_fraction or is_mixed else HOURS
+
+
+def has_short_year(text: pa.ChunkedArray) -> np.ndarray:
+    return matches(text, _SHORT_YEAR)
+
+
+def first_year(dates: np.ndarray) -> int:
+    """Return the start of the hundred years that dates with two-digit years lie in.
+
+    It is in the middle of the longest stretch of years that no date has, so their order is kept.
+
+    >>> first_year(np.array(["2040", "2068", "1999"], "M8[us]"))
+    1920
+    """
+    years = np.unique((dates.astype("M8[Y]").astype(int) + 1970) % 100)
+    gaps = np.diff(years, append=years[0] + 100)
+    middle = years[gaps.argmax()] + (gaps.max() + 1) // 2
+    return int(1901 + (middle - 1) % 100)
+
+
+def in_century(dates: np.ndarray, first: int) -> np.ndarray:
+    """Move dates by a century, where that brings them into the hundred years from `first`."""
+    start = np.datetime64(str(first), "us")
+    return dates + _CENTURY * ((dates < start).astype(int) - (dates >= start + _CENTURY))
 
 
 def _span(dates: np.ndarray) -> int:
@@ -151,7 +197,9 @@ def of_series(values: pd.Series, kind: str | None = None) -> np.ndarray | None:
     if (kind := kind or kind_of(text)) is None:
         return None
     found = readings(text, kind)
-    orders = [None] if None in found else best_orders(found)
+    orders: Sequence[str | None] = [None] if None in found else best_orders(found)
+    if kind == "duration":  # a data frame's encoder keeps no order, so all rows must get the same
+        orders = [HOURS]
     is_complete = np.isnat(found[orders[0]]).sum() == text.null_count
     return found[orders[0]] if is_complete and len(orders) == 1 else None
 
@@ -191,7 +239,7 @@ def _instants(text: pa.ChunkedArray) -> np.ndarray:
     return found
 
 
-def _durations(text: pa.ChunkedArray) -> np.ndarray:
+def _durations(text: pa.ChunkedArray, order: str) -> np.ndarray:
     is_clock = matches(text, r"(?i):\d\d.* ?[ap]m$")
     found = np.empty(len(text), TYPES["duration"])
     clocks = pc.replace_substring_regex(text.filter(is_clock), "^(.)", r"1970-01-01 \1")
@@ -199,6 +247,7 @@ def _durations(text: pa.ChunkedArray) -> np.ndarray:
     text = text.filter(~is_clock)
     text = pc.if_else(matches(text, "^[Pp]"), pc.ascii_upper(text), pc.ascii_lower(text))
     for pattern, plain in (
+        (r"^(-?)(\d+:\d\d\.\d+)$" if order == HOURS else r"^(-?)(\d+:[\d.]+)$", r"\10:\2"),
         (r"^([^:]*:\d\d)$", r"\1:00"),
         (r"(hr|min|sec)s", r"\1"),
         (r"(\d ?)d([^a]|$)", r"\1D\2"),

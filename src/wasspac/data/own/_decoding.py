@@ -93,13 +93,19 @@ class Content:
         with self.open() as stream:
             return io.BytesIO(stream.read())
 
+    @property
+    def unpacked_limit(self) -> int:
+        return max(UNPACKED_BYTES, UNPACKED_RATIO * self.file.stat().st_size)
+
     def check_unpacked(self, size: int) -> None:
-        limit = max(UNPACKED_BYTES, UNPACKED_RATIO * self.file.stat().st_size)
-        if size > limit:
-            raise UserError(
-                f"{self.path} unpacks to more than {limit // 10**6:,} MB, which is over "
-                f"{UNPACKED_RATIO} times its size. If it is a table, unpack it or save it as CSV."
-            )
+        if size > self.unpacked_limit:
+            raise self.too_large("If it is a table, unpack it or save it as CSV")
+
+    def too_large(self, fix: str) -> UserError:
+        return UserError(
+            f"{self.path} unpacks to more than {self.unpacked_limit // 10**6:,} MB, which is over "
+            f"{UNPACKED_RATIO} times its size. {fix}."
+        )
 
 
 class _Nameless(io.BufferedReader):
@@ -139,9 +145,10 @@ class TextFile:
                 sample = block
         length += not block.endswith((b"\n", b"\r"))
         if encoding is None:
+            telling = _telling(sample)
             encoding = chardet.detect(
-                sample,
-                max_bytes=len(sample) + 1,
+                telling,
+                max_bytes=len(telling) + 1,
                 encoding_era=chardet.EncodingEra.MODERN_WEB,
                 compat_names=False,
             )["encoding"]
@@ -218,6 +225,16 @@ class TextFile:
                     if is_at_fault(line):
                         return UserError(f"{self.path}, line {number}: {cause}.")
         return UserError(f"{self.path}: {cause}.")
+
+
+def _telling(sample: bytes) -> bytes:
+    """Return the distinct cells that are not plain ASCII. Digits and repeats mislead chardet."""
+    if b"\0" in sample:  # UTF-16 cannot be cut at single bytes
+        return sample
+    if sample.isascii() and b"\x1b" not in sample:
+        return b"ascii"
+    cells = dict.fromkeys(re.split(rb'[,;\t\r\n"]', sample))
+    return b" ".join(cell for cell in cells if not cell.isascii() or b"\x1b" in cell)
 
 
 def lines_of(text: str) -> Iterator[str]:

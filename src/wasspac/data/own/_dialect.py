@@ -15,6 +15,8 @@ from wasspac.data.own._header import Row
 
 _SNIFFED = 10_000
 """The number of characters that the sniffer reads."""
+_FEWEST_SNIFFED = 10
+"""If those hold fewer lines, the delimiter is the first that gives every line as many cells."""
 _LONG_WORD = re.compile(r"""([^\s,;|"']{40})[^\s,;|"']+""")
 """The sniffer's time grows with the square of a word's length, so it sees only 40 characters."""
 _UNIT_SEPARATOR = "\x1f"
@@ -28,13 +30,21 @@ class Dialect:
     @classmethod
     def of(cls, head: list[str], delimiter: str | None) -> Self:
         """Have the dialect guessed from a file's first lines."""
-        sample = "".join(line for line in head if not line.startswith("#"))[:_SNIFFED]
+        lines = [line for line in head if not line.startswith("#")]
+        sample = "".join(lines)[:_SNIFFED]
+        if delimiter is None and sum(map(len, lines[:_FEWEST_SNIFFED])) > _SNIFFED:
+            delimiter = next((m for m in DELIMITERS.values() if cls(m)._is_even(lines)), None)
         sample, found = _LONG_WORD.sub(r"\1", sample.replace("\0", "")), None
         marks = [mark for mark in DELIMITERS.values() if mark != " " or not _has_fields(sample)]
         with suppress(clevercsv.Error):
             found = clevercsv.Sniffer().sniff(sample, [delimiter] if delimiter else marks)
         quotation = "'" if found and found.quotechar == "'" else '"'
         return cls(delimiter or (found and found.delimiter) or ",", quotation)
+
+    def _is_even(self, lines: list[str]) -> bool:
+        records = self.records(map(self.plain, lines[:_FEWEST_SNIFFED]))
+        widths = {len(record) for _, record in records if record}
+        return len(widths) == 1 and widths != {1}
 
     @property
     def name(self) -> str:
@@ -81,6 +91,14 @@ class Dialect:
             return cells
         others = replace(self, quotation="'" if self.quotation == '"' else '"')._cells(text)
         return others if len(others) == width and "\n" not in text else cells
+
+    def is_well_quoted(self, record: str) -> bool:
+        """Return whether every quoted cell ends at its closing quotation mark."""
+        mark, separator = self.quotation, re.escape(self.separator)
+        escaped = rf"{mark}{mark}|\\{mark}" if self.escape_in(record) else mark * 2
+        padding = "" if self.separator == " " else " *"
+        cell = rf"(?>{padding}{mark}(?:{escaped}|[^{mark}])*+{mark}{padding}|[^{separator}\n]*)"
+        return re.fullmatch(rf"{cell}(?:{separator}{cell})*+", record) is not None
 
     def _cells(self, text: str) -> list[str]:
         records = self.records(lines_of(text), self.escape_in(text))

@@ -57,7 +57,7 @@ def _members(content: Content) -> list[str]:
     with reading(content.path, "a zip archive"), content.seekable() as file:
         members = zipfile.ZipFile(file).infolist()
     names = [member.filename for member in members]
-    if _is_workbook(names):  # other members are measured as they are read
+    if _is_workbook(names) or _is_npz(names):  # other members are measured as they are read
         content.check_unpacked(sum(member.file_size for member in members))
     return names
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from wasspac.config.lists import items
 from wasspac.config.source import Source
@@ -196,6 +197,8 @@ def _names_each_column(record: list[str]) -> bool:
 
 def _is_header(first: list[str], body: list[list[str]], label: str | None) -> bool | None:
     """Return whether the first row holds column names, or None if it could be names or data."""
+    if label and label in first and label.isdecimal() and int(label) > len(first):
+        return True  # a label such as 2016 cannot be a column's number, so it is a name
     votes = _evidence(first, body)
     words, numbers = votes["word over numbers"], votes["number"]
     strangers, categories = votes["stranger"], votes["category"]
@@ -207,13 +210,10 @@ def _is_header(first: list[str], body: list[list[str]], label: str | None) -> bo
     if words:
         return True if not numbers or (words + strangers > numbers and not categories) else None
     if numbers:
-        # Column numbers and years look like data, but count up in ones.
+        # Column numbers and years look like data, but nearly always count up in ones.
         figures = [cell for cell in first if is_number(cell)]
-        counts = (
-            bool(figures)
-            and figures[0].isdecimal()
-            and figures == [str(int(figures[0]) + step) for step in range(len(figures))]
-        )
+        steps = [a.isdecimal() and b == str(int(a[:9]) + 1) for a, b in pairwise(figures)]
+        counts = figures[0].isdecimal() and sum(steps) >= 0.9 * len(steps) if figures else False
         return None if counts and not categories and len(figures) + 2 * strangers > 3 else False
     if strangers > 1 and not categories:
         return True

@@ -132,6 +132,7 @@ def _of_arrays(path: str, arrays: Arrays, source: Source) -> RawTable:
 def _of_records(path: str, rows: Iterable[Any], source: Source) -> RawTable:
     chunks: dict[str, list[pa.Array]] = {}
     lists, length, values = dict[str, None](), 0, 0
+    fullest: dict[str, Any] = {}
 
     def columns_of(batch: list[dict[str, Any]]) -> dict[str, _Values]:
         shapes = dict.fromkeys(map(tuple, batch))
@@ -146,6 +147,7 @@ def _of_records(path: str, rows: Iterable[Any], source: Source) -> RawTable:
         found = columns_of(batch)
         if any(dict in column.types for column in found.values()):
             found = columns_of(batch := [dict(_flat(path, record)) for record in batch])
+        fullest = max(fullest, *batch, key=len)
         lists |= {name: None for name, column in found.items() if list in column.types}
         for name in found:
             chunks.setdefault(name, [pa.nulls(length)])
@@ -154,7 +156,9 @@ def _of_records(path: str, rows: Iterable[Any], source: Source) -> RawTable:
             parts.append(_array(found[name]) if is_read else pa.nulls(len(batch)))
         length, values = length + len(batch), values + sum(map(len, batch))
     table = RawTable(path, [], [], named=True, notes=["Read JSON records."])
-    for name in [name for name in chunks if name not in lists]:
+    # The last column may be the label, so a key that some records lack must not displace it.
+    order = [*(name for name in chunks if name not in fullest), *fullest]
+    for name in [name for name in order if name not in lists]:
         add_column(table, _text(name), _joined(chunks.pop(name)))
         if length > _CELLS_AT_ONCE:
             pa.default_memory_pool().release_unused()

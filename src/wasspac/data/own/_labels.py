@@ -95,10 +95,10 @@ def _read_numbers(converter: Converter, position: int) -> np.ndarray:
         table.columns[position] = (
             pc.if_else(gaps, "", column)
             if isinstance(column, pa.ChunkedArray)
-            else np.where(gaps.to_numpy(), np.nan, converter.numbers(position))
+            else np.where(gaps.to_numpy(), np.nan, converter.quantities(position))
         )
     try:
-        return converter.numbers(position).astype(float)
+        return converter.quantities(position).astype(float)
     except CellError as error:  # the error's own advice is for features
         raise UserError(
             f"{error.cause}. A regression's label must be a number: correct the "

@@ -35,7 +35,8 @@ def identifiers_of(frame: pd.DataFrame, index: Collection[str] = ()) -> list[str
             if _identifies(str(name), values, name in index, position == 0)
             and _dates.of_frame(frame, values) is None
         ]
-    return list(frame.attrs["identifiers"])
+    present = {*map(str, frame.columns)}  # a selection of columns inherits the list too
+    return [name for name in frame.attrs["identifiers"] if name in present]
 
 
 def _identifies(name: str, values: pd.Series, is_index: bool, is_first: bool) -> bool:

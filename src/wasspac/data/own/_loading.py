@@ -95,7 +95,9 @@ def load(source: Source) -> Loaded:
         exact=[table.names[position] for position in sorted(converter.exact)],
         sparse=isinstance(frame, SparseFrame),
         task=source.task,
-        date_orders={table.names[i]: order for i, order in converter.dates.orders.items()},
+        date_orders=_by_name(table, converter.dates.orders),
+        first_years=_by_name(table, converter.dates.first_years),
+        units=_by_name(table, converter.units),
     )
     if isinstance(frame, pd.DataFrame):
         frame.attrs[TYPED] = True
@@ -262,11 +264,11 @@ def _conform(
     positions, position = schema.align(table, needed, label)
     places = positions | ({} if position is None else {schema.names[schema.label]: position})
     converter = Converter(table, source, schema.decimal)
-    converter.fixed = True
+    converter.fixed = converter.dates.fixed = True
     converter.exact = {places[name] for name in schema.exact if name in places}
-    converter.dates.orders = {
-        places[name]: order for name, order in schema.date_orders.items() if name in places
-    }
+    converter.dates.orders = _by_position(places, schema.date_orders)
+    converter.dates.first_years = _by_position(places, schema.first_years)
+    converter.units = _by_position(places, schema.units)
     frame: Frame
     sparse = [isinstance(table.columns[i], SparseColumn) for i in positions.values()]
     if schema.sparse and all(sparse):
@@ -277,6 +279,14 @@ def _conform(
     if position is not None and is_labelled(labels := read_labels(converter, position)).any():
         return converter, frame, labels, position
     return converter, frame, None, None
+
+
+def _by_name(table: RawTable, values: Mapping[int, Any]) -> dict[str, Any]:
+    return {table.names[position]: value for position, value in values.items()}
+
+
+def _by_position(places: Mapping[str, int], values: Mapping[str, Any]) -> dict[int, Any]:
+    return {places[name]: value for name, value in values.items() if name in places}
 
 
 def _labelled(table: RawTable, frame: Frame, labels: np.ndarray) -> tuple[Frame, np.ndarray]:

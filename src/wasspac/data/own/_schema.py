@@ -28,6 +28,8 @@ class FileSchema:
         exact: The columns in which `01` and `1` are two categories.
         sparse: Whether the features were kept sparse.
         date_orders: The order of day, month and year in each column that had one, by name.
+        first_years: The start of the century that each column's two-digit years lay in.
+        units: The text before and after the numbers of each column that had any.
     """
 
     names: list[str]
@@ -45,6 +47,8 @@ class FileSchema:
     sparse: bool = False
     task: str | None = None
     date_orders: dict[str, str] = field(default_factory=dict)
+    first_years: dict[str, int] = field(default_factory=dict)
+    units: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, table: RawTable, source: Source) -> Self:

@@ -58,7 +58,7 @@ def check_xlsx_sheet(path: str, file: IO[bytes], name: str, max_cells: int | Non
     if filled and max_cells:
         last = max(letters, key=lambda name: (len(name), name))
         width = sum((letter - ord("A") + 1) * 26**i for i, letter in enumerate(reversed(last)))
-        _check_reach(path, name, rows, width, filled)
+        check_reach(path, name, rows, width, filled)
         check_size(path, rows - 1, width - 1, max_cells)
     return bool(filled)
 
@@ -86,7 +86,7 @@ def ods_merges(path: str, file: IO[bytes]) -> dict[str, list[Merge]]:
     with zipfile.ZipFile(file).open("content.xml") as xml:
         parser.ParseFile(xml)
     for name, (rows, width, filled) in walk.sizes.items():
-        _check_reach(path, name, rows, width, filled)
+        check_reach(path, name, rows, width, filled)
     return walk.merges
 
 
@@ -122,7 +122,7 @@ class _Walk:
                 self.sizes[self.sheet] = self.next_row, max(width, self.column), filled
 
 
-def _check_reach(path: str, sheet: str, rows: int, width: int, filled: int) -> None:
+def check_reach(path: str, sheet: str, rows: int, width: int, filled: int) -> None:
     if rows * width > max(EMPTY_CELLS, EMPTY_RATIO * filled):
         raise UserError(
             f"{path}: the sheet {quote(sheet)} has {filled:,} filled cells, but they reach as far "

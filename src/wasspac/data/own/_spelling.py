@@ -16,6 +16,7 @@ MISSING = (
 MISSING_NUMBER = ("None", "none", "-", "--", "–", "—", ".", "#DIV/0!", "#VALUE!", "#NUM!")
 
 _SPACES = " \u00a0\u2009\u202f"
+SPACE = f"[{_SPACES}]"
 _CURRENCY = "[$€£¥₹]"
 
 
@@ -34,6 +35,12 @@ _BY_A_PROGRAM = {
     mark: re.compile(rf"[-+]?[0-9]+(?:[{mark}][0-9]*)?(?:[eE][-+]?[0-9]+)?") for mark in ".,"
 }
 _MOST_CODES = 30
+_WITH_UNIT = re.compile(
+    r"[-−]?([^\d+−-]*?(?:[A-Za-z]-)?)"  # the hyphen of TK-12 is no minus sign
+    r"[-−]?[.,]?\d(?:[\d.,'’\s]*\d)?(\s?[^\d\s.,:/-].{0,15})?"
+)
+CODE = r"^(?:[A-Za-z]+-?[0-9]+[A-Za-z]?|[0-9]+[A-Za-z])$"
+"""Matches `207a` and `c168`, and not `45kg`."""
 
 
 def is_number(cell: str) -> bool:
@@ -123,6 +130,39 @@ def parse(text: pa.ChunkedArray, decimal: str) -> np.ndarray:
         bare = pc.replace_substring_regex(bare, pattern, plain_form)
     numbers = np.asarray(pc.cast(bare, pa.float64()))
     return np.where(matches(text, "%"), numbers / 100, numbers)
+
+
+def unit_of(text: pa.ChunkedArray) -> tuple[str, str] | None:
+    """Return the text before and after the number, if every cell is a number within the same text.
+
+    >>> unit_of(pa.chunked_array([["12 kg", "1,080.5 kg", None]]))
+    ('', ' kg')
+    """
+    cells = text.drop_null()
+    if not (len(cells) and (first := _WITH_UNIT.fullmatch(cells[0].as_py()))):
+        return None
+    unit = first[1], first[2] or ""
+    for some in (cells[:100], cells):  # most text fails on its first cells
+        bare = without_unit(some, unit)
+        is_number = matches(bare, NUMBER["."]) | matches(bare, NUMBER[","])
+        if not is_number.all() or pc.any(pc.equal(bare, some)).as_py():
+            return None
+    return None if _are_codes(unit[0], bare) else unit
+
+
+def _are_codes(prefix: str, numbers: pa.ChunkedArray) -> bool:
+    """Return whether a prefix and a number name something, as P011 and Ward 3 do, unlike USD 80."""
+    if not re.search("[A-Za-z#]", re.sub(rf"[A-Z]*{_CURRENCY}", "", prefix)):
+        return False
+    if not matches(numbers, "^[0-9]+$").all():
+        return False
+    return not re.fullmatch(rf"(?:[A-Z]{{3}}|kr|Rs|Fr|R)\.?{SPACE}", prefix)
+
+
+def without_unit(text: pa.ChunkedArray, unit: Sequence[str]) -> pa.ChunkedArray:
+    """Remove the unit from the cells that have it."""
+    prefix, suffix = (re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", side) for side in unit)
+    return pc.replace_substring_regex(text, f"^([-−]?){prefix}(.*){suffix}$", r"\1\2")
 
 
 def spelling(cell: str) -> str:

@@ -92,8 +92,7 @@ class Body:
 
         source = block.split("\n")
         for row in np.flatnonzero(spans > 1):  # two stray quotation marks swallow complete rows
-            swallowed = source[starts[row] : starts[row + 1]]
-            if all(text.count(self.dialect.separator) == self.width - 1 for text in swallowed):
+            if not self.dialect.is_well_quoted("\n".join(source[starts[row] : starts[row + 1]])):
                 raise self._open_quote(lines[row])
         found, split = {}, cache(self.dialect.split)  # a million blank rows are all alike
         for start, end in zip(
