@@ -3,7 +3,7 @@ from wasspac.config.config_file import read_config
 from wasspac.errors import plain_errors
 from wasspac.garbage import collect_rarely
 from wasspac.workflow import workarounds
-from wasspac.workflow.configuration import check_text_is_kept, settings_for
+from wasspac.workflow.configuration import check_text_is_kept, keys_of_the_last_run, settings_for
 from wasspac.workflow.monitor import Monitor
 from wasspac.workflow.plan import Planner
 from wasspac.workflow.resources import if_short, request
@@ -17,6 +17,8 @@ with plain_errors():
 
     if workflow.is_main_process:
         check_text_is_kept(config, read_config(as_written=True) | workarounds.written_config())
+    if workarounds.makes_report() and config == read_config():
+        config.update(keys_of_the_last_run())
     SETTINGS = settings_for(config, workarounds.written_paths(), not workflow.is_main_process)
 
 PLAN = Planner(SETTINGS)

@@ -1,9 +1,10 @@
 # From cells to everything that a reader looks at. Nothing here trains.
+from wasspac.runs.output_names import PAPER_PLOT, SWEEP_PLOT
 
 
 wildcard_constraints:
     n="[1-4]",
-    name=r"paper_against_ours|(risk_against_alpha|online_error)_(linear|nn)|compare_\w+",
+    name=f"{PAPER_PLOT}|{SWEEP_PLOT}",
 
 
 rule table:

@@ -7,8 +7,9 @@ import re
 import time
 import uuid
 import zipfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ SCRATCH = Path(".snakemake/wasspac")
 """Planning keeps its files here, and not among the results. They can be deleted at any time."""
 
 Arrays = dict[str, np.ndarray]
+Guard = Callable[[Path], AbstractContextManager[object]]
+_GUARD = ContextVar[Guard]("guard", default=nullcontext)
 
 
 class DamagedError(UserError):
@@ -51,13 +54,24 @@ def atomic(path: Path) -> Iterator[Path]:
     part = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
     try:
         yield part
-        part.replace(path)
+        with _GUARD.get()(path):
+            part.replace(path)
     except OSError as error:
         if error.errno and error.filename is None:
             error.filename = os.fspath(path)
         raise
     finally:
         part.unlink(missing_ok=True)
+
+
+@contextmanager
+def guarded(guard: Guard) -> Iterator[None]:
+    """Within the block, `atomic` puts each file in place inside the context `guard(path)`."""
+    token = _GUARD.set(guard)
+    try:
+        yield
+    finally:
+        _GUARD.reset(token)
 
 
 def sweep(folder: Path, names: str = ".+") -> None:
@@ -82,7 +96,7 @@ def write_text(path: Path, text: str) -> None:
 
 def write_plain_json(path: Path, content: Any) -> None:
     """Write JSON for people to read, with no checksum."""
-    write_text(path, json.dumps(content, indent=1, ensure_ascii=False) + "\n")
+    write_text(path, json.dumps(content, indent=1, ensure_ascii=False, default=str) + "\n")
 
 
 def write_json(path: Path, content: Any) -> None:

@@ -2,7 +2,8 @@
 
 A pickled estimator stores the module and the name of each class in it. A certified model of
 version 1 stores the names of the functions that were its steps. An estimator's own attributes are
-upgraded in `wasspac.estimators._older_pickles`.
+upgraded in `wasspac.estimators._older_pickles`, and a certified model's in
+`wasspac.bounds._older_models`.
 """
 
 import sys
@@ -11,32 +12,57 @@ from types import ModuleType
 from typing import Any
 
 MOVED_MODULES = {
-    "wasspac.bounds.online": "wasspac.bounds._stream_bounds",
-    "wasspac.bounds.risk": "wasspac.bounds._risk_bounds",
-    "wasspac.config.training": "wasspac.config.hyperparameters",
-    "wasspac.data.prepare": "wasspac.data.scaling",
-    "wasspac.estimators.batch": "wasspac.estimators._batch",
-    "wasspac.estimators.online": "wasspac.estimators._online",
-    "wasspac.learn.autograd": "wasspac.learn.backends.autograd",
-    "wasspac.learn.recipe": "wasspac.config.hyperparameters",
+    "bounds.any_model": "bounds._older_models",
+    "bounds.candidates": "bounds._selection",
+    "bounds.features": "model.steps",
+    "bounds.networks": "bounds._network_training",
+    "bounds.online": "bounds._stream_bounds",
+    "bounds.risk": "bounds._risk_bounds",
+    "bounds.sample": "model.encoding",
+    "config.training": "config.hyperparameters",
+    "data.own.encoder": "data.own._encoder",
+    "data.prepare": "data.scaling",
+    "estimators.batch": "estimators._batch",
+    "estimators.online": "estimators._online",
+    "learn.autograd": "learn.backends.autograd",
+    "learn.recipe": "config.hyperparameters",
 }
-RENAMED_CLASSES = {"Recipe": "Hyperparameters"}
+"""The module that now has the contents of each former one."""
+MOVED_NAMES = {
+    "CertifiedModel": "bounds._older_models.OlderCertifiedModel",
+    "FeatureMap": "bounds._features.FeatureMap",
+    "HeldOutModel": "bounds._older_models.OlderHeldOutModel",
+    "Recipe": "config.hyperparameters.Hyperparameters",
+    "Schema": "model.encoding.Encoding",
+    "_predict": "bounds._any_model.of_steps",  # only its arguments are used
+} | {
+    f"_{step}": f"model.steps.{step}"
+    for step in ("compress", "edges", "fourier", "learned", "project", "standardise")
+}
+"""The names in those modules that changed, or that went elsewhere."""
 RENAMED_FIELDS = {"recipe": "hyperparameters"}
 
 
 class _MovedModule(ModuleType):
-    """Answers pickle's request for a class with the class in its present place."""
+    """Answers pickle's request for a class or a function with the one in its present place."""
 
     def __getattr__(self, name: str) -> Any:
-        if not name[:1].isupper():
+        if name.startswith("__"):
             raise AttributeError(name)
-        module = import_module(MOVED_MODULES[self.__name__])
-        return getattr(module, RENAMED_CLASSES.get(name, name))
+        moved = MOVED_MODULES[self.__name__.removeprefix("wasspac.")]
+        module, _, name = MOVED_NAMES.get(name, f"{moved}.{name}").rpartition(".")
+        return getattr(import_module(f"wasspac.{module}"), name)
 
 
 def register_moved_modules() -> None:
     for name in MOVED_MODULES:
-        sys.modules.setdefault(name, _MovedModule(name))
+        sys.modules.setdefault(f"wasspac.{name}", _MovedModule(f"wasspac.{name}"))
+
+
+def with_coverage(state: dict[str, Any]) -> dict[str, Any]:
+    """A certificate's attributes. Release 0.2 had no recalls, and did not look for dependence."""
+    covers = "a row of a new group" if state["grouped"] else "a new row, if rows are independent"
+    return {"covers": covers, "recalls": {}} | state
 
 
 def with_renamed_fields(state: dict[str, Any]) -> dict[str, Any]:
@@ -81,3 +107,9 @@ def from_version_1(
         "about": {"name": "a certified model of release 0.2", "remark": remark},
     }
     return record, {f"step_{place}": value for place, value in enumerate(constants)}
+
+
+def with_hashes(ledger: dict[str, Any]) -> dict[str, Any]:
+    """A folder's ledger. That of 0.3 had names alone, so its files may have been edited."""
+    files = ledger["files"]
+    return ledger | {"files": dict.fromkeys(files, "")} if isinstance(files, list) else ledger

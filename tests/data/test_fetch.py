@@ -10,6 +10,7 @@ import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import requests
 
 from wasspac.data import fetch
 from wasspac.data.catalogue import DATASETS, PAPER_DATASETS, RemoteFile, files_of
@@ -123,11 +124,27 @@ def test_an_encoding_is_undone_unless_it_is_the_files_own(server, name, content,
     assert (tmp_path / name).read_bytes() == content
 
 
-def test_a_tls_failure_is_named(server, tmp_path):
+def test_a_failed_handshake_is_named_without_advice_about_proxies(server, tmp_path):
     file = remote(server, "good")
     file = dataclasses.replace(file, urls=(file.urls[0].replace("http", "https"),))
-    with pytest.raises(UserError, match=r"TLS failed.*REQUESTS_CA_BUNDLE"):
+    with pytest.raises(UserError, match="TLS failed") as error:
         fetch.fetch_file(file, tmp_path)
+    assert "proxy" not in str(error.value)
+
+
+def test_a_handshake_is_tried_again_unless_its_certificate_failed(server, tmp_path, monkeypatch):
+    failures, get = ["UNEXPECTED_EOF_WHILE_READING", "CERTIFICATE_VERIFY_FAILED"], requests.get
+
+    def failing(*arguments, **options):
+        if failures:
+            raise requests.exceptions.SSLError(f"[SSL: {failures.pop()}]")
+        return get(*arguments, **options)
+
+    monkeypatch.setattr(requests, "get", failing)
+    with pytest.raises(UserError, match="REQUESTS_CA_BUNDLE"):
+        fetch.fetch_file(remote(server, "good"), tmp_path)
+    fetch.fetch_file(remote(server, "good"), tmp_path)
+    assert (tmp_path / "rows.data").read_bytes() == CONTENT and not failures
 
 
 def test_a_damaged_copy_is_replaced_and_a_whole_one_kept(server, tmp_path, capsys):

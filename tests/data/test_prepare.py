@@ -59,7 +59,7 @@ def test_test_rows_reach_nothing_that_is_fitted(tmp_path):
         data = Data(
             "a",
             Survey.of(source, is_stream=False).shape,
-            fingerprint_of(source),
+            fingerprint_of(source, source.label),
             Preparation(scale_on="train"),
             source=source,
         )

@@ -1,13 +1,13 @@
 """Edited code, in wasspac or behind a plugin, never gives or stores a stale number."""
 
-import json
 import os
 import shutil
+import sys
 
 import pandas as pd
 import pytest
 
-from support import ROOT, jobs_by_rule, stamps, wasspac
+from support import ROOT, jobs_by_rule, shell, stamps, wasspac
 from wasspac import code_digest
 
 pytestmark = pytest.mark.slow
@@ -18,7 +18,26 @@ CONFIG = ["--config", "preset=linear", "datasets=tictactoe", "methods=erm"]
 def test_the_released_digests_are_those_of_this_code():
     advice = "If the golden tests pass, renew the digests: python -m wasspac.code_digest"
     assert code_digest.edits(*code_digest.PARTS) == {}, advice
-    assert list(json.loads(code_digest.RELEASED_FILE.read_text())) == list(code_digest.PARTS)
+
+
+def test_a_module_can_affect_results_unless_it_is_listed():
+    parts = map(code_digest.part_of, ["runs/run.py", "runs/new.py", "new/thing.py", "cli/run.py"])
+    assert list(parts) == ["core", "core", "core", None]
+    for pattern in code_digest.WITHOUT_EFFECT:
+        assert pattern == "snakemake/*" or list(code_digest.PACKAGE.glob(pattern)), pattern
+
+
+def test_an_edit_to_the_blocks_changes_the_keys_of_runs_and_of_data(tmp_path):
+    shutil.copytree(ROOT / "src/wasspac", tmp_path / "wasspac")
+    script = (
+        "from wasspac.runs.cells import Cell, Variant\n"
+        "cell = Cell(Variant.plain('published'), 'yeast', 'linear', 'batch', 5, '1/m')\n"
+        "print(cell.path, cell.run().key, cell.run().data.key)"
+    )
+    before = shell([sys.executable, "-c", script], tmp_path).split()
+    source = (path := tmp_path / "wasspac/runs/run.py").read_text()
+    path.write_text(source.replace("self.hyperparameters.full", "not self.hyperparameters.full"))
+    assert not set(before) & set(shell([sys.executable, "-c", script], tmp_path).split())
 
 
 def test_an_edit_trains_afresh_and_is_forgotten_when_undone(tmp_path):

@@ -23,7 +23,7 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
 
 def pins(lines):
-    pairs = (line.split("==") for line in lines if "==" in line)
+    pairs = (line.partition(" ;")[0].split("==") for line in lines if "==" in line)
     return {canonicalize_name(name): version for name, version in pairs}
 
 
@@ -62,7 +62,7 @@ def test_help_and_version(tmp_path):
 FAKE_PYTHON = """#!/bin/sh
 case "$*" in
 *_base_executable*) echo "$0" ;;
-*"<= (3, 13)"*) [ -z "$TOO_NEW" ] ;;
+*"<= (3, 14)"*) [ -z "$TOO_NEW" ] ;;
 "-m venv "*) mkdir -p "$3/bin" "$3/lib" && cp "$0" "$3/bin/python" ;;
 "-m pip config list") echo "$PIP_SAYS" ;;
 "-m pip "*) echo "pip $*"; if [ -n "$INTERRUPT" ]; then touch "${0%/*}/../lib/half"; exit 1; fi ;;
@@ -107,7 +107,7 @@ def test_torch_is_the_cpu_build_unless_there_is_a_gpu_or_an_index(gpu, pip_says,
 
 
 def test_a_python_past_the_pins_is_named(checkout):
-    assert "wheels for Python 3.11 to 3.13 only" in checkout[1](TOO_NEW="1")
+    assert "wheels for Python 3.11 to 3.14 only" in checkout[1](TOO_NEW="1")
 
 
 @pytest.mark.slow

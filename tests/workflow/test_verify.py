@@ -12,7 +12,6 @@ from support import ROOT, SNAKEMAKE, shell, wasspac
 from wasspac.config.settings import Settings
 from wasspac.errors import UserError
 from wasspac.runs import records
-from wasspac.runs.folder import OutputFolder
 from wasspac.runs.reference import MEASURED, committed_records, reference_folder, verdict
 from wasspac.runs.trainer import Trainer
 from wasspac.runs.verification import draw, retrainings
@@ -161,27 +160,23 @@ def test_what_cannot_be_checked_is_an_error(changes, config, message, tmp_path, 
         verify(tmp_path, [rows[2] | changes], **config)
 
 
-def test_a_users_own_verify_csv_is_not_replaced(tmp_path):
-    (tmp_path / "verify.csv").write_text("mine\n")
-    with pytest.raises(UserError, match="wasspac did not write it"):
-        OutputFolder(tmp_path).check_run([])
-
-
 @pytest.mark.slow
 def test_each_command_draws_afresh_from_an_installed_wheel(tmp_path):
     shell([SNAKEMAKE[0], "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], ROOT)
     shutil.unpack_archive(next(tmp_path.glob("*.whl")), site := tmp_path / "site", "zip")
     (work := tmp_path / "work").mkdir()
-    env = os.environ | {"PYTHONPATH": str(site)}
+    (work / "results/demo").mkdir(parents=True)
+    (work / "results/demo/verify.csv").write_text("mine")
+    env = os.environ | {"PYTHONPATH": str(site), "HOME": os.devnull}
     snakemake = [*SNAKEMAKE[:-1], site / "wasspac/snakemake/Snakefile", "--cores", "1"]
     texts = [
         wasspac(work, "run", "verify", "--config", *QUICK, env=env),
-        shell([*snakemake, "verify", "--config", *QUICK], work, env=env),
+        shell([*snakemake, "verify", "--config", *QUICK], work, env=env | {"HOME": str(tmp_path)}),
     ]
     first, second = (re.search(r"The seed is (\d+)", text)[1] for text in texts)
     assert first != second and all("matched in every digit" in text for text in texts)
     assert set(pd.read_csv(work / "results/demo/verify.csv", dtype=str).verify_seed) == {second}
-    assert OutputFolder(work / "results/demo").ledger().files == ["verify.csv"]
+    assert [path.read_text() for path in work.glob("results/demo/earlier/*/*")] == ["mine"]
 
     source = site / "wasspac/runs/scores.py"
     source.write_text(source.read_text().replace('"moved": moved', '"moved": 2 * moved'))

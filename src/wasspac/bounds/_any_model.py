@@ -81,8 +81,12 @@ def of_estimator(fitted: Any, y: np.ndarray, subject: str | None) -> TrainedMode
 def of_module(module: Any, sample: Sample, shape: tuple[int, ...], seed: int) -> TrainedModel:
     """Train a copy of a torch module on the rows set aside."""
     trained, steps = _trained(module, sample, shape, seed, with_head=False)
-    first = partial(_first_scores, len(sample.encoding.classes))
-    return TrainedModel(sample.encoding, (*steps, first), model=trained)
+    return of_steps(sample.encoding, steps, trained)
+
+
+def of_steps(encoding: Encoding, steps: list[Step], module: Any) -> TrainedModel:
+    first = partial(_first_scores, len(encoding.classes))
+    return TrainedModel(encoding, (*steps, first), model=module)
 
 
 def of_trained_module(module: Any, x: Any, y: np.ndarray, subject: str | None) -> TrainedModel:

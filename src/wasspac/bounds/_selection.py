@@ -107,10 +107,9 @@ def _model(kind: str, candidate: Candidate, budget: Budget) -> CertifiedModel:
         recalls=dict(zip(classes, candidate.recalls(budget, prior).tolist(), strict=True)),
         never_predicted=tuple(name for name in classes if name not in predicted),
     )
-    features: tuple[Step, ...] = (partial(as_dense), *candidate.features.steps, partial(to_sphere))
     return CertifiedModel(
         sample.encoding,
-        (*features, partial(linear, weights)),
+        steps_of(candidate.features, weights),
         sharpness=_sharpness(candidate),
         about={"name": f"the {kind} model"},
         certificate=certificate,
@@ -122,6 +121,10 @@ def _model(kind: str, candidate: Candidate, budget: Budget) -> CertifiedModel:
         m=len(sample.S.y),
         aside=len(sample.aside.y),
     )
+
+
+def steps_of(features: FeatureMap, weights: np.ndarray) -> tuple[Step, ...]:
+    return (partial(as_dense), *features.steps, partial(to_sphere), partial(linear, weights))
 
 
 def _sharpness(candidate: Candidate) -> float:

@@ -12,12 +12,13 @@ from wasspac.errors import UserError
 from wasspac.model.archive import load_model
 from wasspac.model.trained import TrainedModel
 from wasspac.report import points
+from wasspac.report.page import data_of_section
 from wasspac.report.paper.diff import name_of
 from wasspac.report.reading import read_runs
 from wasspac.report.runs_table import is_own
 from wasspac.runs.cells import in_path
-from wasspac.runs.folder import MODELS, OutputFolder
-from wasspac.runs.older_folders import data_of_section
+from wasspac.runs.folder import OutputFolder
+from wasspac.runs.output_names import MODELS
 from wasspac.runs.store import Store
 from wasspac.runs.stored_model import calibrated, model_of
 from wasspac.studies.certify import stored_models
@@ -43,7 +44,8 @@ def choose_model(folder: Path, wanted: dict[str, str], needs_probabilities: bool
         model = _trained(folder, wanted, needs_probabilities)
     if model and "fingerprint" in model.about:
         fingerprints = [model.about["fingerprint"]]
-    if model and (not ledger.data or set(fingerprints) <= set(ledger.data)):
+    latest = ledger.data or data_of_section(folder, "tables")  # release 0.2 kept no ledger
+    if model and (not latest or set(fingerprints) <= set(latest)):
         return model
     launcher = os.environ.get("WASSPAC_LAUNCHER", "wasspac run")
     command = f"{launcher} {target}--config {ledger.command or 'data=FILE label=COLUMN'}"

@@ -11,7 +11,8 @@ from wasspac.report.paper.findings import Parts
 from wasspac.report.paper.replica_test import ReplicaTest
 from wasspac.report.points import at_one_point
 from wasspac.report.reading import read_runs
-from wasspac.runs.folder import DIFF, OutputFolder
+from wasspac.runs.folder import OutputFolder
+from wasspac.runs.output_names import DIFF
 from wasspac.runs.records import CELL
 
 
@@ -29,9 +30,8 @@ def main(runs: Path, strict: bool, out: Path | None) -> None:
             f"({diff.name_of(cell)}): check the spelling if it should have them"
         )
     if out:
-        OutputFolder(out).check("choose another --out", [runs], DIFF)
-        files = [out / f"diff.{ending}" for ending in ("csv", "md", "tex")]
-        with OutputFolder(out).writing(None, files, DIFF):
+        OutputFolder(out).check_out([runs], DIFF)
+        with OutputFolder(out).writing(None):
             diff.write(records, out, parts)
     differs = cells[cells.verdict == "differs"]
     print(*(table.plain() for table in (*diff.gaps(cells), diff.summary(cells))), sep="\n")

@@ -19,12 +19,12 @@ from wasspac.studies.certify.gather import CERTIFICATES, gather
 
 def main(runs: list[Path], out: Path, sweep: str = "", baseline: str = "") -> None:
     """Merge the paths in `runs`. A folder adds its runs and certificates, and a file its rows."""
+    folder = OutputFolder(out)
+    folder.check_out([path / "runs.csv" if path.is_dir() else path for path in runs])
     places = (path.parent if path.name == CERTIFICATES else path for path in runs)
     certified = [place for place in places if (place / CERTIFICATES).is_file()]
     with_runs = [path for path in runs if not _has_only_certificates(path)]
     merged = _merged_runs(with_runs, items(sweep), items(baseline)) if with_runs else None
-    folder = OutputFolder(out)
-    folder.check("choose another --out")
     if merged is not None:
         _check_no_run_is_lost(merged, with_runs, out / "runs.csv")
     is_listed = out.resolve() in [path.resolve() for path in certified]

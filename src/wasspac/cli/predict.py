@@ -1,6 +1,7 @@
 """`wasspac predict`: apply a trained model, with its preprocessing, to a new file."""
 
 import csv
+import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,11 +14,12 @@ from wasspac.config.source import SOURCE_KEYS
 from wasspac.data.own._labels import is_labelled
 from wasspac.data.own._raw_table import unique_names
 from wasspac.errors import UserError, unknown
+from wasspac.files import atomic
 from wasspac.model.archive import load_model
 from wasspac.model.certificate import IMPLAUSIBLE
 from wasspac.model.trained import TrainedModel
 from wasspac.render.escape import csv_guard
-from wasspac.render.table import csv_text, write_csv
+from wasspac.render.table import csv_text
 from wasspac.report import points
 from wasspac.report.reading import read_runs
 from wasspac.wording import warning
@@ -70,16 +72,32 @@ def main(
     result = pd.DataFrame({name: values for name, (_, values) in zip(names, columns, strict=True)})
     if out:
         _check_replaceable(out, names)
-        write_csv(out, result)
+        _write(out, csv_text(result))
     else:
         sys.stdout.write(csv_text(result))
     notes = [*rows.notes, warning(projected)] if projected else rows.notes
     print(*notes, *_remarks(chosen, predicted, rows.labels), sep="\n", file=sys.stderr)
 
 
+def _write(out: Path, text: str) -> None:
+    """Write through any link. A file is replaced completely or not at all, and keeps its mode."""
+    if _is_pipe_or_device(out):
+        out.write_text(text, encoding="utf-8")
+        return
+    with atomic(out.resolve()) as part:
+        part.touch()
+        if out.exists():
+            shutil.copymode(out, part)
+        part.write_text(text, encoding="utf-8")
+
+
+def _is_pipe_or_device(path: Path) -> bool:
+    return path.exists() and not (path.is_file() or path.is_dir())
+
+
 def _check_replaceable(out: Path, names: Sequence[str]) -> None:
     """Refuse to replace a file, unless it is empty or holds predictions with no added column."""
-    if not out.exists():
+    if not out.exists() or _is_pipe_or_device(out):
         return
     if out.is_file():
         with out.open(encoding="utf-8", errors="replace", newline="") as file:

@@ -11,6 +11,7 @@ from wasspac.config.config_file import read_config
 from wasspac.config.settings import KEYS, check_names, split_setting
 from wasspac.errors import unknown
 from wasspac.files import SCRATCH, digest, write_plain_json
+from wasspac.workflow.workarounds import use_a_writable_cache
 
 TARGETS = ("all", "verify", "compare", "certify", "theory", "power")
 _SETS_PARALLELISM = ("--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e")
@@ -78,5 +79,6 @@ def snakemake_arguments(words: Sequence[str]) -> list[str]:
 def main(words: Sequence[str]) -> None:
     """Hand this process to Snakemake, which then gets the signals and sets the exit status."""
     os.environ.setdefault("WASSPAC_LAUNCHER", "wasspac run")
+    use_a_writable_cache(SCRATCH / "cache")
     sys.argv = ["snakemake", *snakemake_arguments(words)]
     runpy.run_module("snakemake", run_name="__main__")

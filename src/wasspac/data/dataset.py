@@ -80,6 +80,8 @@ class Data:
     source: Source | None = None
     draws: DrawSummary | None = None
     """None if every row is its own draw, as in the built-in datasets."""
+    label: str | None = None
+    """The name of a user's label column, however that column was chosen."""
 
     @classmethod
     def built_in(cls, name: str, how: Preparation, seed: int = 0) -> "Data":
@@ -114,7 +116,7 @@ class Data:
     @cached_property
     def switches(self) -> dict[str, Any]:
         """Everything in which this data differs from the paper's, except the seed."""
-        origin: dict[str, Any] = edits("data", "reading") if self.source else edits("data")
+        origin: dict[str, Any] = edits("reading") if self.source else edits()
         if self.source:
             origin |= {"data": self.fingerprint, "reading": READING_VERSION}
         if not self.shape.centred:
@@ -200,7 +202,7 @@ class Data:
         from wasspac.data.own_rows import OwnRows
 
         assert self.source
-        check_unchanged(self.source, self.fingerprint)
+        check_unchanged(self.source, self.label, self.fingerprint)
         return OwnRows.read(self.source, self.is_stream)
 
     def prepare(self, folder: Path) -> tuple[Prepared, dict[str, Any]]:
@@ -231,15 +233,16 @@ class Data:
         return Prepared(x[order], y[order]), about | {"radius": radius}
 
 
-def fingerprint_of(source: Source) -> str:
-    reading = dataclasses.asdict(source)
+def fingerprint_of(source: Source, label: str | None) -> str:
+    """Return the digest of a user's files and of how they are read, with this column as label."""
+    reading = dataclasses.asdict(source) | {"label": label}
     files = [sha256(Path(path)) for path in (reading.pop("path"), reading.pop("test")) if path]
     del reading["max_cells"], reading["sparse"]  # a key says whether the columns are centred
     return digest([files, {key: value for key, value in reading.items() if value is not None}])
 
 
-def check_unchanged(source: Source, fingerprint: str) -> None:
-    if fingerprint_of(source) != fingerprint:
+def check_unchanged(source: Source, label: str | None, fingerprint: str) -> None:
+    if fingerprint_of(source, label) != fingerprint:
         raise UserError(f"{source.path} changed during the run: repeat the command")
 
 

@@ -123,8 +123,10 @@ def _download(url: str, file: RemoteFile, part: Path) -> None:
                     return
                 problem = "the transfer was cut short"
         except requests.exceptions.SSLError as error:
-            fix = "If a proxy has its own certificate, name that in REQUESTS_CA_BUNDLE"
-            raise _SourceError(f"TLS failed: {error}. {fix}") from None
+            problem = f"TLS failed: {error}"
+            if "CERTIFICATE_VERIFY_FAILED" in problem:  # any other failure may be a passing one
+                fix = "If a proxy has its own certificate, name that in REQUESTS_CA_BUNDLE"
+                raise _SourceError(f"{problem}. {fix}") from None
         except requests.exceptions.ChunkedEncodingError:
             problem = "the transfer was cut short"
         except requests.RequestException as error:

@@ -65,6 +65,10 @@ class OwnRows:
         notes = loaded.notes + _echo_notes(source, frame.iloc[:n], loaded.labels)
         return cls(source, frame, labels, draws, n, loaded.schema, notes)
 
+    @property
+    def label(self) -> str:
+        return str(self.schema["names"][self.schema["label"]])
+
     @cached_property
     def shared_test_rows(self) -> np.ndarray:
         """For each row of the test file, whether it belongs to the draw of a training row."""

@@ -1,5 +1,6 @@
 """What planning needs to know of a user's files. They are read once, and the answer is kept."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from wasspac.code_digest import package_digest
 from wasspac.config.preparation import Preparation
 from wasspac.config.source import Source
 from wasspac.data import own
-from wasspac.data.dataset import Data, Shape, check_unchanged
+from wasspac.data.dataset import Data, Shape, check_unchanged, fingerprint_of
 from wasspac.data.draws import DrawSummary
 from wasspac.files import SCRATCH, digest, is_readable, read_json, write_json
 
@@ -19,6 +20,8 @@ class Survey(NamedTuple):
     notes: list[str]
     """How the files were read, and what was taken as a draw."""
     draws: DrawSummary | None
+    label: str
+    fingerprint: str
 
     @classmethod
     def of(cls, source: Source, is_stream: bool) -> "Survey":
@@ -38,25 +41,37 @@ class Survey(NamedTuple):
             sparse=not isinstance(x, np.ndarray),
             centred=not rows.schema["sparse"],
         )
-        return cls(shape, rows.reading_notes + ([] if is_stream else rows.notes()), rows.summary())
+        notes = rows.reading_notes + ([] if is_stream else rows.notes())
+        return cls(shape, notes, rows.summary(), rows.label, fingerprint_of(source, rows.label))
 
-    def to_json(self) -> list[Any]:
-        return [self.shape, self.notes, self.draws and self.draws.to_json()]
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict() | {"draws": self.draws and self.draws.to_json()}
 
     @classmethod
-    def from_json(cls, saved: list[Any]) -> "Survey":
-        shape, notes, draws = saved
-        return cls(Shape(*shape), notes, draws and DrawSummary.from_json(draws))
+    def from_json(cls, saved: dict[str, Any]) -> "Survey":
+        draws = saved["draws"] and DrawSummary.from_json(saved["draws"])
+        return cls(**saved)._replace(shape=Shape(*saved["shape"]), draws=draws)
 
 
-def own_data(source: Source, how: Preparation, fingerprint: str) -> tuple[Data, list[str]]:
-    """Return a user's data under seed 0, and the notes on how the files were read."""
+def own_data(
+    source: Source, how: Preparation, fingerprint: str | None = None
+) -> tuple[Data, list[str]]:
+    """Return a user's data under seed 0, and the notes on how the files were read.
+
+    A job knows the data's `fingerprint`, and so finds the survey without reading the files.
+    """
     is_stream = how.warm_up is not None
-    name = digest([fingerprint, source.name, source.sparse, is_stream, package_digest()])
-    path = SCRATCH / f"survey-{name}.json"
-    if not is_readable(path):
+
+    def file_of(fingerprint: str) -> Path:
+        name = digest([fingerprint, source.name, source.sparse, is_stream, package_digest()])
+        return SCRATCH / f"survey-{name}.json"
+
+    if fingerprint is None or not is_readable(file_of(fingerprint)):
+        fingerprint = fingerprint_of(source, source.label)
+    if not is_readable(file_of(fingerprint)):
         survey = Survey.of(source, is_stream)
-        check_unchanged(source, fingerprint)
-        write_json(path, survey.to_json())
-    shape, notes, draws = Survey.from_json(read_json(path))
-    return Data(source.name, shape, fingerprint, how, 0, source, draws), notes
+        check_unchanged(source, source.label, fingerprint)
+        for name in {survey.fingerprint, fingerprint}:
+            write_json(file_of(name), survey.to_json())
+    shape, notes, draws, label, fingerprint = Survey.from_json(read_json(file_of(fingerprint)))
+    return Data(source.name, shape, fingerprint, how, 0, source, draws, label), notes

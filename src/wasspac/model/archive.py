@@ -1,5 +1,6 @@
 """A model's file: one `.npz` archive of arrays and a JSON record, with no pickle."""
 
+import itertools
 import json
 import os
 from functools import partial
@@ -37,15 +38,17 @@ def load_model(path: str | os.PathLike[str]) -> TrainedModel:
         raise UserError(
             f"{path} is damaged, or is not a wasspac model: copy it again, or rerun the workflow"
         ) from None
-    if "record" in arrays:
-        record = json.loads(arrays.pop("record").tobytes())
-    elif "weights" in arrays and path.with_suffix(".json").is_file():
-        record, arrays = from_version_1(read_json(path.with_suffix(".json")), arrays)
-    else:
-        raise UserError(f"{path} is not a wasspac model: name one, such as results/own/model.npz")
-    if record["version"] > MODEL_VERSION:
-        raise UserError(f"{path} is from wasspac {record['wasspac']}: upgrade to read it")
-    return _restored(record, arrays)
+    try:
+        if "record" in arrays:
+            record = json.loads(arrays.pop("record").tobytes())
+        else:
+            record, arrays = from_version_1(read_json(path.with_suffix(".json")), arrays)
+        if record["version"] <= MODEL_VERSION:
+            return _restored(record, arrays)
+        problem = f"is from wasspac {record['wasspac']}: upgrade to read it"
+    except (LookupError, TypeError, ValueError, AttributeError, FileNotFoundError):
+        problem = "is not a complete wasspac model: name one, such as results/own/model.npz"
+    raise UserError(f"{path} {problem}")
 
 
 def as_arrays(model: TrainedModel) -> Arrays:
@@ -70,7 +73,7 @@ def as_arrays(model: TrainedModel) -> Arrays:
 
 
 def _restored(record: dict[str, Any], arrays: Arrays) -> TrainedModel:
-    constants = (arrays[f"step_{place}"] for place in range(len(arrays)))
+    constants = (arrays[f"step_{place}"] for place in itertools.count())
     steps = tuple(
         partial(STORED[name], *[next(constants) for _ in range(count)])
         for name, count in record["steps"]

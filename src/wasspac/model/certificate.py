@@ -12,6 +12,7 @@ from scipy.special import bdtrc, betainccinv
 from wasspac.data.draws import Draws
 from wasspac.data.splits import one_of_each
 from wasspac.errors import UserError
+from wasspac.migrations import with_coverage
 
 IMPLAUSIBLE = 0.001
 """Errors that are less likely than this under a certificate contradict it."""
@@ -76,6 +77,9 @@ class Certificate(Bound):
     covers: str = ""
     recalls: dict[Any, float] = field(default_factory=dict)
     never_predicted: tuple[Any, ...] = ()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(with_coverage(state))
 
     def __str__(self) -> str:
         text = f"error ≤ {round_up(self.value)} ({self.source}, δ = {self.budget})"

@@ -4,16 +4,18 @@ import html
 import re
 import unicodedata
 
-_FORMULA = r"^(?='*(?:[=@\t\r]|[+-](?![\d.]+(?:e[+-]?\d+)?$)))"
+_SIGNED = re.compile(r"'*[-+=@\t\r]")
+_PLAIN = re.compile(r"[-+@](?:[\w .,%]*(?:(?<=\d[eE])[-+]\d+)?|[-+/]*)")
+"""A sign before a number or plain words, as in `-1E-5` and `-ve`, can call no function."""
 
 
 def csv_guard(text: str) -> str:
-    """Put a `'` before text that a spreadsheet would take for a formula."""
-    return re.sub(_FORMULA, "'", text)
+    """Put a `'` before text that a spreadsheet would run as a formula."""
+    return f"'{text}" if _SIGNED.match(text) and not _PLAIN.fullmatch(text) else text
 
 
 def csv_unguard(text: str) -> str:
-    return text[1:] if text.startswith("'") and re.match(_FORMULA, text) else text
+    return text.removeprefix("'") if _SIGNED.match(text) else text
 
 
 def markdown_text(text: str) -> str:

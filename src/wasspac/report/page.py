@@ -9,7 +9,8 @@ from typing import Any
 
 from wasspac import __version__
 from wasspac.files import is_readable, read_json, write_json, write_text
-from wasspac.runs.folder import COMPARISON, Origin, OutputFolder
+from wasspac.runs import output_names
+from wasspac.runs.folder import Origin, OutputFolder
 from wasspac.runs.records import IncompleteError
 
 SECTIONS = {
@@ -41,11 +42,17 @@ def forget_comparison(folder: Path, unless: Origin | None = None) -> None:
     section = section_file(folder, "compare")
     if not (unless and is_readable(section) and read_json(section)[1] == list(unless)):
         section.unlink(missing_ok=True)
-        OutputFolder(folder).remove(COMPARISON)
+        OutputFolder(folder).remove(output_names.COMPARISON)
 
 
 def section_file(folder: Path, name: str) -> Path:
-    return folder / ".sections" / f"{name}.json"
+    return folder / output_names.SECTIONS / f"{name}.json"
+
+
+def data_of_section(folder: Path, name: str) -> list[str]:
+    """Return the fingerprints of the data from which a section was made."""
+    path = section_file(folder, name)
+    return Origin(*read_json(path)[1]).files if is_readable(path) else []
 
 
 def join(folder: Path, origin: Origin, required: Iterable[Path] = ()) -> None:

@@ -15,6 +15,7 @@ from wasspac.report.paper.opening import opening
 from wasspac.report.paper.replica_test import ReplicaTest
 from wasspac.report.paper.tables import PaperTables
 from wasspac.runs.folder import OutputFolder
+from wasspac.runs.output_names import PAPER_PLOTS
 
 
 def write(
@@ -33,8 +34,7 @@ def write(
     `has_model`, an earlier section has given the answer on that data. With `shows_table`, the
     summary has Table 1 in place of the claims and the test, which need many datasets.
     """
-    drawn = r"figures/(paper_against_ours|(risk_against_alpha|online_error)_\w+)\.(png|pdf)"
-    OutputFolder(folder).remove(drawn, keep=[figure.stem for figure in figures])
+    OutputFolder(folder).remove(PAPER_PLOTS, keep=[figure.stem for figure in figures])
     parts, point = parts or findings.Parts(), points.at_one_point(runs)
     cells, test = diff.compare(point), ReplicaTest(point, parts.runs.values())
     fair = FairTests(parts.runs)

@@ -63,8 +63,9 @@ def read_variant(folder: Path, settings: Settings) -> Variant:
     )
     if variant.name != folder.name:
         raise UserError(
-            f"the plugin or wasspac's code changed during the run, or {folder / SETTINGS_FILE} was "
-            "edited: repeat the command, and delete that file if this happens again"
+            "the data, the plugin or wasspac's code changed during the run, or "
+            f"{folder / SETTINGS_FILE} was edited: repeat the command, and delete that file if "
+            "this happens again"
         )
     return variant
 

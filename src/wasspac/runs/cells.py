@@ -104,7 +104,7 @@ class Variant:
             found |= {"method": self.plugin.name, "plugin_fingerprint": self.plugin.fingerprint}
         if self.options:
             found["keys"] = dict(self.options)
-        found |= edits("data", "reading", "training") if self.file else edits("data", "training")
+        found |= edits("reading", "training") if self.file else edits("training")
         return found | {"versions": [NUMERICS_VERSION, PREPARATION_VERSION]}
 
     def changes(self) -> dict[str, Any]:

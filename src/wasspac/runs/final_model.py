@@ -61,7 +61,7 @@ def final_model(
     about = model.about | {
         "name": f"{chosen.run().label}, trained on all {data.m:,} training rows",
         "dataset": data.name,
-        "label": rows.schema["names"][rows.schema["label"]],
+        "label": rows.label,
         "choice": {
             "method": chosen.method,
             "model": chosen.model,

@@ -10,7 +10,7 @@ from wasspac.config.settings import KEYS, Settings, unknown_key
 from wasspac.config.source import Source
 from wasspac.config.validation import check
 from wasspac.data.catalogue import DATASETS, PAPER_DATASETS
-from wasspac.data.dataset import Data, fingerprint_of
+from wasspac.data.dataset import Data
 from wasspac.data.survey import own_data
 from wasspac.errors import UserError, unknown
 from wasspac.learn.declaration import Options
@@ -56,7 +56,7 @@ class Grid:
         return found
 
     def _survey(self, source: Source) -> Data:
-        data, notes = own_data(source, self.settings.preparation, fingerprint_of(source))
+        data, notes = own_data(source, self.settings.preparation)
         if (data.shape.test_rows or source.groups) and data.is_stream:
             raise UserError(f"{source.name}: a stream has neither test rows of its own nor groups")
         self.notes += notes

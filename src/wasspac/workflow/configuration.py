@@ -1,5 +1,6 @@
 """Build checked settings from Snakemake's `config` and the command's targets."""
 
+import json
 import re
 from collections.abc import Collection, Mapping, MutableMapping
 from pathlib import Path
@@ -9,10 +10,17 @@ from wasspac.config.presets import PRESETS
 from wasspac.config.settings import Settings
 from wasspac.config.source import SOURCE_KEYS
 from wasspac.errors import UserError
-from wasspac.runs.folder import RESERVED
+from wasspac.files import SCRATCH
+from wasspac.runs.output_names import RESERVED
 
+LAST_CONFIG = SCRATCH / "last-config.json"
 TEXT_KEYS = {*SOURCE_KEYS, "name", "results", "mirror", "plugin", "account", "partition"}
 """For these keys, `01` and `1` are different values."""
+
+
+def keys_of_the_last_run() -> dict[str, Any]:
+    """Return the configuration of the last run from this working folder, for `--report`."""
+    return json.loads(LAST_CONFIG.read_bytes()) if LAST_CONFIG.exists() else {}
 
 
 def settings_for(

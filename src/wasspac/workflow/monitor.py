@@ -1,23 +1,27 @@
 """Follow a run from start to end: the first checks, the estimate, the lock, and the progress."""
 
 import os
+import re
 import shutil
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from wasspac.config.presets import PROTOCOLS
 from wasspac.errors import plain_errors, warn, write_line
-from wasspac.files import sweep, write_text
+from wasspac.files import sweep, write_plain_json, write_text
 from wasspac.learn.methods import FIT
-from wasspac.runs.folder import RESERVED, OutputFolder, origin_of
+from wasspac.runs.folder import OutputFolder, origin_of
+from wasspac.runs.ledger import Keeper
 from wasspac.runs.machine import check_memory, this_machine
+from wasspac.runs.output_names import RESERVED, TABLES
 from wasspac.studies import STUDIES
-from wasspac.wording import count, listing
+from wasspac.wording import count
 from wasspac.workflow import workarounds
+from wasspac.workflow.configuration import LAST_CONFIG
 from wasspac.workflow.jobs import CellJob, Job, TaskJob, WorkItem
 from wasspac.workflow.plan import RETRAIN
 from wasspac.workflow.progress import Progress, duration, size, written
@@ -34,6 +38,7 @@ class Monitor:
         self.summaries, self.plan, self.settings = summaries, summaries.plan, summaries.settings
         self.workflow, self.say = summaries.workflow, say
         self.folder = OutputFolder(self.settings.output)
+        self.log_keeper = Keeper(self.settings.logs)
         self._held = ExitStack()
         self._logs: dict[Path, int] = {}
         self._work: dict[Job, list[WorkItem]] | None = None
@@ -43,6 +48,9 @@ class Monitor:
     def check(self) -> None:
         """Check the output folder and the grid, and say how the user's files were read."""
         self.folder.check_run(self.settings.inputs)
+        if workarounds.runs_as_a_module(self.workflow):  # so `start` will not be called
+            self.folder.keeper.make_way(self.folder.existing())
+            self.folder.keeper.report(self.say)
         if self.settings.retrain:
             write_text(RETRAIN, str(time.time_ns()))
         if not self.plan.has_grid:
@@ -114,9 +122,11 @@ class Monitor:
             if is_local and work:
                 check_memory(job.mem_mb, str(job.output))
         self._held.enter_context(self.plan.store.in_use())
+        write_plain_json(LAST_CONFIG, self.workflow.config)
         self._sweep()
-        if self._writes_summaries() and (stale := self.folder.begin_run(self.settings)):
-            self.say(f"Removed from {self.folder.path}, as made from other data: {listing(stale)}")
+        if self._writes_summaries():
+            self.folder.begin_run(self.settings)
+        self._make_way()
         tasks = (job for job in self._jobs() if isinstance(job, TaskJob))
         if self.settings.device != "cpu" and any(not job.task.cell for job in tasks):
             warn("certify, theory and power compute on the CPU: `device` applies only to cells")
@@ -124,6 +134,22 @@ class Monitor:
         progress = Progress(self._all_work(), self.say, is_local)
         progress.start()
         self._held.callback(progress.finished.set)
+
+    def _make_way(self) -> None:
+        """Move what is not wasspac's from the paths that Snakemake will clear for the jobs."""
+        paths = workarounds.files_to_replace(self.workflow)
+        outputs = [
+            name for name in _within(self.folder.path, paths) if re.fullmatch(RESERVED, name)
+        ]
+        logs = _within(self.settings.logs, paths)
+        for keeper, names in ((self.folder.keeper, outputs), (self.log_keeper, logs)):
+            keeper.make_way(names)
+            keeper.report(self.say)
+        self._held.callback(self._record_logs, logs)
+
+    def _record_logs(self, names: list[str]) -> None:
+        with suppress(OSError):  # the disk is full, which `fail` has said
+            self.log_keeper.record(names)
 
     def _writes_summaries(self) -> bool:
         return any(job.output.is_relative_to(self.folder.path) for job in self._jobs())
@@ -182,8 +208,8 @@ class Monitor:
                 self.say("Finished runs are kept: the same command carries on from here.")
 
     def _writes_tables(self) -> bool:
-        names = {"runs.csv", *(f"table{number}.md" for number in (1, 2, 3, 4))}
-        return any(job.output.name in names for job in self._jobs())
+        names = _within(self.folder.path, (job.output for job in self._jobs()))
+        return any(re.fullmatch(TABLES, name) for name in names)
 
     def _write_unfinished(self) -> None:
         from wasspac.report import build, runs_table
@@ -193,3 +219,7 @@ class Monitor:
             self.summaries.forget(group)
         with self.folder.writing("run"):
             build.build(runs, self.settings.output, origin_of(self.settings))
+
+
+def _within(folder: Path, paths: Iterable[Path]) -> list[str]:
+    return [path.relative_to(folder).as_posix() for path in paths if path.is_relative_to(folder)]

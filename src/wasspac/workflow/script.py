@@ -47,7 +47,7 @@ def running(snakemake: Any, writes: Sequence[str] = ()) -> Iterator[tuple[Settin
                 folder = OutputFolder(settings.output)
                 # `onstart` does not run if another workflow imports these rules as a module.
                 folder.begin_run(settings)
-                around.enter_context(folder.writing("run", outputs))
+                around.enter_context(folder.writing("run"))
             yield settings, outputs[0]
     except KeyboardInterrupt:
         raise SystemExit(130) from None

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from wasspac.code_digest import package_digest
-from wasspac.errors import plain_errors
+from wasspac.errors import UserError, plain_errors
 from wasspac.files import SCRATCH, digest, sha256, write_text
 from wasspac.report.page import SECTIONS, section_file
 from wasspac.runs.folder import origin_of
@@ -92,6 +92,11 @@ class SummarySettings:
             return path
         if workarounds.will_run(self.workflow):
             self.plan.store.check_not_in_use()
+        elif workarounds.makes_report():
+            raise UserError(
+                f"{self.settings.output} does not hold the results of these keys and targets: "
+                "run the same command without --report first"
+            )
         else:  # a dry run leaves the results as they are
             path = SCRATCH / path.name
         # The time makes the content new. Snakemake ignores a newer file that it has seen before.

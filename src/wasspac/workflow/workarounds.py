@@ -3,12 +3,15 @@
 `tests/workflow/test_workarounds.py` has a test of each fault, which fails once Snakemake fixes it.
 """
 
+import os
 import shlex
 import sys
 import threading
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
+
+import platformdirs
 
 
 def quote_python() -> None:
@@ -66,6 +69,32 @@ def outputs_to_make(workflow: Any) -> list[Path]:
     """Gap: a handler is not told which jobs will run. This gives each job's first output."""
     jobs = workflow.dag.needrun_jobs(exclude_finished=False)
     return [Path(job.output[0]) for job in jobs if job.output]
+
+
+def files_to_replace(workflow: Any) -> list[Path]:
+    """Gap: a handler is not told which outputs and logs Snakemake will delete before the jobs."""
+    jobs = workflow.dag.needrun_jobs(exclude_finished=False)
+    return [Path(name) for job in jobs for name in (*job.output, *job.log)]
+
+
+def runs_as_a_module(workflow: Any) -> bool:
+    """Gap: a module's handlers are never called, and it is not told that it is a module."""
+    return not (workflow.modifier.is_main_snakefile() or workflow.dryrun)
+
+
+def makes_report() -> bool:
+    """Gap: a Snakefile is not told that `--report` was given."""
+    return any(word.partition("=")[0] == "--report" for word in sys.argv)
+
+
+def use_a_writable_cache(instead: Path) -> None:
+    """Fault: Snakemake ends in a traceback if it cannot make its cache in the home folder."""
+    try:
+        cache = platformdirs.user_cache_path("snakemake", ensure_exists=True)
+    except (OSError, RuntimeError):
+        cache = None
+    if not (cache and os.access(cache, os.W_OK)):
+        os.environ["XDG_CACHE_HOME"] = str(instead.absolute())
 
 
 def will_run(workflow: Any) -> bool:

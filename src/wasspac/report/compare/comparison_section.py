@@ -25,6 +25,7 @@ from wasspac.report.contents import MODEL_NAMES
 from wasspac.report.paper.tables import show_risk
 from wasspac.report.runs_table import coverage
 from wasspac.runs.folder import OutputFolder
+from wasspac.runs.output_names import SWEEP_PLOTS
 
 _TEST = (
     "Differences are paired by seed, and judged by the corrected resampled t-test. Each p has "
@@ -47,8 +48,7 @@ def write(
 
     The figures of earlier sweeps are removed.
     """
-    drawn = r"figures/compare_\w+\.(png|pdf)"
-    OutputFolder(folder).remove(drawn, keep=[figure.stem for figure in figures])
+    OutputFolder(folder).remove(SWEEP_PLOTS, keep=[figure.stem for figure in figures])
     comparison = Comparison(runs, baselines)
     view = _View(comparison)
     rows = comparison.rows.drop(columns=FLAGS)

@@ -10,7 +10,7 @@ from wasspac.errors import UserError
 from wasspac.files import is_readable, read_json, write_json
 from wasspac.model.archive import as_arrays, load_model
 from wasspac.model.trained import TrainedModel
-from wasspac.runs.folder import CERTIFIED_INDEX
+from wasspac.runs.output_names import CERTIFIED_INDEX
 from wasspac.runs.store import Store, Stored
 
 
