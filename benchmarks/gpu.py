@@ -8,7 +8,6 @@ With `datasets=`, the check is followed by training those cells of the paper int
 `<results>/cells/`, which `wasspac merge` takes. Times are wall time, the least of three repeats.
 """
 
-import dataclasses
 import sys
 import tempfile
 import time
@@ -80,11 +79,6 @@ def least(call: Callable[[], object], device: str) -> float:
 
 
 @cache
-def drawn(network: Network) -> Network:
-    return dataclasses.replace(network, drawn=network.start())
-
-
-@cache
 def step_seconds(
     name: str,
     device: str,
@@ -113,7 +107,7 @@ def step_seconds(
 
 def projected(run: Run, device: str, most: int) -> float:
     """Project a run's time. A step is taken as linear in the stack size, and in K up to `most`."""
-    step = partial(step_seconds, "stacked", device, drawn(run.network()))
+    step = partial(step_seconds, "stacked", device, run.network())
     steps = run.definition.steps(run.hyperparameters, run.data.m)
     anchors = run.definition.anchors(run.K or 0)
     if run.is_online:

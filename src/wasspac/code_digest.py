@@ -33,7 +33,13 @@ WITHOUT_EFFECT = [
     "snakemake/*",  # the rules and scripts, which only a wheel has inside the package
     *("__init__.py", "__main__.py", "errors.py", "garbage.py", "migrations.py", "wording.py"),
     "config/key_reference.py",
-    *("runs/folder.py", "runs/ledger.py", "runs/output_names.py", "runs/machine.py"),
+    *(
+        "runs/folder.py",
+        "runs/golden_runs.py",
+        "runs/ledger.py",
+        "runs/output_names.py",
+        "runs/machine.py",
+    ),
     *("workflow/monitor.py", "workflow/progress.py", "workflow/resources.py"),
     *("workflow/summaries.py", "workflow/summary_settings.py", "workflow/verify.py"),
 ]

@@ -1,4 +1,4 @@
-"""Print the numerics version and a checksum of runs that avoid exp, whose last bit varies."""
+"""Print the numerics version and a checksum of runs with every shape of tile."""
 
 import hashlib
 

@@ -162,9 +162,6 @@ def processor_has(feature):
 GOLDEN = "1 93e294cf1db5699d"
 
 
-@pytest.mark.skipif(
-    not processor_has("fma"), reason="the golden bits are those of fused multiply-add"
-)
 def test_golden_bits():
     """If this fails on purpose, raise NUMERICS_VERSION, so that stored runs are not reused."""
     assert golden().strip() == GOLDEN
@@ -175,3 +172,9 @@ def test_golden_bits():
 )
 def test_the_narrow_tiles_of_avx2_give_the_same_bits():
     assert golden(NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="+avx,+avx2,+fma").strip() == GOLDEN
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not processor_has("sse2"), reason="needs an x86 processor")
+def test_a_processor_without_fused_multiply_add_gives_the_same_bits():
+    assert golden(NUMBA_CPU_NAME="nehalem", NUMBA_CPU_FEATURES="+sse4.2").strip() == GOLDEN

@@ -5,12 +5,14 @@ import re
 import shutil
 import tomllib
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from support import ROOT, SNAKEMAKE, shell, wasspac
 from wasspac.config.settings import Settings
 from wasspac.errors import UserError
+from wasspac.learn import models
 from wasspac.runs import records
 from wasspac.runs.reference import MEASURED, committed_records, reference_folder, verdict
 from wasspac.runs.trainer import Trainer
@@ -123,6 +125,15 @@ def test_a_planted_edit_fails_even_if_the_store_agrees_with_it(tmp_path, rows, p
     table = pd.read_csv(tmp_path / "verify.csv", dtype=str).query("verdict == 'differs'")
     found = table[["line", "test", "committed_test"]].to_numpy().tolist()
     assert found == [["3", rows[2]["test"], "0.125"]]
+
+
+@pytest.mark.slow
+def test_a_machine_that_cannot_give_the_bits_is_told_so_first(tmp_path, rows, monkeypatch):
+    monkeypatch.setattr(models, "normal_numbers", lambda size, seed: np.ones(size, np.float32))
+    monkeypatch.setattr(models, "_start_of", models._start_of.__wrapped__)
+    with pytest.raises(UserError, match="this machine rounds differently") as error:
+        verify(tmp_path, rows)
+    assert "edit" not in str(error.value) and not (tmp_path / "verify.csv").exists()
 
 
 @pytest.mark.slow

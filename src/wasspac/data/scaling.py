@@ -55,10 +55,24 @@ def row_norms(x: Matrix) -> np.ndarray:
     rows, columns = x.shape
     if not isinstance(x, np.ndarray) and rows * columns > MAX_CELLS:
         return np.sqrt(x.astype(float).power(2).sum(axis=1)).astype(x.dtype)
-    step = max(1, 4_000_000 // columns)  # spares a second copy of x
+    step = max(64, 250_000 // columns)  # spares a second copy of x
     if rows <= step:
-        return np.sqrt(np.add.reduce(np.square(as_dense(x)), axis=1))
+        return np.sqrt(_pairwise_sum(np.square(as_dense(x).T, order="C")))
     return np.concatenate([row_norms(x[first : first + step]) for first in range(0, rows, step)])
+
+
+def _pairwise_sum(terms: np.ndarray) -> np.ndarray:
+    """Sum along the first axis, in the order that NumPy 2 uses but does not promise to keep."""
+    n = len(terms)
+    if n > 128:
+        half = n // 2 - n // 2 % 8
+        return np.asarray(_pairwise_sum(terms[:half]) + _pairwise_sum(terms[half:]))
+    if n < 8:
+        return np.asarray(sum(terms))
+    sums = sum(terms[: n - n % 8].reshape(n // 8, 8, -1), np.zeros(1, terms.dtype))
+    while len(sums) > 1:
+        sums = sums[::2] + sums[1::2]
+    return np.asarray(sum(terms[n - n % 8 :], sums[0]))
 
 
 def radius_of(x: Matrix) -> float:

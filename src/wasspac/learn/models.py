@@ -1,7 +1,8 @@
 """The linear model and the network, as functions of one flat vector of weights."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.data.scaling import Matrix
+from wasspac.learn.normal_numbers import normal_numbers
 from wasspac.migrations import with_renamed_fields
 
 
@@ -45,8 +47,6 @@ class Network:
     sizes: tuple[int, ...]
     hyperparameters: Hyperparameters
     seed: int = 0
-    drawn: np.ndarray | None = field(default=None, compare=False)
-    """The initial w, if it has been drawn already: importing torch to draw it takes seconds."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(with_renamed_fields(state))
@@ -83,24 +83,7 @@ class Network:
             at = end + fan_out
 
     def start(self) -> np.ndarray:
-        if self.drawn is not None:
-            return self.drawn
-        w = np.zeros(self.size, np.float32)
-        if len(self.sizes) == 2:
-            return w
-        import torch  # only its generator gives the paper's start
-
-        hyperparameters = self.hyperparameters
-        biased = 1 if hyperparameters.biased_layers == "first" else len(self.sizes) - 2
-        for index, (matrix, bias) in enumerate(self.layers(w)):
-            normal = torch.randn(matrix.shape, generator=torch.Generator().manual_seed(self.seed))
-            matrix[:] = (
-                (hyperparameters.init_std * normal)
-                .clamp(-hyperparameters.init_clip, hyperparameters.init_clip)
-                .numpy()
-            )
-            bias[:] = hyperparameters.init_bias if index < biased else 0
-        return w
+        return _start_of(self).copy() if len(self.sizes) > 2 else np.zeros(self.size, np.float32)
 
     def outputs(self, w: np.ndarray, x: Matrix) -> np.ndarray:
         if x.shape[0] > 4096:  # limits the memory that the hidden layers take
@@ -111,6 +94,17 @@ class Network:
             x = x @ matrix.T + bias
             x = np.maximum(x, self.hyperparameters.slope * x)
         return x @ last_matrix.T + last_bias
+
+
+@lru_cache(maxsize=1)  # the runs of a cell ask for it many times
+def _start_of(network: Network) -> np.ndarray:
+    w, given = np.zeros(network.size, np.float32), network.hyperparameters
+    biased = 1 if given.biased_layers == "first" else len(network.sizes) - 2
+    for index, (matrix, bias) in enumerate(network.layers(w)):
+        normal = normal_numbers(matrix.size, network.seed).reshape(matrix.shape)
+        matrix[:] = (np.float32(given.init_std) * normal).clip(-given.init_clip, given.init_clip)
+        bias[:] = given.init_bias if index < biased else 0
+    return w
 
 
 def margins(outputs: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -34,7 +34,8 @@ def source_digest() -> str:
 
 @cache
 def versions(backend: str = "fused") -> str:
-    names = ("numpy", SCIKIT_LEARN) if backend == SCIKIT_LEARN else ("numpy", "numba", "torch")
+    used = {"fused": ["numba"], SCIKIT_LEARN: [SCIKIT_LEARN]}.get(backend, ["numba", "torch"])
+    names = ["numpy", *used]
     libraries = [f"{name} {metadata.version(name)}" for name in names]
     ours = [f"wasspac {__version__}", f"source {source_digest()}"]
     return "; ".join([*ours, f"python {platform.python_version()}", *libraries])

@@ -63,8 +63,8 @@ def verdict(
 ) -> Literal["equal", "rounding", "differs"]:
     """Compare two records of a run. If only the last digits of the loss differ, say `rounding`.
 
-    Training uses no BLAS, but the final loss is a mean of float32 outputs that do come from BLAS,
-    and those are rounded differently on different processors.
+    The final loss is a mean of float32 outputs. Records of releases before 0.4 took those from
+    BLAS, which rounds differently on different processors.
     """
     differing = differing_columns(one, other)
     if not differing:

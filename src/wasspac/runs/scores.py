@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -41,7 +41,12 @@ def units_by_row(data: Data, y: np.ndarray) -> Units:
 
 
 def of_weights(
-    run: Run, network: Model, rows: Prepared, weights: Weights, curves: Arrays
+    run: Run,
+    network: Model,
+    outputs_of: Callable[[np.ndarray], np.ndarray],
+    rows: Prepared,
+    weights: Weights,
+    curves: Arrays,
 ) -> dict[str, Any]:
     """Score a batch run by its last model, and an online run by the means of its curves."""
     if weights.diverged:
@@ -50,7 +55,7 @@ def of_weights(
     scores = {"status": "ok", "moved": moved, "log_scale": weights.s}
     if run.is_prior:
         return scores
-    outputs, m, units = network.outputs(weights.w, rows.x), run.data.m, units_of(run.data, rows.y)
+    outputs, m, units = outputs_of(weights.w), run.data.m, units_of(run.data, rows.y)
     if run.data.is_regression:
         outputs = units.natural(outputs)[:, None]
     loss = mean_loss(outputs[:m], rows.y[:m], weights.s, run.hyperparameters.eta)

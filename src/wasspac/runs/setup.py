@@ -17,7 +17,7 @@ from wasspac.files import Arrays, sha256
 from wasspac.learn.backends import open_backend
 from wasspac.learn.declaration import Method
 from wasspac.learn.driver import Checkpoint, Stream, TrainingSet, Watch
-from wasspac.learn.models import Model, Network, Weights
+from wasspac.learn.models import Model, Weights
 from wasspac.learn.plugins import blaming
 from wasspac.learn.problem import Problem
 from wasspac.learn.row_weights import balanced, balanced_so_far
@@ -29,8 +29,6 @@ Outcome = tuple[dict[str, Any], Arrays]
 
 class Supplier(Protocol):
     def weights(self, run: Run) -> Weights: ...
-
-    def network(self, run: Run, features: int) -> Network: ...
 
 
 class _Priors(Sequence[Weights]):
@@ -55,7 +53,7 @@ class Setup:
         self.run, self.rows, self.supplier = run, rows, supplier
         self.declared = run.plugin.load() if run.plugin else run.definition.method
         self.method: Method = self.declared.with_options(run.options)
-        self.network = supplier.network(run, rows.x.shape[1])
+        self.network = run.network(rows.x.shape[1])
         self.model: Model = self.network
         self.stack_size, self.device = 1, "cpu" if self.method.fit else run.device
         if not self.method.fit:
@@ -104,11 +102,15 @@ class Setup:
         returned = base(problem) if run.is_prior else [(self.method.train or base)(problem)]
         curves, outcomes = problem.stream.curves if run.is_online else {}, []
         for weights, figures in map(problem.outcome_of, returned):
-            found = scores.of_weights(run, self.model, self.rows, weights, curves)
+            found = scores.of_weights(run, self.model, self._outputs, self.rows, weights, curves)
             if figures and found["status"] == "ok":
                 found["figures"] = scores.of_figures(run, problem, self.rows, figures)
             outcomes.append((found, {"w": weights.w, "s": np.array(weights.s)} | curves))
         return outcomes
+
+    def _outputs(self, w: np.ndarray) -> np.ndarray:
+        """Return f_w on every row, from the backend if it has a forward pass of its own."""
+        return getattr(self.S.backend, "outputs", self.model.outputs)(w, self.rows.x)
 
     def _fit(self, run: Run, fit: Any) -> Outcome:
         x, y, m = as_dense(self.rows.x), self.rows.y, run.data.m

@@ -2,7 +2,6 @@
 
 raw/DATASET/FILE       downloads
 data/KEY.npz, .json    prepared arrays, and how they were made
-starts/KEY.npz         a network's starting weights
 runs/KE/KEY.json       a run's record, written last
 runs/KE/KEY.npz        the run's weights w and s, and an online run's curves
 checkpoints/KEY.npz    a run in progress

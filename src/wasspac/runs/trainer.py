@@ -1,30 +1,24 @@
 """Provide data, runs and weights. Each comes from the store, or is computed and stored."""
 
-import dataclasses
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
-from wasspac.code_digest import edits
-from wasspac.config.keys import switches
 from wasspac.config.settings import Settings
 from wasspac.data.dataset import Data, Prepared
 from wasspac.data.fetch import fetch
 from wasspac.data.scaling import nudge
 from wasspac.files import (
     DamagedError,
-    digest,
     is_readable,
     locked,
-    read_arrays,
-    write_arrays,
 )
 from wasspac.learn.driver import Watch
-from wasspac.learn.models import Network, Weights
+from wasspac.learn.models import Weights
 from wasspac.power.energy import measure
-from wasspac.runs.run import NUMERICS_VERSION, Run
+from wasspac.runs.run import Run
 from wasspac.runs.setup import Setup
 from wasspac.runs.store import Store, Stored
 
@@ -104,21 +98,3 @@ class Trainer:
         for run, (found, arrays) in zip(runs, outcomes, strict=True):
             self.store.run(run.key).save(setup.describe(run) | found | spent, arrays)
         checkpoint.path.unlink(missing_ok=True)
-
-    def network(self, run: Run, features: int) -> Network:
-        """Return the run's model. Its starting weights are drawn once, and shared by all jobs."""
-        network = run.network(features)
-        if run.architecture == "linear":
-            return network
-        name = digest(
-            [
-                NUMERICS_VERSION,
-                network.sizes,
-                switches(run.hyperparameters, {"nn"}) | edits("training"),
-                network.seed,
-            ]
-        )
-        path = self.store.root / "starts" / f"{name}.npz"
-        if not is_readable(path):
-            write_arrays(path, {"w": network.start()})
-        return dataclasses.replace(network, drawn=read_arrays(path)["w"])

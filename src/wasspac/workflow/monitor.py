@@ -159,7 +159,7 @@ class Monitor:
 
         With results=. these folders may hold the user's files too, so names are matched.
         """
-        sweep(self.plan.store.root, r"(raw|data|starts|runs|checkpoints|tasks|certified)/.+")
+        sweep(self.plan.store.root, r"(raw|data|runs|checkpoints|tasks|certified)/.+")
         sweep(self.settings.cells, rf"({'|'.join([*PROTOCOLS, *STUDIES])})(-[0-9a-f]{{8}})?/.+")
         sweep(self.folder.path, RESERVED)
 

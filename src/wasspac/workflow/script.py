@@ -23,6 +23,7 @@ def use_one_thread() -> None:
 
     for name in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
         os.environ[f"{name}_NUM_THREADS"] = "1"  # for libraries that are yet to load
+    os.environ["VECLIB_MAXIMUM_THREADS"] = "1"  # Apple's Accelerate, which threadpoolctl cannot set
     threadpool_limits(1)
 
 

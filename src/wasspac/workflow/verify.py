@@ -11,6 +11,8 @@ from wasspac.config.settings import Settings
 from wasspac.errors import UserError
 from wasspac.files import write_text
 from wasspac.runs import records
+from wasspac.runs.golden_runs import GOLDEN, golden_digest
+from wasspac.runs.provenance import processor, versions
 from wasspac.runs.reference import MEASURED, committed_records, differing_columns, verdict
 from wasspac.runs.trainer import Trainer
 from wasspac.runs.verification import Retraining, draw, retrain, retrainings
@@ -42,8 +44,15 @@ def verify(settings: Settings, reference: Path, table: Path, say: Callable[[str]
         )
     say(f"The seed is {seed}. To repeat this draw, add verify_seed={seed} to the same keys.")
     say(_reach(len(committed), len(exact), chosen, budget))
-    if edits("data", "training"):
+    if edits("training"):
         say("The code differs from the released code. It is compared with the same records.")
+    elif golden_digest(settings) != GOLDEN:
+        raise UserError(
+            "this machine rounds differently from those that made the records, as three short runs "
+            f"show, so it cannot check their digits. It has {versions()}, on {processor()}. Use "
+            "the pinned libraries, as ./run does, or another machine. Or compare risks in place "
+            "of digits: run --config preset=linear, and read diff.md"
+        )
     _download(drawn, settings)
 
     say(f"Training {count(len(drawn), 'record')} again from raw data, without the store:")
@@ -67,7 +76,7 @@ def verify(settings: Settings, reference: Path, table: Path, say: Callable[[str]
     if verdicts["rounding"]:
         say(
             f"The other {verdicts['rounding']:,} matched in all but the last digits of `loss`, "
-            "which are rounded differently on different processors."
+            "which those records took from a BLAS library."
         )
     say(f"Both values of each column are in {table}")
 

@@ -5,8 +5,17 @@ import math
 import numpy as np
 
 from wasspac.learn.backends.fused import dense, sparse
+from wasspac.learn.backends.fused.exponential import exp
 from wasspac.learn.backends.fused.jit import entry, inline, inner
-from wasspac.learn.backends.fused.layout import Constants, Regulariser, Rows, Stack, State, Work
+from wasspac.learn.backends.fused.layout import (
+    STRIP,
+    Constants,
+    Regulariser,
+    Rows,
+    Stack,
+    State,
+    Work,
+)
 from wasspac.learn.backends.fused.simd import (
     LANES,
     count_positive,
@@ -23,11 +32,11 @@ from wasspac.learn.interface import OnlineTrace
 
 
 @inner
-def _forward(work: Work, rows: Rows, n: int, state: State, c: Constants) -> None:
+def _forward(work: Work, rows: Rows, n: int, w: np.ndarray, c: Constants) -> None:
     if len(rows.starts):
-        sparse.forward(work, rows, n, state.w)
+        sparse.forward(work, rows, n, w)
     else:
-        dense.forward(work, rows, n, state.w, c.slope)
+        dense.forward(work, rows, n, w, c.slope)
 
 
 @inline
@@ -100,7 +109,7 @@ def _step(
         kept = 0
         for place in range(n):
             kept += _keeps(stack, member, item(work.batch, place))
-        stack.scale[member] = c.eta * np.exp(state.s[member])
+        stack.scale[member] = c.eta * exp(state.s[member])
         share = np.float32(1) / np.float32(max(kept, 1) * len(work.rivals))
         stack.unit[member] = stack.scale[member] * share
         store(stack.gaps, member * LANES, zeros(LANES))
@@ -129,7 +138,21 @@ def _step(
 
 @inner
 def _barrier_slope(a: float, t: float) -> float:
-    return -1 / (t * a) if a <= -1 / t**2 else t
+    return -1 / (t * a) if a <= -1 / (t * t) else t
+
+
+@entry
+def score(work: Work, rows: Rows, w: np.ndarray, c: Constants, outputs: np.ndarray) -> None:
+    """Fill `outputs` with f_w on each of the rows."""
+    f, size = work.outputs[-1], len(work.batch) - STRIP
+    for first in range(0, len(outputs), size):
+        n = min(size, len(outputs) - first)
+        for place in range(n):
+            work.batch[place] = first + place
+        _forward(work, rows, n, w, c)
+        for place in range(n):
+            for unit in range(outputs.shape[1]):
+                outputs[first + place, unit] = f[place, unit]
 
 
 @entry
@@ -154,7 +177,7 @@ def descend(
             n += (row >= 0) & ((row < first) | (row >= end))
         idle += 1
         if n > 0:
-            _forward(work, rows, n, state, c)
+            _forward(work, rows, n, state.w, c)
             if _step(work, rows, n, state, reg, stack, c):
                 idle = 0
     return idle
@@ -185,7 +208,7 @@ def stream(
             state.squares[0] = 0
         work.batch[0] = order[i]
         for step in range(steps):
-            _forward(work, rows, np.int64(1), state, c)
+            _forward(work, rows, np.int64(1), state.w, c)
             if step == 0:
                 for unit in range(trace.before.shape[1]):
                     trace.before[i, unit] = f[0, unit]
@@ -195,7 +218,7 @@ def stream(
             if not _step(work, rows, np.int64(1), state, reg, stack, c):
                 break
         work.batch[1] = probes[i]
-        _forward(work, rows, np.int64(2), state, c)
+        _forward(work, rows, np.int64(2), state.w, c)
         for unit in range(trace.after.shape[1]):
             trace.after[i, unit], trace.probe[i, unit] = f[0, unit], f[1, unit]
         trace.step[i] = math.sqrt(state.squares[0]) if proximal else 0

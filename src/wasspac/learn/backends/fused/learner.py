@@ -45,6 +45,16 @@ class FusedBackend:
             raise UserError(f"give rows of {d} numbers, each with a label from 0 to {classes - 1}")
         return Inputs(x, y, row_weights)
 
+    def outputs(self, w: np.ndarray, x: Matrix) -> np.ndarray:
+        """Return f_w(x) from the kernels, since BLAS rounds differently on each processor."""
+        layout, found = Layout(self.model), np.empty((x.shape[0], self.model.classes), np.float32)
+        packed, work = layout.pack(w), layout.work(100)
+        for first in range(0, len(found), 4096):  # spares a second copy of x
+            part = found[first : first + 4096]
+            rows = Inputs(x[first : first + 4096], np.zeros(len(part))).for_layout(layout)
+            kernels.score(work, rows, packed, self.constants, part)
+        return found
+
     def learner(self, *stack: Objective) -> "FusedLearner":
         return FusedLearner(self, stack)
 
@@ -73,7 +83,7 @@ class FusedLearner:
         anchors = aligned(layout.size // CHUNK, K, CHUNK)
         for k, anchor in zip(range(K), stack[0].anchors, strict=True):
             anchors[:, k] = layout.pack(anchor).reshape(-1, CHUNK)
-            self.state.squares[k] = distance(backend.start, anchor) ** 2
+            self.state.squares[k] = np.square(distance(backend.start, anchor))
         coefficients = np.array(stack[0].coefficients, np.float32)
         self.reg = Regulariser(
             anchors, coefficients, aligned(K), aligned(K), aligned(K, LANES), aligned(0)

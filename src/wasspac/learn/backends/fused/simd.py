@@ -125,10 +125,13 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
 
 @_instruction
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """Return a · b + c, where b may be a scalar."""
-    return _emit(
-        a(a, b, c), lambda e: e.call("fmuladd", e.values[0], e.vector(1, a.llvm), e.values[2])
-    )
+    """Return a · b + c with one rounding, on any processor. b may be a scalar."""
+    return _emit(a(a, b, c), lambda e: e.call("fma", e.values[0], e.vector(1, a.llvm), e.values[2]))
+
+
+@_instruction
+def scalar_fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    return _emit(types.float64(*[types.float64] * 3), lambda e: e.ir.fma(*e.values))
 
 
 @_instruction
@@ -172,7 +175,7 @@ def fold_squares(_: Any, vector: Any) -> Any:
         first, *rest = (e.part(e.values[0], at, LANES) for at in range(0, vector.width, LANES))
         result = e.ir.fmul(first, first)
         for part in rest:
-            result = e.call("fmuladd", part, part, result)
+            result = e.call("fma", part, part, result)
         return result
 
     return _emit(VectorType(LANES)(vector), body)
@@ -237,7 +240,7 @@ def add_outer(_: Any, tile: Any, array: Any, at: Any, offsets: Any, vector: Any)
         sums, lines = (cgutils.unpack_tuple(e.ir, e.values[n]) for n in (0, 3))
         for i, line in enumerate(lines):
             scalar = e.ir.load(e.ir.gep(e.address(1, line), [e.index(2)]))
-            sums[i] = e.call("fmuladd", e.splat(scalar, vector.llvm), e.values[4], sums[i])
+            sums[i] = e.call("fma", e.splat(scalar, vector.llvm), e.values[4], sums[i])
         return e.context.make_tuple(e.ir, tile, sums)
 
     return _emit(tile(tile, array, at, offsets, vector), body)
