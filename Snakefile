@@ -19,18 +19,24 @@ include: "rules/compare.smk"
 include: "rules/certify.smk"
 include: "rules/theory.smk"
 include: "rules/power.smk"
+include: "rules/reference.smk"
+
+
+TABLES_AND_REPORT = [
+    expand("<preset>/tables/table{n}.{kind}", n=TABLES, kind=["md", "tex"]),
+    "<preset>/tables/tables.tex",
+    "<preset>/runs.csv",
+    rules.diff.output,
+    "<preset>/claims.md",
+    "<preset>/report.html",
+    PLAN.figures,
+    PLAN.models,
+]
 
 
 rule all:
-    """Tables 1-4, the diff against the paper, the claims and the report."""
+    """Tables 1-4, the diff against the paper, the claims and the report; or an experiment's target."""
     default_target: True
     localrule: True
     input:
-        expand("<preset>/tables/table{n}.{kind}", n=[1, 2, 3, 4], kind=["md", "tex"]),
-        "<preset>/tables/tables.tex",
-        "<preset>/runs.csv",
-        rules.diff.output,
-        "<preset>/claims.md",
-        "<preset>/report.html",
-        PLAN.figures,
-        PLAN.models,
+        *(TABLES_AND_REPORT if SETTINGS.target == "all" else getattr(rules, SETTINGS.target).input),

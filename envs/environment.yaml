@@ -10,6 +10,7 @@ dependencies:
       - clevercsv==0.8.5
       - filelock==4.7.0
       - jinja2==3.1.6
+      - markdown-it-py==4.4.0
       - matplotlib==3.11.2
       - numba==0.68.1
       - numpy==2.4.6

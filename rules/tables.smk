@@ -1,9 +1,10 @@
 # From cells to everything that a reader looks at. Nothing here trains.
+from wasspac.report.contents import TABLES
 from wasspac.runs.output_names import PAPER_PLOT, SWEEP_PLOT
 
 
 wildcard_constraints:
-    n="[1-4]",
+    n="|".join(map(str, TABLES)),
     name=f"{PAPER_PLOT}|{SWEEP_PLOT}",
 
 
@@ -34,7 +35,7 @@ rule table:
 rule latex:
     """A LaTeX document of the four tables."""
     input:
-        expand("<preset>/tables/table{n}.tex", n=[1, 2, 3, 4]),
+        expand("<preset>/tables/table{n}.tex", n=TABLES),
     output:
         "<preset>/tables/tables.tex",
     log:

@@ -28,7 +28,7 @@ rule simulation_tables:
         PLAN.tasks_of("theory"),
         settings=SUMMARY.file("theory"),
     output:
-        "<preset>/theory/bounds.csv",
+        expand("<preset>/theory/{name}.csv", name=simulations.RECORDS),
         "<preset>/theory/tables.tex",
         expand("<preset>/theory/{figure}.pdf", figure=simulations.FIGURES),
         [

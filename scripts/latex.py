@@ -1,8 +1,7 @@
-"""Write the LaTeX document that includes the four tables."""
+"""Write the LaTeX document that includes the tables."""
 
-from wasspac.files import write_text
-from wasspac.report.page import TEMPLATES
+from wasspac.report.paper import table_files
 from wasspac.workflow.script import running
 
 with running(snakemake) as (_, output):
-    write_text(output, (TEMPLATES / "tables.tex").read_text())
+    table_files.write_document(output.parent)

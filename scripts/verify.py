@@ -4,7 +4,7 @@ import os
 import sys
 
 from wasspac.errors import write_line
-from wasspac.runs.reference import reference_folder
+from wasspac.files import REFERENCE
 from wasspac.workflow.script import running
 from wasspac.workflow.verify import verify
 
@@ -18,4 +18,4 @@ def say(text: str) -> None:
 
 
 with terminal, running(snakemake, [snakemake.log.table]) as (settings, table):
-    verify(settings, reference_folder(), table, say)
+    verify(settings, REFERENCE, table, say)

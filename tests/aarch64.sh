@@ -26,10 +26,11 @@ import sys
 
 from wasspac.config.settings import Settings
 from wasspac.runs.golden_runs import GOLDEN, golden_digest
-from wasspac.runs.reference import committed_records, reference_folder, verdict
+from wasspac.files import REFERENCE
+from wasspac.runs.reference import committed_records, verdict
 from wasspac.runs.verification import retrain, run_of
 
-settings, committed = Settings(), committed_records(reference_folder())
+settings, committed = Settings(), committed_records(REFERENCE)
 verdicts = ["equal" if golden_digest(settings) == GOLDEN else "differs"]
 print(platform.machine(), "golden runs:", verdicts[0], flush=True)
 for model, method in [("linear", "erm"), ("linear", "batch"), ("linear", "online"), ("nn", "ogd")]:

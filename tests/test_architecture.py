@@ -20,7 +20,8 @@ LAYERS = [
         "learn",
         "model",
     ),
-    *("bounds", "power", "estimators", "runs", "report", "studies", "workflow", "cli", "__main__"),
+    *("bounds", "power", "estimators", "runs", "report", "studies", "answer", "workflow", "cli"),
+    "__main__",
 ]
 """A part imports only those before it."""
 LIBRARIES = {"model", "bounds", "power", "estimators"}

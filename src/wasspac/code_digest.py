@@ -29,7 +29,7 @@ A module that is listed neither here nor below belongs to the core, on which eve
 """
 CORE = "core"
 WITHOUT_EFFECT = [
-    *("cli/*", "estimators/*", "render/*", "report/*"),
+    *("answer/*", "cli/*", "estimators/*", "render/*", "report/*"),
     "snakemake/*",  # the rules and scripts, which only a wheel has inside the package
     *("__init__.py", "__main__.py", "errors.py", "garbage.py", "migrations.py", "wording.py"),
     "config/key_reference.py",
@@ -40,7 +40,12 @@ WITHOUT_EFFECT = [
         "runs/output_names.py",
         "runs/machine.py",
     ),
-    *("workflow/monitor.py", "workflow/progress.py", "workflow/resources.py"),
+    *(
+        "workflow/monitor.py",
+        "workflow/progress.py",
+        "workflow/reproduce.py",
+        "workflow/resources.py",
+    ),
     *("workflow/summaries.py", "workflow/summary_settings.py", "workflow/verify.py"),
 ]
 """The modules that cannot affect a stored result. Summaries are rewritten after any edit."""

@@ -20,6 +20,11 @@ from wasspac.errors import UserError, warn
 FORMAT = 1
 """The format version of stored files. A release that raises it must still read earlier formats."""
 
+_PACKAGE = Path(__file__).parent
+WORKFLOW = _PACKAGE / "snakemake" if (_PACKAGE / "snakemake").is_dir() else _PACKAGE.parents[1]
+"""The Snakefile's folder: inside the package in a wheel, or the top of a checkout."""
+REFERENCE = WORKFLOW / "results" / "reference"
+"""The committed records."""
 SCRATCH = Path(".snakemake/wasspac")
 """Planning keeps its files here, and not among the results. They can be deleted at any time."""
 

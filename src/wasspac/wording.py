@@ -32,3 +32,27 @@ def case_twins(values: list[str]) -> list[str]:
     for value in values:
         groups[value.casefold()].append(value)
     return [value for group in groups.values() if len(group) > 1 for value in group]
+
+
+def joined(names: Iterable[str]) -> str:
+    """Join names as a sentence does.
+
+    >>> joined("abc"), joined("a")
+    ('a, b and c', 'a')
+    """
+    *others, last = list(names) or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def show_p(p: float) -> str:
+    """Format a p-value for a table.
+
+    >>> show_p(0.0004), show_p(0.0166), show_p(0.626)
+    ('< 0.001', '0.017', '0.63')
+    """
+    return "< 0.001" if p < 0.001 else f"{p:.2f}" if p >= 0.1 else f"{p:.3f}"
+
+
+def p_equals(p: float) -> str:
+    """Format a p-value for a sentence."""
+    return f"p {show_p(p)}" if p < 0.001 else f"p = {show_p(p)}"

@@ -5,8 +5,12 @@ import pytest
 
 from support import ROOT, wasspac
 from wasspac import load_model
-from wasspac.cli.run import snakemake_arguments
+from wasspac.cli import run
 from wasspac.errors import UserError
+
+
+def snakemake_arguments(words):
+    return run.snakemake_arguments(run.parse(words))
 
 
 def test_the_launcher_gathers_settings_and_rescues_targets(tmp_path, monkeypatch):

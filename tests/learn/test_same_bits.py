@@ -74,11 +74,12 @@ VERIFY = """
 import sys
 from wasspac.config.settings import Settings
 from wasspac.runs.golden_runs import GOLDEN, golden_digest
-from wasspac.runs.reference import committed_records, reference_folder, verdict
+from wasspac.files import REFERENCE
+from wasspac.runs.reference import committed_records, verdict
 from wasspac.runs.verification import retrain, run_of
 
 assert golden_digest(Settings()) == GOLDEN
-committed = committed_records(reference_folder())
+committed = committed_records(REFERENCE)
 for model, method in [("linear", "erm"), ("linear", "online"), ("nn", "ogd")]:
     wanted = {"dataset": "tictactoe", "model": model, "method": method, "protocol": "published"}
     record = next(one for one in committed if wanted.items() <= one.row.items())

@@ -11,7 +11,7 @@ from wasspac.report import best_model, contents, points, runs_table
 from wasspac.report.build import build
 from wasspac.report.compare import paired_tests
 from wasspac.report.compare.differences import Comparison
-from wasspac.report.paper.findings import Parts, findings
+from wasspac.report.compare.paired_tests import signed_ranks, typical_difference
 from wasspac.report.reading import read_runs
 
 SWEEP = {"datasets": "tictactoe", "models": "linear", "alphas": 0.2, "epochs": 20}
@@ -91,31 +91,6 @@ def test_a_run_fails_to_fit_if_another_point_fits_its_rows_far_better():
     slow = runs.assign(settings='{"eta": 0.1}', train=[0.1, 0.14, 0.16, np.nan])
     both = runs_table.merge([slow, runs.assign(train=0.1)], ["eta"])
     assert Comparison(both).failures().squeeze().to_dict() == {"eta=0.1": 0.5, "eta=1": 0}
-
-
-def test_a_sweep_in_a_folder_beneath_is_told_on_the_front_page():
-    runs = made_up(erm={"": ([0.1] * 4,) * 2}).assign(train=0.1)
-    slow = runs.assign(settings='{"eta": 0.1}', train=[0.1, 0.14, 0.16, 0.3])
-    parts = Parts(
-        {"steps": ["steps/report.html"]}, {"steps": runs_table.merge([slow, runs], ["eta"])}
-    )
-    sentence, link = findings(runs, parts)[-1]
-    assert sentence.endswith("is 50% for ERM at eta=0.1. It is 0% for ERM at eta=1.")
-    assert link == "steps/report.html"
-
-
-@pytest.mark.parametrize(
-    ("gain", "words"),
-    [(0.1, "logistic regression is beaten by ERM"), (-0.1, "no method beats logistic regression")],
-)
-def test_the_front_page_says_whether_a_sweep_beats_logistic_regression(gain, words):
-    risks = np.array([0.3, 0.31, 0.32])
-    runs = made_up(erm={"": (risks - gain,) * 2}, logistic={"": (risks,) * 2}).assign(train=0.1)
-    runs = pd.concat(runs.assign(dataset=f"d{i}") for i in range(7))
-    slow = runs.query("method == 'erm'").assign(settings='{"eta": 0.1}')
-    parts = Parts({"a": ["a/report.html"]}, {"a": runs_table.merge([slow, runs], ["eta"])})
-    ((sentence, _),) = findings(runs, parts)
-    assert words in sentence and f"ahead on {7 if gain > 0 else 0} of 7" in sentence
 
 
 def test_across_datasets():
@@ -219,3 +194,13 @@ def test_a_plugin_may_take_an_outside_baselines_name(tmp_path):
     )
     runs, _ = compute(tmp_path, **SWEEP, methods="logistic", plugin=str(plugin))
     assert runs.test.item() > 0.25
+
+
+def test_the_typical_difference_has_wilcoxons_interval():
+    """An end of the interval is the last shift at which Wilcoxon's test does not reject."""
+    differences = np.random.default_rng(0).normal(0.02, 0.03, 13)
+    found = typical_difference(differences)
+    for end, outwards in ((found.low, -1e-9), (found.high, 1e-9)):
+        assert signed_ranks(differences - end + outwards) > 0.05
+        assert signed_ranks(differences - end - outwards) <= 0.05
+    assert found.low < found.mean < found.high

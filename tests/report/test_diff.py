@@ -4,8 +4,7 @@ import pytest
 from support import ROOT, compute
 from wasspac.cli import main
 from wasspac.report import runs_table
-from wasspac.report.paper import claim_answers, diff
-from wasspac.report.paper.findings import Parts
+from wasspac.report.paper import diff
 from wasspac.report.reading import read_runs
 
 HEADER = "model,dataset,method,alpha,epsilon,train,test\n"
@@ -178,13 +177,3 @@ def test_merging_prefers_finished_runs_and_counts_disagreements(capsys):
     unfinished = one.assign(status="unfinished", test=float("nan"))
     merged = runs_table.merge([unfinished, one, one.assign(test=0.9)])
     assert merged.equals(one) and "risks of 1 of their runs" in capsys.readouterr().err
-
-
-@pytest.mark.slow
-def test_the_committed_tables_follow_from_the_committed_records(tmp_path):
-    reference = ROOT / "results" / "reference"
-    parts = Parts.under(reference)
-    diff.write(read_runs(reference), tmp_path, parts)
-    claim_answers.write(read_runs(reference), tmp_path, parts)
-    for name in ("diff.md", "diff.tex", "claims.md", "claims.tex"):
-        assert (tmp_path / name).read_text() == (reference / name).read_text()

@@ -9,6 +9,7 @@ import pytest
 from support import ROOT
 from wasspac.report import runs_table
 from wasspac.report.paper import diff, replicas
+from wasspac.report.paper.other_backends import other_backend
 from wasspac.report.paper.permutations import RankedColumn, distance, furthest, misses, sign
 from wasspac.report.paper.replica_test import ReplicaTest
 from wasspac.report.paper.replicated_figures import FIGURE, by_figure, offer
@@ -89,11 +90,10 @@ def shifted(runs, method, by):
     return runs.assign(**{s: runs[s] + by * (runs.method == method) for s in ("train", "test")})
 
 
-def test_the_sentence_names_the_column_that_is_far_out():
-    sound = ReplicaTest(scattered(9)).sentences()
-    assert "could be one more of our replicas" in sound[0] and "chosen among five" in sound[-1]
-    sentence = ReplicaTest(shifted(scattered(9), "online", 0.05)).sentences()[0]
-    assert "lies further out" in sentence and "most of all for Alg. 2" in sentence
+def test_the_table_names_the_column_that_is_far_out():
+    assert ReplicaTest(scattered(9)).models["linear"].headline.p > 0.05
+    (row,) = ReplicaTest(shifted(scattered(9), "online", 0.05)).table().rows
+    assert (row[2], row[-1]) == ("Alg. 2", "< 0.001")
 
 
 def test_only_the_declared_runs_decide():
@@ -103,17 +103,17 @@ def test_only_the_declared_runs_decide():
     assert test.models["linear"].headline == ReplicaTest(nine).models["linear"].headline
     declared, every = test.table().rows
     assert (declared[1], declared[-1], every[1]) == ("9 declared", "< 0.001", "all, up to 33")
-    assert float(every[-1]) > 0.05 and f"or {every[-1]} with the further" in test.sentences()[0]
+    assert float(every[-1]) > 0.05
 
 
 def test_the_power_is_measured_without_the_papers_figures():
     """The paper's run fails here, which must not count as an alarm in any trial."""
     alike = scattered(9, cells=TABLE_1.assign(train=0.4, test=0.4))
     apart = shifted(alike, "erm", 0.1)
-    assert not ReplicaTest(alike).models["linear"].passes
+    assert ReplicaTest(alike).models["linear"].headline.p <= 0.05
     weak, strong = (ReplicaTest(runs).models["linear"] for runs in (alike, apart))
-    assert weak.trials.erm_for_algorithm_1().furthest <= 1 and "almost no power" in weak.caveat
-    assert strong.trials.erm_for_algorithm_1()[:2] == (9, 9) and "power" not in strong.caveat
+    assert weak.trials.erm_for_algorithm_1().furthest <= 1
+    assert strong.trials.erm_for_algorithm_1()[:2] == (9, 9)
     swaps = strong.trials.swaps()  # of the 12 ordered pairs of columns, 6 have ERM
     assert swaps.trials == 12 * 9 and 6 * 9 <= swaps.furthest < 7 * 9
     assert strong.trials.false_alarms().furthest <= 2
@@ -131,12 +131,8 @@ def test_runs_on_another_backend_are_offered_as_the_paper():
     cells = TABLE_1.query("method in ('erm', 'online')")
     near = shifted(scattered(3, 0.001, "torch", cells), "erm", 0.02)
     torch = near.assign(**{s: near[s] + 0.5 * (near.replica == 2) for s in ("train", "test")})
-    test = ReplicaTest(ours, [torch])
-    (other,) = test.backends
-    assert (other.as_far_out, other.failing) == (1, 1)
-    assert "on 52 figures of Alg. 2 and ERM" in test.sentences()[1]
-    assert "as far out as the paper's in 1 of 3" in test.sentences()[1]
-    further = [row[1] for row in other.table("").rows[1:]]
+    other = other_backend(ReplicaTest(ours).models["linear"].figures, torch)
+    further = [row[1] for row in other.table().rows[1:]]
     assert "ERM" not in further[0] + further[1] and further[2] == "Alg. 2 and ERM"
 
 
@@ -145,23 +141,10 @@ def test_the_paper_and_the_other_backend_are_judged_alike():
     ours = shifted(scattered(9), "erm", 0.02)
     copies = scattered(2, 0, "torch").query("method == 'erm'")
     copies = copies.query("not (replica == 1 and dataset == 'adult')")
-    (other,) = ReplicaTest(ours, [copies]).backends
+    other = other_backend(ReplicaTest(ours).models["linear"].figures, copies)
     assert {name: found.figures for name, found in other.paper.items()} == {"ERM": 24}
-    paper, *runs = other.table("").rows
-    assert [run[2:] for run in runs] == [paper[2:]] * 2 and other.as_far_out == 2
-
-
-@pytest.mark.parametrize("change", [{"backend": "fused"}, {"settings": '{"eta": 2}'}, {"seed": 1}])
-def test_other_runs_are_not_taken_for_another_backend(change):
-    assert not ReplicaTest(scattered(9), [scattered(3, backend="torch").assign(**change)]).backends
-
-
-@pytest.mark.slow
-def test_every_p_of_the_network_comes_with_its_caveat(reference):
-    test = ReplicaTest(reference.query("model == 'nn'"))
-    texts = [test.sentences()[0], *(table.note for table in test.tables() if "p" in table.columns)]
-    caveat = "covers 166 of 442 figures and has almost no power against a fault in Algorithm 1"
-    assert len(texts) == 3 and all(caveat in text for text in texts)
+    paper, *runs = other.table().rows
+    assert [run[2:] for run in runs] == [paper[2:]] * 2
 
 
 @pytest.mark.slow
@@ -208,10 +191,6 @@ def test_replicas_chosen_after_the_fact_stay_out():
     found = replicas.blind(pd.concat([cells, *(again.assign(replica=i) for i in range(1, 6))]))
     # yeast is declared before mushrooms and lacks its replicas, and phishing is declared none.
     assert found.groupby("dataset").size().to_dict() == {"segmentation": 4, "tictactoe": 4}
-
-
-def test_the_shipped_noise_is_that_of_the_committed_records(reference):
-    assert replicas.noise_text(reference) == replicas.NOISE.read_text()
 
 
 @pytest.mark.slow

@@ -6,16 +6,16 @@ import pytest
 
 from support import compute
 from wasspac.errors import UserError
+from wasspac.files import REFERENCE
 from wasspac.report import committed, runs_table, tables_section
 from wasspac.report.committed import agreement
 from wasspac.report.page import Origin
 from wasspac.runs import provenance
-from wasspac.runs.reference import reference_folder
 
 
 @pytest.fixture(scope="module")
 def copies():
-    runs = runs_table.read(reference_folder() / "runs.csv")
+    runs = runs_table.read(REFERENCE / "runs.csv")
     cell = "dataset == 'yeast' and model == 'linear' and K == 5 and epsilon == '1/m'"
     return runs.query(f"{cell} and replica < 3 and backend == 'fused'").reset_index(drop=True)
 
@@ -72,7 +72,7 @@ def test_agreement_is_empty_where_nothing_is_comparable(copies, monkeypatch, tmp
     for changes in ({"key": "other"}, {"backend": "torch"}, {"status": "unfinished"}):
         assert agreement(rerun.assign(**changes)) == ""
     assert agreement(copies) == agreement(rerun.iloc[:0]) == ""
-    monkeypatch.setattr(committed, "reference_folder", lambda: tmp_path / "absent")
+    monkeypatch.setattr(committed, "REFERENCE", tmp_path / "absent")
     assert agreement(rerun) == ""
 
 

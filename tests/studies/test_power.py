@@ -19,7 +19,7 @@ from wasspac.render.table import Table
 from wasspac.runs.trainer import Trainer
 from wasspac.studies import power
 from wasspac.studies.power.experiments import image_streams, images
-from wasspac.studies.power.pages import training_pages
+from wasspac.studies.power.pages import power_records, training_pages
 from wasspac.studies.power.pages.summaries_over_seeds import Results
 
 pytestmark = pytest.mark.slow
@@ -122,11 +122,12 @@ def test_every_experiment_is_published(done, tmp_path, monkeypatch):
     ("source", "joules", "cell", "words"),
     [("none", None, "–", "no joules"), ("rapl", 12.5, "12.5", "RAPL counters")],
 )
-def test_joules_are_shown_only_when_measured(done, source, joules, cell, words):
+def test_joules_are_shown_only_when_measured(done, source, joules, cell, words, tmp_path):
     task, record = done[1]
     (model,) = record["models"]
     model = model | {"training": model["training"] | {"source": source, "joules": joules}}
-    results = Results("cifar10-lossy", [(task.options, record | {"models": [model]})])
+    power_records.write([(task.options, record | {"models": [model]})], tmp_path)
+    results = Results("cifar10-lossy", {"models": pd.read_csv(tmp_path / "digits-models.csv")}, 30)
     table = training_pages.energy_table(results)
     assert table.rows[0][list(table.columns).index("joules")] == cell
     assert words in table.note

@@ -47,7 +47,7 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
     text = wasspac(
         work, "run", "--verbose", "--config", *TINY, "methods=ogd", "backend=torch", env=environment
     )
-    assert "figures were rerun" in text and str(site / "wasspac/snakemake/Snakefile") in text
+    assert "numbers were rerun" in text and str(site / "wasspac/snakemake/Snakefile") in text
     assert (site / "snakemake_logger_plugin_wasspac").is_dir()
     (installed,) = metadata.distributions(path=[str(site)])
     assert installed.entry_points["wasspac"].value == "wasspac.cli:main"

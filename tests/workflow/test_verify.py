@@ -12,9 +12,10 @@ import pytest
 from support import ROOT, SNAKEMAKE, shell, wasspac
 from wasspac.config.settings import Settings
 from wasspac.errors import UserError
+from wasspac.files import REFERENCE
 from wasspac.learn import models
 from wasspac.runs import records
-from wasspac.runs.reference import MEASURED, committed_records, reference_folder, verdict
+from wasspac.runs.reference import MEASURED, committed_records, verdict
 from wasspac.runs.trainer import Trainer
 from wasspac.runs.verification import draw, retrainings
 from wasspac.workflow import verify as command
@@ -24,7 +25,7 @@ QUICK = ["minutes=1", "datasets=tictactoe", "models=linear", "methods=ogd", "pro
 
 @pytest.fixture(scope="module")
 def committed():
-    return committed_records(reference_folder())
+    return committed_records(REFERENCE)
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +66,7 @@ def test_the_wheel_carries_every_committed_file():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     included = project["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]
     files = (p.relative_to(ROOT / "results") for p in ROOT.glob("results/reference/**/runs.csv"))
-    expected = {f"results/{file}": f"wasspac/{file}" for file in files}
+    expected = {f"results/{file}": f"wasspac/snakemake/results/{file}" for file in files}
     shipped = {path: to for path, to in included.items() if path.startswith("results/")}
     assert shipped == expected, "List each in force-include, in pyproject.toml"
 

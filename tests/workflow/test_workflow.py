@@ -46,7 +46,7 @@ def visible(files):
 
 
 def test_a_run_and_its_repeat(first, folder, tmp_path):
-    for part in ("To do: 18 runs", "figures were rerun", "report.html", "--config preset=paper"):
+    for part in ("To do: 18 runs", "numbers were rerun", "report.html", "--config preset=paper"):
         assert part in first[1]
     assert "Select jobs" not in first[1] and "rule erm:" not in first[1]
     assert numbers(folder / OUT) == expected_numbers(tmp_path / "alone", TINY)

@@ -7,7 +7,6 @@ from wasspac.errors import warn
 from wasspac.learn.methods import BUILT_IN
 from wasspac.render.table import wrapped
 from wasspac.report.paper import diff
-from wasspac.report.paper.findings import Parts
 from wasspac.report.paper.replica_test import ReplicaTest
 from wasspac.report.points import at_one_point
 from wasspac.report.reading import read_runs
@@ -18,7 +17,6 @@ from wasspac.runs.records import CELL
 
 def main(runs: Path, strict: bool, out: Path | None) -> None:
     records = at_one_point(read_runs(runs))
-    parts = Parts.under(runs) if (runs / "runs.csv").is_file() else Parts()
     cells = diff.compare(records)
     is_control = records.method.isin(BUILT_IN.keys() - set(PAPER_METHODS))
     meant = records[(records.settings == "") & ~is_control]
@@ -32,9 +30,10 @@ def main(runs: Path, strict: bool, out: Path | None) -> None:
     if out:
         OutputFolder(out).check_out([runs], DIFF)
         with OutputFolder(out).writing(None):
-            diff.write(records, out, parts)
+            diff.write(records, out)
     differs = cells[cells.verdict == "differs"]
-    print(*(table.plain() for table in (*diff.gaps(cells), diff.summary(cells))), sep="\n")
-    print(wrapped([diff.headline(cells), *ReplicaTest(records, parts.runs.values()).sentences()]))
+    tables = (*diff.gaps(cells), ReplicaTest(records).table(), diff.summary(cells))
+    print(*(table.plain() for table in tables if table.rows), sep="\n")
+    print(wrapped([diff.headline(cells)]))
     if strict and (len(differs) or not cells.verdict.isin(diff.COMPARED).any()):
         raise SystemExit(1)

@@ -31,6 +31,8 @@ targets:
   certify   certificates from the paper's theorems
   theory    how often the bounds miss, and how tight they are, in simulations
   power     the experiments on power-efficient learning
+  reference rebuild the published tables and plots from the committed records
+  reproduce train every published experiment again, and compare the records
   FILE      any one output, such as results/demo/tables/table3.md
 
 `wasspac keys` lists the keys. Every option of Snakemake works too, such as

@@ -6,36 +6,37 @@ import runpy
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from wasspac.config.config_file import read_config
 from wasspac.config.settings import KEYS, check_names, split_setting
-from wasspac.errors import unknown
-from wasspac.files import SCRATCH, digest, write_plain_json
+from wasspac.errors import UserError, unknown
+from wasspac.files import SCRATCH, WORKFLOW, digest, write_plain_json
 from wasspac.workflow.workarounds import use_a_writable_cache
 
-TARGETS = ("all", "verify", "compare", "certify", "theory", "power")
+TARGETS = ("all", "verify", "compare", "certify", "theory", "power", "reference", "reproduce")
 _SETS_PARALLELISM = ("--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e")
 
 
-def workflow_folder() -> Path:
-    """Return the Snakefile's folder: inside the package in a wheel, or the top of a checkout."""
-    package = Path(__file__).parents[1]
-    return package / "snakemake" if (package / "snakemake").is_dir() else package.parents[1]
-
-
 def rules() -> list[str]:
-    files = [workflow_folder() / "Snakefile", *workflow_folder().glob("rules/*.smk")]
+    files = [WORKFLOW / "Snakefile", *WORKFLOW.glob("rules/*.smk")]
     return [
         name for file in files for name in re.findall(r"^rule (\w+)", file.read_text("utf-8"), re.M)
     ]
 
 
-def snakemake_arguments(words: Sequence[str]) -> list[str]:
-    """Gather every `--config` into one file, which keeps its values as text.
+class Command(NamedTuple):
+    """The words of a command, sorted by kind."""
 
-    Snakemake would keep only the last `--config`, take a target after it for a setting, and read
-    `label=01` as 1.
-    """
+    targets: list[str]
+    config: dict[str, str]
+    files: list[str]
+    """The configuration files."""
+    options: list[str]
+    """Snakemake's own options."""
+
+
+def parse(words: Sequence[str]) -> Command:
     targets: list[str] = []
     rest: list[str] = []
     files: list[str] = []
@@ -51,7 +52,7 @@ def snakemake_arguments(words: Sequence[str]) -> list[str]:
         elif option in ("--config", "-C", "") and "=" in word:
             config.update([split_setting(word)])
         elif option in ("--config", "-C", ""):
-            if word not in rules() and os.sep not in word:
+            if word not in (*TARGETS, *rules()) and os.sep not in word:
                 if config or word in KEYS:
                     split_setting(word)
                 raise unknown("target", word, TARGETS)
@@ -60,10 +61,20 @@ def snakemake_arguments(words: Sequence[str]) -> list[str]:
             read_config(Path(word))  # Snakemake would not say where a broken file is wrong
             files.append(word)
         elif option == "--profile" and not Path(word).exists():
-            shipped = workflow_folder() / "profiles" / Path(word).name
+            shipped = WORKFLOW / "profiles" / Path(word).name
             rest.append(str(shipped) if shipped.is_dir() else word)
         else:
             rest.append(word)
+    return Command(targets, config, files, rest)
+
+
+def snakemake_arguments(command: Command) -> list[str]:
+    """Gather every `--config` into one file, which keeps its values as text.
+
+    Snakemake would keep only the last `--config`, take a target after it for a setting, and read
+    `label=01` as 1.
+    """
+    config, files, rest = command.config, [*command.files], [*command.options]
     if not any(word.startswith(_SETS_PARALLELISM) for word in rest):
         rest += ["--cores", "all"]
     if config and not files:  # a mistaken key is then known without waiting for Snakemake to start
@@ -73,12 +84,21 @@ def snakemake_arguments(words: Sequence[str]) -> list[str]:
         write_plain_json(Path(files[-1]), config)
     if files:
         rest += ["--configfiles", *files]
-    return [*targets, "--snakefile", str(workflow_folder() / "Snakefile"), *rest]
+    return [*command.targets, "--snakefile", str(WORKFLOW / "Snakefile"), *rest]
 
 
 def main(words: Sequence[str]) -> None:
     """Hand this process to Snakemake, which then gets the signals and sets the exit status."""
     os.environ.setdefault("WASSPAC_LAUNCHER", "wasspac run")
     use_a_writable_cache(SCRATCH / "cache")
-    sys.argv = ["snakemake", *snakemake_arguments(words)]
+    command = parse(words)
+    if "reproduce" in command.targets:
+        from wasspac.workflow.reproduce import reproduce
+
+        filed = (read_config(Path(file), as_written=True) for file in command.files)
+        config = {name: value for keys in filed for name, value in keys.items()}
+        sys.exit(reproduce(config | command.config, command.options))
+    if "reference" in command.targets and not (WORKFLOW / "README.md").exists():
+        raise UserError("the target reference rewrites a checkout's files: run it in a git clone")
+    sys.argv = ["snakemake", *snakemake_arguments(command)]
     runpy.run_module("snakemake", run_name="__main__")

@@ -9,6 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
+from wasspac.config.experiments import experiment_named
 from wasspac.config.hyperparameters import (
     PAPER_ALPHAS,
     PAPER_EPSILONS,
@@ -20,7 +21,7 @@ from wasspac.config.lists import items
 from wasspac.config.preparation import Preparation
 from wasspac.config.presets import PRESETS, PROTOCOLS
 from wasspac.config.source import SOURCE_KEYS, Source, sources
-from wasspac.config.validation import build, lists
+from wasspac.config.validation import build, check, lists
 from wasspac.errors import UserError, unknown
 
 PAPER_METHODS = ("batch", "erm", "l2", "online", "ogd")
@@ -54,6 +55,9 @@ def _folder(value: Any) -> str:
 class Settings:
     preset: Literal["demo", "linear", "table1", "paper", "own", "stream"] = key(
         "demo", "A named set of values for the keys below"
+    )
+    experiment: str | None = key(
+        None, "A published experiment of experiments.yaml, whose keys the others override"
     )
     protocol: Literal["published", "text", "corrected", "practical"] = key(
         "published", "How to prepare the data and train: published, text, corrected or practical"
@@ -108,6 +112,12 @@ class Settings:
     certify_posterior: Literal["auto", "mean", "bound"] = key(
         "auto", "The posterior that `certify` uses: auto, mean or bound"
     )
+    power_experiments: tuple[
+        Literal["pruning", "binary", "switch", "forecasting", "sizes"], ...
+    ] = key(
+        ("pruning", "binary", "switch", "forecasting", "sizes"),
+        "The experiments that `power` runs on each dataset",
+    )
 
     # No result depends on the keys tagged "machine".
     results: Path = key(Path("results"), "The folder for all output", "machine")
@@ -138,7 +148,19 @@ class Settings:
     data: tuple[Source, ...] = ()
     """The user's own files."""
     given: frozenset[str] = frozenset()
-    """The keys that the user set."""
+    """The keys that the user set, or that the user's experiment did."""
+    sets: tuple["Settings", ...] = ()
+    """The settings of each of an experiment's sets of keys. They share the other fields."""
+
+    @property
+    def parts(self) -> tuple["Settings", ...]:
+        """The settings of each grid of cells."""
+        return self.sets or (self,)
+
+    @property
+    def target(self) -> str:
+        """The target that is meant if none is named."""
+        return experiment_named(self.experiment).target if self.experiment else "all"
 
     @property
     def output(self) -> Path:
@@ -199,10 +221,17 @@ class Settings:
         `wasspac.runs.grid` checks the names of datasets and methods.
         """
         given = {_proper_name(str(name)): value for name, value in config.items()}
+        if (name := check("experiment", given.get("experiment"), str | None)) is None:
+            return cls._from_keys(given)
+        whole, sets = experiment_named(name).configs(given)
+        return dataclasses.replace(cls._from_keys(whole), sets=tuple(map(cls._from_keys, sets)))
+
+    @classmethod
+    def _from_keys(cls, given: Mapping[str, Any]) -> "Settings":
         others = {name: _words(value) for name, value in given.items() if name not in KEYS}
         check_names(given)
         own = sources(given)
-        first = build(cls, {"preset": "own" if own else cls.preset} | given)
+        first = build(cls, {"preset": "own" if own else cls.preset, **given})
         values = {"preset": first.preset, **PRESETS[first.preset]}
         for name in {"steps", "replicas"} & set(given):
             values.pop(f"nn_{name}", None)
@@ -214,7 +243,7 @@ class Settings:
         if mirror := os.environ.get("WASSPAC_MIRROR"):
             values["mirror"] = mirror
         protocol = values.get("protocol", first.protocol)
-        values |= PROTOCOLS[first.protocol if "protocol" in given else protocol] | given
+        values |= PROTOCOLS[first.protocol if "protocol" in given else protocol] | dict(given)
         listed = lists(Hyperparameters, given) | lists(Preparation, given)
         if False in listed.get("shuffle", ()) and first.seeds > 1:
             values.setdefault("shuffle_seeds", False)
@@ -275,7 +304,7 @@ def _words(value: Any) -> tuple[str, ...]:
 def check_names(names: Collection[str]) -> None:
     """Refuse an unknown key, unless a plugin or a listed method may have declared it."""
     others = [name for name in names if _proper_name(name) not in KEYS]
-    if others and not {"plugin", "methods"} & {*names}:
+    if others and not {"plugin", "methods", "experiment"} & {*names}:
         raise unknown_key(others[0])
 
 

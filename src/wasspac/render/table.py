@@ -64,6 +64,17 @@ class Table:
         rows = [[row[i] for i in kept] for row in self.rows]
         return replace(self, columns=[self.columns[i] for i in kept], rows=rows)
 
+    def without_column(self, place: int) -> "Table":
+        """Return the table without a column of text, which must lie under the first group."""
+        (heading, span), *others = self.groups
+        return replace(
+            self,
+            columns=[name for i, name in enumerate(self.columns) if i != place],
+            rows=[[cell for i, cell in enumerate(row) if i != place] for row in self.rows],
+            groups=[(heading, span - 1), *others],
+            text_columns=self.text_columns - 1,
+        )
+
     def _headings(self) -> list[str]:
         above = [name for name, span in self.groups for _ in range(span)]
         above = above or [""] * len(self.columns)

@@ -8,9 +8,8 @@ import pandas as pd
 from wasspac.files import write_text
 from wasspac.report import points, runs_table, tables_section
 from wasspac.report.compare import comparison_section
-from wasspac.report.page import TEMPLATES, Origin, forget_comparison, join
-from wasspac.report.paper import claim_answers, diff, figures, table_files
-from wasspac.report.paper.findings import Parts
+from wasspac.report.page import Origin, forget_comparison, join
+from wasspac.report.paper import claim_tables, diff, figures, table_files
 
 
 def build(
@@ -22,21 +21,30 @@ def build(
     """
     write_text(folder / "runs.csv", runs_table.to_text(runs))
     runs = runs_table.read(folder / "runs.csv")
-    table_files.write(runs, folder / "tables")
-    write_text(folder / "tables" / "tables.tex", (TEMPLATES / "tables.tex").read_text())
-    parts, point = Parts.under(folder), points.at_one_point(runs)
-    diff.write(point, folder, parts)
-    claim_answers.write(point, folder, parts)
     origin = origin or Origin(runs_table.fingerprints(runs), {})
-    pngs = _drawn(figures.NAMES, runs, folder)
-    gist = tables_section.write(runs, pngs, folder, origin, parts=parts)
+    gist = write_tables(runs, folder, origin)
     if baselines or points.swept(runs):
-        pngs = _drawn([f"compare_{key}" for key in points.varied(runs)], runs, folder)
-        gist = comparison_section.write(runs, baselines, pngs, folder, origin)
+        gist = write_comparison(runs, folder, origin, baselines)
     else:
         forget_comparison(folder)
     join(folder, origin)
     return gist
+
+
+def write_tables(runs: pd.DataFrame, folder: Path, origin: Origin) -> str:
+    """Write the tables, the diff, the claims, their plots and their section of the report."""
+    table_files.write(runs, folder / "tables")
+    table_files.write_document(folder / "tables")
+    diff.write(points.at_one_point(runs), folder)
+    claim_tables.write(points.at_one_point(runs), folder)
+    return tables_section.write(runs, _drawn(figures.NAMES, runs, folder), folder, origin)
+
+
+def write_comparison(
+    runs: pd.DataFrame, folder: Path, origin: Origin, baselines: Sequence[str]
+) -> str:
+    pngs = _drawn([f"compare_{key}" for key in points.varied(runs)], runs, folder)
+    return comparison_section.write(runs, baselines, pngs, folder, origin)
 
 
 def _drawn(names: Sequence[str], runs: pd.DataFrame, folder: Path) -> list[Path]:

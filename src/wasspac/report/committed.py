@@ -5,9 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from wasspac.files import REFERENCE
 from wasspac.report.runs_table import name_of
 from wasspac.runs import records
-from wasspac.runs.reference import EXACT_BACKEND, committed_records, reference_folder, verdict
+from wasspac.runs.reference import EXACT_BACKEND, committed_records, verdict
 from wasspac.wording import count
 
 _ORIGIN = ["versions", "processor", "cpu_seconds", "wall_seconds"]
@@ -19,7 +20,7 @@ def agreement(runs: pd.DataFrame) -> str:
     A run is compared if a committed record has its key, and its backend promises equal bits. A
     mere copy of a committed record is left out, since comparing it with itself shows nothing.
     """
-    committed = {r.row.get("key"): r.row for r in committed_records(reference_folder())}
+    committed = {r.row.get("key"): r.row for r in committed_records(REFERENCE)}
     exact = runs[(runs.backend == EXACT_BACKEND) & (runs.status != "unfinished")]
     rows = exact[exact.key.isin(committed)].drop_duplicates("key").to_dict("records")
     rows = [row for row in rows if not _is_copy(row, committed[row["key"]])]

@@ -1,6 +1,7 @@
 """Which cells each table prints, and which figures there are. Known before anything is trained."""
 
 from collections.abc import Collection, Sequence
+from typing import Literal, NamedTuple
 
 from wasspac.config.hyperparameters import PAPER_ALPHAS, PAPER_EPSILONS
 from wasspac.config.keys import RELEASED
@@ -8,7 +9,32 @@ from wasspac.config.settings import PAPER_METHODS
 from wasspac.runs.cells import Cell
 
 MODEL_NAMES = {"linear": "linear model", "nn": "neural network"}
-MODEL_OF_TABLE = {2: "nn", 3: "linear"}
+
+
+class Numbered(NamedTuple):
+    """One of the numbered tables. An entry in `TABLES` is all that a new one needs.
+
+    Its layout is one of these:
+
+        overview   every method that has no table of its own, in a batch and an online panel for
+                   each model
+        by_level   Algorithm 1 on one `model`, in a panel for each K, and then ERM
+        by_model   one `method`, in a panel for each model
+    """
+
+    layout: Literal["overview", "by_level", "by_model"]
+    subject: str = ""
+    model: str = ""
+    method: str = ""
+
+
+TABLES = {
+    1: Numbered("overview"),
+    2: Numbered("by_level", "Algorithm 1 by number of priors: neural network", model="nn"),
+    3: Numbered("by_level", "Algorithm 1 by number of priors: linear model", model="linear"),
+    4: Numbered("by_model", "weight decay", method="l2"),
+}
+SHOWN_APART = {table.method for table in TABLES.values() if table.layout == "by_model"}
 
 Level = tuple[str, float]
 """("alpha", α), or ("K", K) where K was given directly."""
@@ -31,18 +57,18 @@ def _level(cell: Cell) -> Level:
 
 
 def cells_of_table(number: int, cells: Sequence[Cell]) -> list[Cell]:
-    with_priors = [cell for cell in cells if cell.K]
+    table, with_priors = TABLES[number], [cell for cell in cells if cell.K]
     off_paper = any(cell.run().switches for cell in with_priors)
     first, panels = levels({_level(cell) for cell in with_priors}, off_paper)
 
     def is_printed(cell: Cell) -> bool:
-        if number == 4 or cell.method == "l2":
-            return number == 4 and cell.method == "l2"
-        if number == 1:
+        if table.layout == "by_model" or cell.method in SHOWN_APART:
+            return cell.method == table.method
+        if table.layout == "overview":
             competes = cell.method == "batch" and cell.variant.preparation.validation > 0
             return not cell.K or _level(cell) == first or competes
         in_a_panel = cell.method == "erm" or (cell.method == "batch" and _level(cell) in panels)
-        return in_a_panel and cell.model == MODEL_OF_TABLE[number]
+        return in_a_panel and cell.model == table.model
 
     return list(filter(is_printed, cells))
 

@@ -14,6 +14,7 @@ from wasspac.runs.folder import Origin, OutputFolder
 from wasspac.runs.records import IncompleteError
 
 SECTIONS = {
+    "answer": "The answer",
     "model": "The model",
     "compare": "Comparison",
     "tables": "Tables",

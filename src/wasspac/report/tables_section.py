@@ -1,4 +1,4 @@
-"""The report's section on the tables, which opens with the answer, and a terminal summary."""
+"""The report's section on the tables, and a terminal summary."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,9 +9,8 @@ from wasspac.render.html import figure_html
 from wasspac.render.table import Table, wrapped
 from wasspac.report import committed, page, points, runs_table
 from wasspac.report.best_model import best_models
-from wasspac.report.paper import claim_answers, diff, findings
-from wasspac.report.paper.fair_test import FairTests
-from wasspac.report.paper.opening import opening
+from wasspac.report.paper import diff
+from wasspac.report.paper.claim_tables import ClaimTables
 from wasspac.report.paper.replica_test import ReplicaTest
 from wasspac.report.paper.tables import PaperTables
 from wasspac.runs.folder import OutputFolder
@@ -24,7 +23,6 @@ def write(
     folder: Path,
     origin: page.Origin,
     notes: Sequence[str] = (),
-    parts: findings.Parts | None = None,
     has_model: bool = False,
     shows_table: bool = False,
 ) -> str:
@@ -32,44 +30,31 @@ def write(
 
     A page that is all on a user's data leaves out the paper's claims and the cost. With
     `has_model`, an earlier section has given the answer on that data. With `shows_table`, the
-    summary has Table 1 in place of the claims and the test, which need many datasets.
+    summary has Table 1.
     """
     OutputFolder(folder).remove(PAPER_PLOTS, keep=[figure.stem for figure in figures])
-    parts, point = parts or findings.Parts(), points.at_one_point(runs)
-    cells, test = diff.compare(point), ReplicaTest(point, parts.runs.values())
-    fair = FairTests(parts.runs)
-    is_own = bool(runs_table.is_own(runs).all())
-    claims = None if is_own else claim_answers.ClaimAnswers(point, fair)
-    best = [] if has_model else best_models(runs)
-    compared = cells.verdict.isin(diff.COMPARED).any()
-    headline = (
-        [diff.headline(cells)] if compared or (claims and not (best or claims.answers)) else []
-    )
+    point, is_own = points.at_one_point(runs), bool(runs_table.is_own(runs).all())
+    cells, best = diff.compare(point), [] if has_model else best_models(runs)
+    headline = [] if is_own else [diff.headline(cells)]
     agreement, tables = committed.agreement(runs), PaperTables(runs, diff.marks(cells)).tables()
     section = page.render(
         "tables.html",
         best=best,
         has_model=has_model,
         notes=notes,
-        claims=claims,
-        opening=opening(point, cells, test, fair, parts),
+        claims=[] if is_own else ClaimTables(point).tables(),
         headline=headline,
         agreement=agreement,
-        findings=[] if is_own else findings.findings(point, parts),
-        compared=compared,
-        checks=[*test.tables(parts.protocol("text")), diff.summary(cells)],
+        compared=cells.verdict.isin(diff.COMPARED).any(),
+        checks=[table for table in (diff.summary(cells), ReplicaTest(point).table()) if table.rows],
         tables=tables,
         gaps=diff.gaps(cells),
         figures=[figure_html(png) for png in figures],
         provenance=[provenance(runs)] if is_own else [provenance(runs), spending(runs)],
-        parts=parts.links,
     )
     page.write_section(folder, "tables", section, origin)
-    if shows_table:
-        ending = wrapped(filter(None, [*best, *headline, agreement]))
-        return "\n".join([*(panel.plain() for panel in tables[1]), ending])
-    gist = claims.gist() if claims else ""
-    return wrapped(filter(None, [*best, gist, *test.sentences(), *headline, agreement]))
+    panels = [panel.plain() for panel in tables[1]] if shows_table else []
+    return "\n".join([*panels, wrapped(filter(None, [*best, *headline, agreement]))])
 
 
 def provenance(runs: pd.DataFrame) -> Table:

@@ -15,7 +15,7 @@ from wasspac.data.survey import own_data
 from wasspac.errors import UserError
 from wasspac.files import guarded, sha256
 from wasspac.runs.ledger import LEDGER, Keeper, Ledger, Writer
-from wasspac.runs.output_names import MODELS, RESERVED, SUMMARIES
+from wasspac.runs.output_names import CERTIFIED_INDEX, MODELS, RESERVED, SUMMARIES
 
 _SUBFOLDERS = ("tables", "figures", "models", "theory", "power")
 
@@ -113,7 +113,7 @@ class OutputFolder:
     def _replacing(self, path: Path) -> Iterator[None]:
         is_inside = path.is_relative_to(self.path)
         names = [path.relative_to(self.path).as_posix()] if is_inside else []
-        names = [name for name in names if re.fullmatch(RESERVED, name)]
+        names = [n for n in names if n == CERTIFIED_INDEX or not re.search(r"(^|/)\.", n)]
         self.keeper.make_way(names)
         yield
         self.keeper.record(names)

@@ -34,10 +34,11 @@ class Grid:
         self.methods = self._methods()
         self._check_baseline()
         self._check_method_keys()
-        cells = (cell for point in settings.points() for cell in self._cells(point))
+        points = (point for part in settings.parts for point in part.points())
+        cells = (cell for point in points for cell in self._cells(point))
         self.cells = list(islice(cells, MOST_CELLS + 1))
         self._check_size()
-        if settings.sweep:
+        if settings.sweep or settings.sets:
             self.cells = _distinct(self.cells)
         self.variants = {variant.name: variant for variant in map(Variant.plain, PROTOCOLS)}
         for variant in {cell.variant for cell in self.cells}:
@@ -46,8 +47,7 @@ class Grid:
 
     def _datasets(self) -> list[Data]:
         """Return the built-in datasets and the user's files, each under seed 0."""
-        asked = [PAPER_DATASETS if name == "all" else [name] for name in self.settings.datasets]
-        names = dict.fromkeys(name for group in asked for name in group)
+        names = _built_in(self.settings)
         found = [Data.built_in(_known(name), self.settings.preparation) for name in names]
         for source in self.settings.data:
             if source.name in (data.name for data in found):
@@ -126,12 +126,31 @@ class Grid:
             for key, default in sorted(defaults.items())
         )
 
+    def _methods_at(self, point: Settings) -> list[str]:
+        """Return the methods to run on one of an experiment's sets of keys.
+
+        A method that the experiment lacks gets the keys of the method that it varies or, failing
+        that, those of the first method of its kind, batch or online.
+        """
+        if not self.settings.sets:
+            return self.methods
+        declared = [name for part in self.settings.sets for name in part.methods]
+
+        def model_for(method: str) -> str | None:
+            base = self.plugins[method].base if method in self.plugins else method
+            is_online = "online" in DEFINITIONS[base].tags
+            alike = (name for name in declared if ("online" in BUILT_IN[name].tags) == is_online)
+            return base if base in declared else next(alike, declared[0])
+
+        return [method for method in self.methods if model_for(method) in point.methods]
+
     def _cells(self, point: Settings) -> Iterator[Cell]:
-        datasets = [dataclasses.replace(d, preparation=point.preparation) for d in self.datasets]
+        datasets = [d for d in self.datasets if d.source or d.name in _built_in(point)]
+        datasets = [dataclasses.replace(d, preparation=point.preparation) for d in datasets]
         datasets = [d if d.source else Data.built_in(d.name, d.preparation) for d in datasets]
         if point.preparation.class_weight and any(data.is_regression for data in datasets):
             raise UserError("class_weight needs classes: leave it out of a regression")
-        for data, model, method in product(datasets, point.models, self.methods):
+        for data, model, method in product(datasets, point.models, self._methods_at(point)):
             if not self._suits(method, data):
                 continue
             if data.is_stream and point.hyperparameters.stream_length(data.m) <= data.fitted.stop:
@@ -149,15 +168,15 @@ class Grid:
                 variant = dataclasses.replace(variant, backend="fused", device="cpu")  # as fast
             kind = plugin.base if plugin else method
             tags = DEFINITIONS[kind].tags
-            levels = self._levels(data) if "blocks" in tags else [(None, None)]
-            epsilons = self.settings.epsilons if "epsilon" in tags else [None]
+            levels = self._levels(data, point) if "blocks" in tags else [(None, None)]
+            epsilons = point.epsilons if "epsilon" in tags else [None]
             for (alpha, K), epsilon in product(levels, epsilons):
                 yield Cell(variant, data.name, model, kind, K, epsilon, alpha=alpha)
 
-    def _levels(self, data: Data) -> list[tuple[float | None, int]]:
+    def _levels(self, data: Data, point: Settings) -> list[tuple[float | None, int]]:
         """Return each pair (α, K). α is None if the user gave the values of K directly."""
-        chosen: list[tuple[float | None, int]] = [(None, K) for K in self.settings.priors or ()]
-        levels = chosen or [(a, data.number_of_priors(a)) for a in self.settings.alphas]
+        chosen: list[tuple[float | None, int]] = [(None, K) for K in point.priors or ()]
+        levels = chosen or [(a, data.number_of_priors(a)) for a in point.alphas]
         data.check_priors(max(K for _, K in levels), "priors" if chosen else "alphas")
         return levels
 
@@ -190,6 +209,11 @@ def _distinct(cells: list[Cell]) -> list[Cell]:
     for cell in cells:
         first.setdefault((cell.dataset, cell.model, cell.alpha, cell.run().key), cell)
     return list(first.values())
+
+
+def _built_in(settings: Settings) -> list[str]:
+    asked = [PAPER_DATASETS if name == "all" else [name] for name in settings.datasets]
+    return list(dict.fromkeys(name for group in asked for name in group))
 
 
 def _known(dataset: str) -> str:

@@ -18,7 +18,7 @@ _CERTIFICATES = (
     r"figures/(certificates(_\d+)?|risk_bounds)\.(png|pdf)|\.certified\.json"
 )
 _STUDIES = (
-    r"theory/(bounds\.csv|tables\.(md|tex)|(batch|drift|narrowing)\.(png|pdf))|"
+    r"theory/(tables\.(md|tex)|(batch|bounds|drift|excess|narrowing)\.(csv|png|pdf))|"
     r"power/[a-z0-9-]+-[a-z]+\.(md|tex|png|pdf|csv)"
 )
 SUMMARIES = "|".join(

@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from wasspac.code_digest import PACKAGE
 from wasspac.errors import UserError
 from wasspac.runs import records
 
@@ -30,12 +29,6 @@ class CommittedRecord(NamedTuple):
     @property
     def place(self) -> str:
         return f"{self.file}, line {self.line}"
-
-
-def reference_folder() -> Path:
-    """Return the folder of committed records: inside the package in a wheel, or the checkout's."""
-    shipped = PACKAGE / "reference"
-    return shipped if shipped.is_dir() else PACKAGE.parents[1] / "results" / "reference"
 
 
 def committed_records(folder: Path) -> list[CommittedRecord]:

@@ -71,4 +71,7 @@ class Study(Protocol):
         """Plan the tasks. This must import nothing heavy."""
 
     def publish(self, done: list[tuple[Task, dict[str, Any]]], folder: Path) -> "Shown":
-        """Write the study's files in the output folder, and return what the report shows."""
+        """Write the study's records in the output folder, as CSV files, and then show them."""
+
+    def show(self, records: Path) -> "Shown":
+        """Make the tables and plots from the folder of records alone, and return them."""

@@ -50,7 +50,8 @@ class Planner:
         if self.settings.sweep:
             key = self.settings.sweep[0][0]
             raise UserError(f"{key} has several values, which only `compare` takes: give one")
-        return {task.path: task for task in STUDIES[study].tasks(self.settings)}
+        tasks = (task for part in self.settings.parts for task in STUDIES[study].tasks(part))
+        return {task.path: task for task in tasks}
 
     def task_at(self, output: Path) -> Task:
         path = output.relative_to(self.settings.cells)

@@ -50,6 +50,8 @@ class SummarySettings:
             for target in workarounds.targets(self.workflow)
             if "/" not in target
         }
+        if rules <= {"all"}:
+            rules = {self.settings.target}
         asked = [name for name in ("compare", *STUDIES) if name in rules]
         if asked and not rules & {"all", "html"}:
             return asked

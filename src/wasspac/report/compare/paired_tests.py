@@ -56,6 +56,26 @@ def signed_ranks(differences: np.ndarray) -> float:
     return float(wilcoxon(unequal).pvalue) if len(unequal) else 1.0
 
 
+def typical_difference(differences: np.ndarray) -> Estimate:
+    """Return the estimate and the 95% interval that belong to Wilcoxon's test.
+
+    The estimate is Hodges and Lehmann's: the median of the means of all pairs of differences.
+
+    >>> typical_difference(np.array([1.0, 2, 3, 4, 5, 60]))[:3]
+    (3.5, 1.0, 60.0)
+    """
+    first, second = np.triu_indices(len(differences))
+    means = np.sort(differences[first] + differences[second]) / 2
+    if len(differences) < FEWEST_DATASETS:
+        return Estimate(float(np.median(means)), note="too few datasets")
+    chances = np.ones(1)  # of each sum of the positive ranks, if the signs are random
+    for rank in range(1, len(differences) + 1):
+        chances = (np.pad(chances, (0, rank)) + np.pad(chances, (rank, 0))) / 2
+    cut = np.count_nonzero(chances.cumsum() <= LEVEL / 2)
+    low, high = float(means[cut - 1]), float(means[-cut])
+    return Estimate(float(np.median(means)), low, high, signed_ranks(differences))
+
+
 def holm(p: np.ndarray) -> np.ndarray:
     """Raise the p-values so that the chance of any false alarm among them is at most the level.
 

@@ -29,7 +29,7 @@ def _beats(gain: float) -> float:
     return gain
 
 
-def _algorithm_1(*alphas: float) -> tuple[Key, ...]:
+def algorithm_1(*alphas: float) -> tuple[Key, ...]:
     return tuple(("batch", alpha, epsilon) for alpha in alphas for epsilon in PAPER_EPSILONS)
 
 
@@ -38,6 +38,8 @@ class Claim:
     """A claim that the best cell of `ours` beats the best cell of `rivals`, on `count` datasets."""
 
     statement: str
+    quote: str
+    """The paper's own words, from Section 4.3 or Appendix C."""
     model: str
     count: int
     ours: tuple[Key, ...]
@@ -45,13 +47,6 @@ class Claim:
     lead: Callable[[float], float] = _beats
     """Maps the rival's risk minus our risk to a number that is positive where the claim holds."""
     datasets: tuple[str, ...] = tuple(PAPER_DATASETS)
-    so_far: bool = False
-    """Whether a dataset that lacks some of `ours` is judged on the rest, instead of left out."""
-
-    @property
-    def is_superiority(self) -> bool:
-        """Whether the claim is that one method beats another, by any margin."""
-        return self.lead is _beats
 
 
 def _similar(gain: float) -> float:
@@ -59,39 +54,70 @@ def _similar(gain: float) -> float:
     return gain + TOLERANCE
 
 
-_ERM, _OGD, _ONLINE = (("erm", None, ""),), (("ogd", None, ""),), (("online", None, ""),)
-_EVERY_K = _algorithm_1(0, 0.2, 0.4, 0.6, 0.8, 1.0)
-_K_1, _SEVERAL = _EVERY_K[:2], _EVERY_K[2:]
-CLAIMS = (
-    Claim("Alg. 1 beats ERM", "linear", 11, _algorithm_1(0.2), _ERM),
-    Claim("Alg. 2 beats OGD", "linear", 5, _ONLINE, _OGD),
-    Claim("Alg. 2 is within 0.05 of OGD", "linear", 6, _ONLINE, _OGD, lambda g: 0.05 - abs(g)),
-    Claim("Some K does as well as ERM", "linear", 13, _EVERY_K, _ERM, _similar),
-    Claim("Some α > 0 does as well as K = 1", "linear", 10, _SEVERAL, _K_1, _similar),
-    Claim("Alg. 1 beats ERM", "nn", 9, _algorithm_1(0.2), _ERM),
-    Claim("Alg. 2 beats OGD", "nn", 11, _ONLINE, _OGD),
-    Claim("Some K does as well as ERM", "nn", 13, _EVERY_K, _ERM, _similar),
-    Claim("Some α > 0 does as well as K = 1", "nn", 11, _SEVERAL, _K_1, _similar),
-    *(
-        Claim(
-            f"Weight decay trails by 0.05 at ε = {show_epsilon(epsilon)}",
-            "nn",
-            2,
-            (("batch", 0.2, epsilon),),
-            (("l2", None, epsilon),),
-            lambda gain: gain - 0.05,
-            datasets=("sensorless", "yeast"),
-        )
-        for epsilon in PAPER_EPSILONS
-    ),
+def _comparable(gain: float) -> float:
+    return 0.05 - abs(gain)
+
+
+def _fails(gain: float) -> float:
+    """The paper says "fails to learn", which we read as worse by more than 0.05."""
+    return gain - 0.05
+
+
+def alone(method: str) -> tuple[Key, ...]:
+    """Return the one cell of a method that has neither α nor ε."""
+    return ((method, None, ""),)
+
+
+_TABLE_1, EVERY_K = algorithm_1(0.2), algorithm_1(0, 0.2, 0.4, 0.6, 0.8, 1.0)
+_K_1, _SEVERAL = EVERY_K[:2], EVERY_K[2:]
+_ERM, _OGD, _ONLINE = alone("erm"), alone("ogd"), alone("online")
+_BEATS_ERM = (
+    "Algorithm 1 beats ERM",
+    "a lower population risk … on 11 datasets for the linear models and 9 datasets for the neural "
+    "networks",
 )
-BEATS_ERM = {c.model: c for c in CLAIMS if c.is_superiority and c.rivals == _ERM}
-"""For each model, the claim that Algorithm 1 beats ERM."""
-BEATS_OGD = {c.model: c for c in CLAIMS if c.is_superiority and c.rivals == _OGD}
-"""For each model, the claim that Algorithm 2 beats OGD."""
+_SOME_K = (
+    "Some K does as well as ERM",
+    "either similar or significantly better performances than ERM on every dataset",
+)
+_PRIORS_HELP = (
+    "Some K > 1 does as well as K = 1",
+    "similar or better when considering data-dependent priors",
+)
+CLAIMS = {
+    "linear_erm": Claim(*_BEATS_ERM, "linear", 11, _TABLE_1, _ERM),
+    "linear_ogd": Claim(
+        "Algorithm 2 is comparable to OGD: lower on some datasets",
+        "comparable: we have a tighter population classification risk … on 5 datasets over 13",
+        *("linear", 5, _ONLINE, _OGD),
+    ),
+    "linear_near_ogd": Claim(
+        "Algorithm 2 is comparable to OGD: within 0.05 on some",
+        "the risk difference is less than 0.05 on 6 datasets",
+        *("linear", 6, _ONLINE, _OGD, _comparable),
+    ),
+    "linear_some_k": Claim(*_SOME_K, "linear", 13, EVERY_K, _ERM, _similar),
+    "linear_priors": Claim(*_PRIORS_HELP, "linear", 10, _SEVERAL, _K_1, _similar),
+    "nn_erm": Claim(*_BEATS_ERM, "nn", 9, _TABLE_1, _ERM),
+    "nn_ogd": Claim(
+        "Algorithm 2 beats OGD",
+        "we improve the performance in all datasets except ADULT and SENSORLESS",
+        *("nn", 11, _ONLINE, _OGD),
+    ),
+    "nn_some_k": Claim(*_SOME_K, "nn", 13, EVERY_K, _ERM, _similar),
+    "nn_priors": Claim(*_PRIORS_HELP, "nn", 11, _SEVERAL, _K_1, _similar),
+} | {
+    f"nn_decay_{epsilon}": Claim(
+        f"Weight decay fails on sensorless and yeast, at ε = {show_epsilon(epsilon)}",
+        "the weight decay regularisation fails to learn while ours succeeds",
+        *("nn", 2, (("batch", 0.2, epsilon),), (("l2", None, epsilon),), _fails),
+        datasets=("sensorless", "yeast"),
+    )
+    for epsilon in PAPER_EPSILONS
+}
 
 
-class Contest(NamedTuple):
+class RiskPair(NamedTuple):
     """The two test risks that decide a claim on one dataset."""
 
     ours: float
@@ -107,7 +133,7 @@ class Contest(NamedTuple):
         return "win" if lead > TIE else "loss" if lead < -TIE else "tie"
 
 
-def tally(claim: Claim, contests: Iterable[Contest], as_printed: bool) -> Counter[str]:
+def tally(claim: Claim, contests: Iterable[RiskPair], as_printed: bool) -> Counter[str]:
     return Counter(contest.outcome(claim, as_printed) for contest in contests)
 
 
@@ -119,7 +145,7 @@ class Score(NamedTuple):
     """The count by the paper's rule: values are compared as printed, and a tie is a win."""
 
     @classmethod
-    def of(cls, claim: Claim, contests: Mapping[str, Contest]) -> "Score":
+    def of(cls, claim: Claim, contests: Mapping[str, RiskPair]) -> "Score":
         found = [contests[name] for name in claim.datasets if name in contests]
         strict, rounded = tally(claim, found, False), tally(claim, found, True)
         return cls(strict["win"], len(found) - rounded["loss"])
@@ -134,12 +160,11 @@ def _risks(runs: pd.DataFrame, draw: str, split: str) -> dict[tuple[str, str], d
     return found
 
 
-def _contest(claim: Claim, risks: Risks) -> Contest | None:
-    ours = [key for key in claim.ours if key in risks or not claim.so_far]
-    if not ours or not {*ours, *claim.rivals} <= set(risks):
+def _contest(claim: Claim, risks: Risks) -> RiskPair | None:
+    if not {*claim.ours, *claim.rivals} <= set(risks):
         return None
-    sides = ([risks[key] for key in keys] for keys in (ours, claim.rivals))
-    return Contest(*(min(side, key=lambda pair: pair[0])[1] for side in sides))
+    sides = ([risks[key] for key in keys] for keys in (claim.ours, claim.rivals))
+    return RiskPair(*(min(side, key=lambda pair: pair[0])[1] for side in sides))
 
 
 class ClaimScores:
@@ -160,7 +185,7 @@ class ClaimScores:
     def _replicas(self) -> dict[tuple[str, str], dict[int, Risks]]:
         return _risks(blind(self._runs), "replica", self._split)
 
-    def _by_seed(self, claim: Claim) -> dict[str, dict[int, Contest]]:
+    def _by_seed(self, claim: Claim) -> dict[str, dict[int, RiskPair]]:
         return {
             name: found
             for (model, name), seeds in self._seeds.items()
@@ -169,17 +194,17 @@ class ClaimScores:
             and (found := {n: c for n, risks in seeds.items() if (c := _contest(claim, risks))})
         }
 
-    def contests(self, claim: Claim) -> dict[str, Contest]:
+    def contests(self, claim: Claim) -> dict[str, RiskPair]:
         """Return the contest on each dataset with all the claim's cells.
 
         The risks are those of replica 0, averaged over the seeds.
         """
         return {
-            name: Contest(*(sum(side) / len(side) for side in zip(*seeds.values(), strict=True)))
+            name: RiskPair(*(sum(side) / len(side) for side in zip(*seeds.values(), strict=True)))
             for name, seeds in self._by_seed(claim).items()
         }
 
-    def reruns(self, claim: Claim) -> list[dict[str, Contest]]:
+    def reruns(self, claim: Claim) -> list[dict[str, RiskPair]]:
         """Return the contests for each seed if there are several, or else each declared replica.
 
         A cell that lacks its declared replicas keeps its first run in all of them.
@@ -195,7 +220,7 @@ class ClaimScores:
             for replica in range(declared().runs[declared().model == claim.model].max())
         ]
 
-    def _replica(self, claim: Claim, name: str, replica: int) -> Contest | None:
+    def _replica(self, claim: Claim, name: str, replica: int) -> RiskPair | None:
         place = (claim.model, name)
         return _contest(claim, self._seeds[place][0] | self._replicas[place][replica])
 
@@ -225,7 +250,7 @@ class Verdict:
 
     @classmethod
     def of(cls, claim: Claim, evidence: ClaimScores) -> "Verdict":
-        def papers(contests: dict[str, Contest]) -> dict[str, Contest]:
+        def papers(contests: dict[str, RiskPair]) -> dict[str, RiskPair]:
             return {name: c for name, c in contests.items() if name not in evidence.own}
 
         contests = papers(evidence.contests(claim))

@@ -11,7 +11,6 @@ from wasspac.files import write_text
 from wasspac.learn.methods import label_of
 from wasspac.render.table import DASH, Table
 from wasspac.report import points
-from wasspac.report.paper.findings import Parts
 from wasspac.report.paper.replica_test import ReplicaTest
 from wasspac.report.paper.replicas import TOLERANCE, with_shipped
 from wasspac.report.paper.tables import Marks, show_epsilon, three_decimals
@@ -102,12 +101,12 @@ def headline(diff: pd.DataFrame) -> str:
     total, compared = diff.paper.notna().sum(), diff[diff.verdict.isin(COMPARED)]
     if compared.empty:
         return (
-            f"None of the paper's {total} figures was rerun with its data and settings, "
+            f"None of the paper's {total} numbers was rerun with its data and settings, "
             "so nothing here confirms or contradicts it."
         )
     counts = Counter(shown_verdicts(compared))
     text = (
-        f"{len(compared)} of the paper's {total} figures were rerun: {counts['exact']} exact, "
+        f"{len(compared)} of the paper's {total} numbers were rerun: {counts['exact']} exact, "
         f"{counts['close']} close, {counts['within noise']} within noise and "
         f"{counts['differs'] + counts['unreplicated']} different."
     )
@@ -187,23 +186,18 @@ def gaps(diff: pd.DataFrame) -> list[Table]:
     return [listing(titles[name], diff[shown == name]) for name in titles if (shown == name).any()]
 
 
-def write(runs: pd.DataFrame, folder: Path, parts: Parts) -> None:
-    """Write `diff.csv`, `diff.md`, and the summary in `diff.tex`.
-
-    `parts` has the runs on other backends, and those under `protocol=text`, which serve to measure
-    the replica test's power.
-    """
-    diff, test = compare(runs), ReplicaTest(runs, parts.runs.values())
-    text = parts.protocol("text")
+def write(runs: pd.DataFrame, folder: Path) -> None:
+    """Write `diff.csv`, `diff.md`, and the summary in `diff.tex`."""
+    diff = compare(runs)
+    checks = [table for table in (summary(diff), ReplicaTest(runs).table()) if table.rows]
     groups = {"Cells that agree": AGREEING, "Not comparable": ("not comparable",)}
     others = [listing(title, diff[diff.verdict.isin(some)]) for title, some in groups.items()]
-    tables = [*test.tables(text), summary(diff), *gaps(diff), *(t for t in others if t.rows)]
-    ending = f"{headline(diff)} `diff.csv` has a row for each of the paper's figures."
-    opening = "\n\n".join(["# Our results against the paper's", *test.sentences(), ending])
+    tables = [*checks, *gaps(diff), *(t for t in others if t.rows)]
+    ending = f"{headline(diff)} `diff.csv` has a row for each of the paper's numbers."
+    opening = "\n\n".join(["# Our results against the paper's", ending])
     write_text(folder / "diff.csv", to_text(diff.round(6)))
     write_text(folder / "diff.md", "\n".join([opening, "", *(t.markdown() for t in tables)]))
-    typeset = [table for table in (summary(diff), test.table()) if table.rows]
-    write_text(folder / "diff.tex", "\n".join(table.latex() for table in typeset))
+    write_text(folder / "diff.tex", "\n".join(table.latex() for table in checks))
 
 
 def marks(diff: pd.DataFrame) -> Marks:

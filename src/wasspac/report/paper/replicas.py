@@ -1,18 +1,12 @@
-"""The replicas that are declared for each cell, and the replicas that come with the package.
+"""The replicas that are declared for each cell, and the committed ones, which a new run borrows."""
 
-The package's replicas are in `noise.csv`. To rewrite that file:
-
-    python -m wasspac.report.paper.replicas results/reference/runs.csv
-"""
-
-import sys
 from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
 from wasspac.config.hyperparameters import PAPER_EPSILONS
-from wasspac.files import write_text
+from wasspac.files import REFERENCE
 from wasspac.report import runs_table
 from wasspac.runs.records import CELL, IDENTITY
 
@@ -22,7 +16,6 @@ TIE = 2e-6
 """The paper's records have six decimals, so risks this near are equal."""
 ENOUGH = 9
 """A cell with this many runs of its own takes no replicas from the package."""
-NOISE = Path(__file__).with_name("noise.csv")
 
 
 @cache
@@ -39,19 +32,12 @@ def comparable(runs: pd.DataFrame) -> pd.DataFrame:
     return runs[(runs.seed == 0) & (runs.settings == "") & (runs.status != "unfinished")]
 
 
-def noise_text(runs: pd.DataFrame) -> str:
-    """Return the text of `noise.csv`: a line for each replicated cell, with its risks in order."""
-    finished = comparable(runs).query("status == 'ok'")
-    cells = finished.groupby(CELL, dropna=False)[SPLITS]
-    lines = cells.agg(lambda risks: " ".join(f"{risk:.6f}" for risk in risks))
-    return runs_table.to_text(lines[cells.size() > 1].reset_index())
-
-
 @cache
 def shipped() -> pd.DataFrame:
-    lines = pd.read_csv(NOISE)
-    runs = lines.assign(**{split: lines[split].str.split() for split in SPLITS}).explode(SPLITS)
-    return runs_table.complete(runs.assign(replica=runs.groupby(level=0).cumcount()))
+    """Return the risks of the committed runs of the cells that have replicas."""
+    runs = pd.read_csv(REFERENCE / "runs.csv", usecols=[*CELL, *SPLITS, "replica", "status"])
+    runs = runs[runs.status == "ok"]
+    return runs_table.complete(runs[runs.duplicated(CELL, keep=False)])
 
 
 def with_shipped(runs: pd.DataFrame) -> pd.DataFrame:
@@ -86,7 +72,3 @@ def blind(runs: pd.DataFrame) -> pd.DataFrame:
     lacking = found.groupby(CELL, dropna=False).due.transform("sum") < found.runs
     end = found.order.where(lacking).groupby(found.model).transform("min")
     return found[~(found.order >= end) & (found.due | (found.model == "linear"))]
-
-
-if __name__ == "__main__":
-    write_text(NOISE, noise_text(runs_table.read(Path(sys.argv[1]))))

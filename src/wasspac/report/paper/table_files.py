@@ -12,7 +12,8 @@ from wasspac.files import write_text
 from wasspac.render.escape import latex_pieces, latex_text
 from wasspac.render.subtables import Group, NumberedTable, SubTable, breakable
 from wasspac.render.table import NO_CELLS, Entry, write_markdown
-from wasspac.report.contents import MODEL_NAMES, MODEL_OF_TABLE, Level
+from wasspac.report.contents import MODEL_NAMES, TABLES, Level
+from wasspac.report.page import TEMPLATES
 from wasspac.report.paper import diff
 from wasspac.report.paper.replicas import TOLERANCE
 from wasspac.report.paper.tables import COMPARABLE, Panel, PaperTables
@@ -32,7 +33,7 @@ _MARKS = {
 }
 
 
-def write(runs: pd.DataFrame, folder: Path, numbers: Iterable[int] = (1, 2, 3, 4)) -> None:
+def write(runs: pd.DataFrame, folder: Path, numbers: Iterable[int] = TABLES) -> None:
     """Write the tables' files. A verdict needs only the runs of its own cell."""
     tables = PaperTables(runs, diff.marks(diff.compare(at_one_point(runs))))
     for number in numbers:
@@ -41,12 +42,19 @@ def write(runs: pd.DataFrame, folder: Path, numbers: Iterable[int] = (1, 2, 3, 4
         write_text(folder / f"table{number}.tex", latex(number, panels))
 
 
+def write_document(folder: Path) -> None:
+    """Write `tables.tex`, a document that includes all the tables."""
+    inputs = [rf"\setcounter{{table}}{{{n - 1}}}\input{{table{n}}}\clearpage" for n in TABLES]
+    template = (TEMPLATES / "tables.tex").read_text()
+    write_text(folder / "tables.tex", template.replace("TABLES", "\n".join(inputs)))
+
+
 def latex(number: int, panels: Sequence[Panel]) -> str:
     """Return the panels as one numbered table. Each keeps the letter that it has in the paper."""
     if not panels:
         return f"% {NO_CELLS}"
     panels = sorted(panels, key=lambda panel: panel.place)
-    if number == 1:
+    if TABLES[number].layout == "overview":
         bands = [list(band) for _, band in groupby(panels, lambda panel: panel.model)]
     else:
         bands = [panels[i : i + 2] for i in range(0, len(panels), 2)]
@@ -58,7 +66,7 @@ def latex(number: int, panels: Sequence[Panel]) -> str:
         bands=[[_subtable(number, panel) for panel in band] for band in bands],
         notes=[*_notes(panels), *_legend(panels)],
         show=_show,
-        share_names=number == 1,
+        share_names=TABLES[number].layout == "overview",
     )
     return f"{PACKAGES}\n{_PUBLISHED}\n{table.latex()}"
 
@@ -81,9 +89,9 @@ def _priors(level: Level) -> str:
 
 def _heading(number: int, panel: Panel) -> str:
     model = MODEL_NAMES[panel.model].capitalize()
-    if number == 1:
+    if TABLES[number].layout == "overview":
         return f"{model} -- {'online' if panel.online else 'batch'} learning"
-    if number == 4:
+    if TABLES[number].layout == "by_model":
         return model
     return _priors(panel.level) if panel.level else "ERM"
 
@@ -132,12 +140,10 @@ def _entries(panels: Sequence[Panel]) -> list[Entry]:
 
 
 def _title(number: int, panels: Sequence[Panel]) -> str:
-    if number == 1:
+    if TABLES[number].layout == "overview":
         kinds = sorted({"online" if panel.online else "batch" for panel in panels})
         return f"Performance in {' and '.join(kinds)} learning."
-    if number == 4:
-        return "Performance of ERM with weight decay (L2 regularisation)."
-    return f"Performance of Algorithm~1 by number of priors: {MODEL_NAMES[MODEL_OF_TABLE[number]]}."
+    return f"Performance of {TABLES[number].subject}."
 
 
 def _caption(number: int, panels: Sequence[Panel]) -> Iterator[str]:
@@ -152,7 +158,9 @@ def _caption(number: int, panels: Sequence[Panel]) -> Iterator[str]:
     headings = [heading for panel in panels for heading, _ in panel.groups]
     if any(re.search(r" \([\d.][^()]*\)$", heading) for heading in headings):
         yield r"The value after a method's name is the regularisation weight $\varepsilon$."
-    if number == 1 and (level := next((panel.level for panel in batch if panel.level), None)):
+    if TABLES[number].layout == "overview" and (
+        level := next((panel.level for panel in batch if panel.level), None)
+    ):
         yield f"The number of priors is {_priors(level)}."
     entries = _entries(panels)
     risk = "test risk" if any("test" in panel.columns for panel in panels) else "error"

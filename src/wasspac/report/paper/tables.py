@@ -13,7 +13,7 @@ from wasspac.config.presets import CONTROLLED
 from wasspac.data.catalogue import DATASETS
 from wasspac.learn.methods import label_of
 from wasspac.render.table import DASH, Entry, Table, four_digits
-from wasspac.report.contents import MODEL_NAMES, MODEL_OF_TABLE, PANELS, Level, levels
+from wasspac.report.contents import MODEL_NAMES, PANELS, SHOWN_APART, TABLES, Level, levels
 from wasspac.report.points import at_one_point, settings_of, swept
 from wasspac.report.runs_table import (
     coverage,
@@ -108,18 +108,19 @@ class PaperTables:
 
     def table(self, number: int) -> list[Panel]:
         """Return the panels of the table with this number."""
-        if number == 1:
-            return [panel for model in MODEL_NAMES for panel in self._table_1(model)]
-        if number in MODEL_OF_TABLE:
-            return self._by_level(number, MODEL_OF_TABLE[number])
-        return [
-            panel
-            for place, (model, name) in enumerate(MODEL_NAMES.items())
-            for panel in self._panel(4, place, f"weight decay, {name}", self._columns(model, "l2"))
-        ]
+        table = TABLES[number]
+        if table.layout == "overview":
+            return [panel for model in MODEL_NAMES for panel in self._overview(number, model)]
+        if table.layout == "by_level":
+            return self._by_level(number, table.model)
+        panels: list[Panel] = []
+        for place, (model, name) in enumerate(MODEL_NAMES.items()):
+            columns = self._columns(model, table.method)
+            panels += self._panel(number, place, f"{table.subject}, {name}", columns)
+        return panels
 
     def tables(self) -> dict[int, list[Panel]]:
-        return {number: self.table(number) for number in (1, 2, 3, 4)}
+        return {number: self.table(number) for number in TABLES}
 
     def _select(self, model: str, method: str) -> pd.DataFrame:
         return self.runs[(self.runs.model == model) & (self.runs.method == method)]
@@ -141,9 +142,9 @@ class PaperTables:
         before = runs.protocol.isin(CONTROLLED).any() and runs.before.notna().any()
         return [Column(label, runs, ("before", "train", "test") if before else ("train", "test"))]
 
-    def _table_1(self, model: str) -> Iterator[Panel]:
+    def _overview(self, number: int, model: str) -> Iterator[Panel]:
         runs = self.runs[self.runs.model == model]
-        extra = sorted(set(runs.method) - {"batch", "erm", "l2", "online", "ogd"})
+        extra = sorted(set(runs.method) - {"batch", "erm", "online", "ogd", *SHOWN_APART})
         streaming = {"ogd10", "sgd", *runs.method[runs.before.notna()]}
         batch = []
         for method in ["batch", "erm", *(m for m in extra if m not in streaming)]:
@@ -157,8 +158,8 @@ class PaperTables:
         online = [column for method in methods for column in self._columns(model, method)]
         place, name = 0 if model == "linear" else 2, MODEL_NAMES[model]
         subject = f"batch learning, {name}, {show_level(self.level)}"
-        yield from self._panel(1, place, subject, batch, self.level)
-        yield from self._panel(1, place + 1, f"online learning, {name}", online, online=True)
+        yield from self._panel(number, place, subject, batch, self.level)
+        yield from self._panel(number, place + 1, f"online learning, {name}", online, online=True)
 
     def _by_level(self, number: int, model: str) -> list[Panel]:
         name, place_of_erm = MODEL_NAMES[model], len(PANELS)
@@ -183,7 +184,7 @@ class PaperTables:
         """Yield the panel, or nothing if no column has any runs."""
         if not (columns := [column for column in columns if len(column.runs)]):
             return
-        first_table = number == 1
+        first_table = TABLES[number].layout == "overview"
         underline = [column.runs.method.iloc[0] for column in columns[:2]] == ["online", "ogd"]
         shown = pd.concat([column.runs for column in columns])
         by_dataset = [dict(list(column.runs.groupby("dataset"))) for column in columns]
@@ -209,7 +210,7 @@ class PaperTables:
         settings = describe_settings(shown.settings.unique())
         if settings:
             subject += " (not the paper's settings)"
-        letter = "" if number in MODEL_OF_TABLE else "abcd"[place]
+        letter = "" if TABLES[number].layout == "by_level" else "abcd"[place]
         sentences = _notes(shown, columns, settings)
         yield Panel(
             f"Table {number}{letter}: {subject}",

@@ -140,3 +140,9 @@ def publish(done: list[tuple[Task, dict[str, Any]]], folder: Path) -> "Shown":
     )
     stored_models.write_index(rows, folder)
     return error_tables.write(rows, ideas, notes, folder)
+
+
+def show(records: Path) -> "Shown":
+    from wasspac.studies.certify import error_tables, gather
+
+    return error_tables.show(*gather.read([records]), [], records)

@@ -48,7 +48,11 @@ def write(rows: Sequence[Row], ideas: Sequence[Row], notes: Sequence[Row], folde
     write_csv(folder / "certificates.csv", _rounded(frame))
     names = [idea.removeprefix("+ ") for idea in steps.idea]  # a leading + reads as a formula
     write_csv(folder / "certificate_ideas.csv", _rounded(steps.assign(idea=names)))
+    return show(frame, steps, notes, folder)
 
+
+def show(frame: pd.DataFrame, steps: pd.DataFrame, notes: Sequence[Row], folder: Path) -> Shown:
+    """Write the tables and plots of the certificates and of the `steps` that led to them."""
     errors, refused = frame[frame.kind.isin(KINDS)], frame[frame.kind == NO_CERTIFICATE]
     risks = frame[~frame.kind.isin([*KINDS, NO_CERTIFICATE])]
     valid, others = errors[errors.valid], errors[~errors.valid]

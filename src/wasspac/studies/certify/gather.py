@@ -16,13 +16,19 @@ _CERTIFICATE = ["model", "dataset", "seed", "kind", "method", "epsilon", "asked"
 
 def gather(folders: Sequence[Path], out: Path) -> Shown:
     """Write the tables of all these folders' certificates. Of two copies, the earlier is kept."""
+    rows, ideas = read(folders)
+    return error_tables.write(rows.to_dict("records"), ideas.to_dict("records"), [], out)
+
+
+def read(folders: Sequence[Path]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the folders' certificates, and the bounds after each idea."""
     rows, ideas = _joined(folders, CERTIFICATES), _joined(folders, IDEAS)
     # K tells apart the diagnostics of one dataset. It is ignored for the recipe, which chooses K.
     rows = rows[~rows.assign(K=rows.K.mask(rows.valid)).duplicated([*_CERTIFICATE, "K"])]
     ideas = ideas.drop_duplicates(["dataset", "seed", "idea", "kind", "asked", "delta"])
     first = ideas.groupby(["asked", "dataset"]).idea.transform("first")
     ideas = ideas.assign(idea=ideas.idea.where(ideas.idea == first, "+ " + ideas.idea))
-    return error_tables.write(rows.to_dict("records"), ideas.to_dict("records"), [], out)
+    return rows.astype(error_tables.TYPES), ideas
 
 
 def _joined(folders: Sequence[Path], name: str) -> pd.DataFrame:

@@ -137,6 +137,23 @@ THEORY: dict[str, dict[str, Any]] = {
 }
 
 
+PAGES = {
+    "pruning": ("pruning", "weights", "laziness", "models", "energy"),
+    "binary": ("xnor", "models", "energy"),
+    "switch": ("switching", "frontier", "timeline", "models", "energy"),
+    "forecasting": ("forecaster",),
+    "sizes": ("sizes",),
+}
+"""What each experiment's results appear in."""
+KINDS_OF_FILE = {
+    **dict.fromkeys(("pruning", "forecaster", "sizes"), ("csv", "md", "tex", "png", "pdf")),
+    **dict.fromkeys(("weights", "laziness", "frontier", "timeline"), ("csv", "png", "pdf")),
+    **dict.fromkeys(("xnor", "energy"), ("md", "tex")),
+    "switching": ("csv", "md", "tex"),
+    "models": ("csv",),
+}
+
+
 def _experiments(scale: Scale) -> Iterator[tuple[str, str, dict[str, Any]]]:
     """Yield each task of one seed: its name, its experiment, and the experiment's arguments."""
     rows = methods(scale)
@@ -177,7 +194,7 @@ def tasks(settings: Settings) -> list[Task]:
         fetched = None if data == "digits" else data
         for seed in range(settings.seeds if "seeds" in settings.given else scale.seeds):
             for name, experiment, arguments in _experiments(scale):
-                if name in scale.left_out:
+                if name in scale.left_out or experiment not in settings.power_experiments:
                     continue
                 samples = experiment in ("forecasting", "sizes")
                 timed = {} if samples else {"window": None if seed else scale.window}
@@ -205,18 +222,11 @@ def files(settings: Settings) -> list[str]:
     """Return the names of all the files that `publish` writes."""
     curves = ("descent-regret", "forecaster-loss", "transport-counterexample")
     names = [f"{name}.{kind}" for name in curves for kind in ("png", "pdf", "csv")]
-    kinds = {
-        ("md", "tex", "png", "pdf", "csv"): ("pruning", "forecaster", "sizes"),
-        ("md", "tex"): ("xnor", "switching", "energy"),
-        ("png", "pdf"): ("weights", "laziness", "frontier", "timeline"),
-        ("csv",): ("switching", "frontier", "models"),
-    }
-    for dataset in _datasets(settings):
-        if dataset not in SCALES:
-            continue
-        data = source(dataset, settings.mirror)
-        names += [f"{data}-{n}.{kind}" for key in kinds for n in kinds[key] for kind in key]
-    return names
+    parts = [part for part in settings.parts if set(_datasets(part)) <= set(SCALES)]
+    for task in (task for part in parts for task in tasks(part)):
+        for page in PAGES.get(task.options["experiment"], ()):
+            names += [f"{task.options['data']}-{page}.{kind}" for kind in KINDS_OF_FILE[page]]
+    return list(dict.fromkeys(names))
 
 
 def _theory(task: Task, trainer: Trainer) -> dict[str, Any]:
@@ -242,8 +252,16 @@ def _experiment(task: Task, trainer: Trainer) -> dict[str, Any]:
 
 
 def publish(done: list[tuple[Task, dict[str, Any]]], folder: Path) -> "Shown":
+    from wasspac.studies.power.pages import power_records
+
+    names = power_records.write([(dict(t.options), record) for t, record in done], folder / "power")
+    return show(folder / "power", names)
+
+
+def show(records: Path, names: list[str] | None = None) -> "Shown":
+    """Make the pages of the records with these names or, by default, of all in the folder."""
     from wasspac.studies.power.pages import publishing
 
-    return publishing.publish(
-        [(dict(task.options), record) for task, record in done], folder / "power"
-    )
+    names = names or sorted(path.stem for path in records.glob("*.csv"))
+    rows = {dataset: scale.training_rows for dataset, scale in SCALES.items()}
+    return publishing.publish(records, names, rows)

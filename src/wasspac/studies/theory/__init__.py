@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 VERSION = 2
 """Raise it when the same options give other figures."""
+RECORDS = ("bounds", "excess", "narrowing", "drift")
 FIGURES = ("batch", "narrowing", "drift")
 USUAL: dict[str, Any] = {"noise": "student", "tail": 2.5, "m": 2000, "K": 4, "trials": 200}
 ROWS = {200: 400, 2000: 200, 20000: 40}
@@ -65,4 +66,11 @@ def publish(done: list[tuple[Task, dict[str, Any]]], folder: Path) -> "Shown":
     from wasspac.studies.theory import simulation_tables
 
     results = [(dict(task.options), result) for task, result in done]
-    return simulation_tables.write(results, POINTS, USUAL, folder / "theory")
+    simulation_tables.write_records(results, POINTS, USUAL, folder / "theory")
+    return show(folder / "theory")
+
+
+def show(records: Path) -> "Shown":
+    from wasspac.studies.theory import simulation_tables
+
+    return simulation_tables.show(records)

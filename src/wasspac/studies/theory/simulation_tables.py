@@ -16,9 +16,9 @@ POINT = ["noise", "tail", "m", "K", "trials"]
 SWEEPS = {"m": "the number of rows m", "tail": "the tail index", "K": "the number of priors K"}
 
 
-def write(
+def write_records(
     results: Sequence[tuple[Row, Row]], sweeps: Mapping[str, list[Row]], usual: Row, folder: Path
-) -> Shown:
+) -> None:
     batch = [(options, found) for options, found in results if "noise" in options]
     named = {options["function"]: found for options, found in results}
     drift, delta = named["drift.trials"], results[0][0]["delta"]
@@ -36,15 +36,38 @@ def write(
         {"learner": n, **row} for n, f in learners for row in _summaries(f["bounds"])
     )
     write_csv(folder / "bounds.csv", pd.concat([bounds, online.assign(sweep="drift")]).round(6))
+    excess = [
+        {key: options[key] for key in ("noise", "tail", "m")}
+        | {learner: np.mean(risks) for learner, risks in found["excess"].items()}
+        for options, found in batch
+        if options["K"] == usual["K"] and options["m"] == usual["m"]
+    ]
+    curves = (pd.DataFrame({"learner": name, "risk": found["curve"]}) for name, found in learners)
+    others = {
+        "excess": pd.DataFrame(excess),
+        "narrowing": pd.DataFrame(named["batch.narrowing"]),
+        "drift": pd.concat(curves).assign(trivial=drift["trivial"], delta=delta),
+    }
+    for name, frame in others.items():
+        write_csv(folder / f"{name}.csv", frame.map(_nine_digits))
+
+
+def _nine_digits(value: object) -> object:
+    return float(f"{value:.9g}") if isinstance(value, float) else value
+
+
+def show(folder: Path) -> Shown:
+    rows, excess, narrowing, drift = (
+        pd.read_csv(folder / f"{name}.csv") for name in ("bounds", "excess", "narrowing", "drift")
+    )
+    bounds, online = rows[rows.sweep != "drift"], rows[rows.sweep == "drift"]
     shown: Shown = [
-        _misses(bounds.drop_duplicates([*POINT, "bound"]), online, delta),
-        _excess(
-            [pair for pair in batch if pair[0]["K"] == usual["K"] and pair[0]["m"] == usual["m"]]
-        ),
+        _misses(bounds.drop_duplicates([*POINT, "bound"]), online, drift.delta[0]),
+        _excess(excess),
         _batch_figure(bounds).save(folder),
         *(_sweep(name, bounds[bounds.sweep == name]) for name in SWEEPS),
-        _narrowing_figure(named["batch.narrowing"]).save(folder),
-        _drift(online, drift["trivial"]),
+        _narrowing_figure(narrowing).save(folder),
+        _drift(online, drift.trivial[0]),
         _drift_figure(drift).save(folder),
     ]
     write_tables(folder / "tables", [item for item in shown if isinstance(item, Table)])
@@ -75,14 +98,13 @@ def _misses(batch: pd.DataFrame, online: pd.DataFrame, delta: float) -> Table:
     return Table(f"How often each bound misses, at δ = {delta:g}", columns, rows, note)
 
 
-def _excess(batch: Sequence[tuple[Row, Row]]) -> Table:
+def _excess(excess: pd.DataFrame) -> Table:
     rows = [
-        [options["noise"].capitalize(), f"{options['tail']:g}"]
-        + [f"{options['m'] * np.mean(risks):.2f}" for risks in found["excess"].values()]
-        for options, found in sorted(batch, key=lambda pair: (pair[0]["noise"], pair[0]["tail"]))
+        [noise.capitalize(), f"{tail:g}", *(f"{m * risk:.2f}" for risk in risks)]
+        for noise, tail, m, *risks in excess.sort_values(["noise", "tail"]).to_numpy()
     ]
-    title = f"The learners: m × the mean excess risk, at m = {batch[0][0]['m']:,}"
-    return Table(title, ["Noise", "Tail", *batch[0][1]["excess"]], rows)
+    title = f"The learners: m × the mean excess risk, at m = {excess.m[0]:,}"
+    return Table(title, ["Noise", "Tail", *excess.columns[3:]], rows)
 
 
 def _sweep(name: str, bounds: pd.DataFrame) -> Table:
@@ -129,23 +151,23 @@ def _batch_figure(bounds: pd.DataFrame) -> Plot:
     return Plot("batch", caption, figure)
 
 
-def _narrowing_figure(found: Row) -> Plot:
+def _narrowing_figure(found: pd.DataFrame) -> Plot:
     figure, (ax,) = panels(1, size=(5.2, 3.4))
     ax.plot(found["s"], found["W"], label="Wasserstein (Theorem 2)")
     ax.plot(found["s"], found["KL"], linestyle="-.", label="KL")
-    ax.axhline(found["trivial"], color=GREY, linestyle="--", lw=1, label="σ, for predicting 0")
-    ax.axhline(found["risk"], color="black", linestyle=":", label="true risk of its centre")
-    ax.set(xscale="log", xlim=(found["s"][0], found["s"][-1]), ylim=(0, None))
+    ax.axhline(found["trivial"][0], color=GREY, linestyle="--", lw=1, label="σ, for predicting 0")
+    ax.axhline(found["risk"][0], color="black", linestyle=":", label="true risk of its centre")
+    ax.set(xscale="log", xlim=(found["s"][0], found["s"].iloc[-1]), ylim=(0, None))
     label_panels(figure, [ax], "the posterior's deviation", "bound on the risk")
     caption = "As a Gaussian posterior narrows to a point, the KL bound grows without limit."
     return Plot("narrowing", caption, figure)
 
 
-def _drift_figure(drift: Row) -> Plot:
+def _drift_figure(drift: pd.DataFrame) -> Plot:
     figure, (ax,) = panels(1, size=(5.2, 3.4))
-    for (name, found), line in zip(drift["learners"].items(), ["-", "-.", "-", "--"], strict=True):
-        shares = (np.arange(len(found["curve"])) + 0.5) / len(found["curve"])
-        ax.plot(shares, found["curve"], line, label=name)
+    curves = drift.groupby("learner", sort=False).risk
+    for (name, curve), line in zip(curves, ["-", "-.", "-", "--"], strict=True):
+        ax.plot((np.arange(len(curve)) + 0.5) / len(curve), curve, line, label=name)
     ax.set_ylim(0)
     label_panels(figure, [ax], "share of the stream", "true risk, given the past")
     return Plot("drift", "The mean risk of each learner, as the true weights turn once.", figure)

@@ -8,7 +8,7 @@ _CAVEAT = "The bound is proved for exact draws, in expectation. These draws are 
 
 
 def bound_table(results: Results) -> Table:
-    curves = results.rows("curves", "forecasting")
+    curves = results.records["forecaster"]
     last = curves[curves["round"] == curves["round"].max()]
     terms = ["nonzero", "own_loss", "penalty", "remainder", "standard_error", "bound"]
     headings = ["non-zero", "L(w)", "pen(w)/λ", "Δ", "Δ's standard error", "Bound"]
@@ -35,7 +35,7 @@ def bound_table(results: Results) -> Table:
 
 
 def bound_plot(results: Results) -> Plot:
-    runs = results.rows("curves", "forecasting").groupby(["network", "tau"], sort=False)
+    runs = results.records["forecaster"].groupby(["network", "tau"], sort=False)
     figure, axes = panels(len(runs), columns=2, size=(4.0, 2.7))
     for ax, ((network, tau), run) in zip(axes, runs, strict=True):
         for colour, (name, own) in zip(COLOURS[1:], run.groupby("comparator"), strict=False):
@@ -60,7 +60,7 @@ def bound_plot(results: Results) -> Plot:
 
 def size_table(results: Results) -> Table:
     rows = []
-    for (lam, n), chains in results.rows("chains", "sizes").groupby(["lam", "rows"]):
+    for (lam, n), chains in results.records["sizes"].groupby(["lam", "rows"]):
         rows.append([f"{lam:g}", f"{n:,}"])
         for _, own in chains.groupby("start", sort=False):
             rows[-1] += [mean(own[name], ".1f") for name in ("depth", "width", "sizes_seen")]
@@ -79,7 +79,7 @@ def size_table(results: Results) -> Table:
 
 
 def size_plot(results: Results) -> Plot:
-    chains = results.rows("chains", "sizes")
+    chains = results.records["sizes"]
     figure, axes = panels(2, size=(3.8, 3.0))
     for ax, measure in zip(axes, ("width", "depth"), strict=True):
         for colour, (lam, own) in zip(COLOURS, chains.groupby("lam"), strict=False):

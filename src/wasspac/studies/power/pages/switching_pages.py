@@ -4,7 +4,7 @@ import pandas as pd
 
 from wasspac.render.style import COLOURS, GREY, MARKERS, Plot, panels
 from wasspac.render.table import Table
-from wasspac.studies.power.pages.summaries_over_seeds import Results, mean, spread
+from wasspac.studies.power.pages.summaries_over_seeds import Results, mean, numbers_in, spread
 
 STREAMS = {
     "file order": "in file order",
@@ -43,18 +43,25 @@ def policy_tables(results: Results) -> list[Table]:
             groups=[("", 2), ("Sees this task:", 4), ("Sees the last task:", 4)],
             text_columns=2,
         )
-        for stream, rows in results.rows("policies", "switch").groupby("stream", sort=False)
+        for stream, rows in results.records["switching"].groupby("stream", sort=False)
     ]
 
 
+def _models(results: Results) -> pd.DataFrame:
+    """Return the mean accuracy and the Env of the models to switch among, cheapest first."""
+    rows = results.records["models"]
+    rows = rows[rows.label.str.match("Linear|LeNet, SGD$")]
+    means = rows.groupby("label")[["accuracy", "inference_macs"]].mean()
+    return means.assign(env=means.inference_macs / means.inference_macs.max()).sort_values("env")
+
+
 def timeline_plot(results: Results) -> Plot:
-    first = results.of("switch")[0]
-    names = [model["label"].partition(",")[0] for model in first["models"]]
-    paths = {(path["policy"], path["stream"]): path for path in first["paths"]}
+    names = [label.partition(",")[0] for label in _models(results).index]
+    paths = {(p["policy"], p["stream"]): p for p in results.records["timeline"].to_dict("records")}
     shown = [paths[policy, stream] for policy in TIMELINES for stream in STREAMS]
     figure, axes = panels(len(shown), columns=len(STREAMS), size=(4.8, 1.25))
     for ax, path in zip(axes, shown, strict=True):
-        ax.plot(path["path"], drawstyle="steps-mid", lw=0.7)
+        ax.plot(numbers_in(path["path"]), drawstyle="steps-mid", lw=0.7)
         ax.set_yticks(range(len(names)), names, fontsize=7)
         ax.set_ylim(-0.4, len(names) - 0.6)
         ax.set_title(f"{path['policy']}, {STREAMS[path['stream']]}", fontsize=9)
@@ -68,17 +75,16 @@ def timeline_plot(results: Results) -> Plot:
 
 
 def frontier_plot(results: Results) -> Plot:
-    points = results.rows("frontier", "switch").groupby(["learner", "eta", "alpha"]).mean()
-    first = results.of("switch")[0]
-    accuracies = results.rows("models", "switch").groupby("label", sort=False)["accuracy"].mean()
+    points = results.records["frontier"].groupby(["learner", "eta", "alpha"]).mean()
+    models = _models(results)
     figure, axes = panels(len(LEARNERS), size=(4.6, 3.4))
     for ax, (learner, title) in zip(axes, LEARNERS.items(), strict=True):
         for k, (eta, curve) in enumerate(points.loc[learner].groupby("eta")):
             error, name = 100 * curve["error"], f"η = {eta:g}"
             ax.plot(curve["env"], error, marker=MARKERS[k], ms=3, color=COLOURS[k], label=name)
-        errors = 100 * (1 - accuracies)
-        ax.plot(first["env"], errors, "*", ms=9, color=GREY, label="one fixed model", zorder=1)
-        for env, (label, error) in zip(first["env"], errors.items(), strict=True):
+        errors = 100 * (1 - models.accuracy)
+        ax.plot(models.env, errors, "*", ms=9, color=GREY, label="one fixed model", zorder=1)
+        for env, (label, error) in zip(models.env, errors.items(), strict=True):
             name = str(label).partition(",")[0].removeprefix("Linear ")
             ax.annotate(name, (env, error), (0, -13), textcoords="offset points", ha="right")
         ax.set(title=title, xscale="log", xlabel=ENV, ylabel="test error (%)")

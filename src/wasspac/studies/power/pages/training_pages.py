@@ -8,38 +8,14 @@ import pandas as pd
 from wasspac.render.style import COLOURS, MARKERS, Plot, panels
 from wasspac.render.table import Table
 from wasspac.studies.power.experiments import PENALTY_TAU
-from wasspac.studies.power.pages.summaries_over_seeds import Record, Results, mean, spread
+from wasspac.studies.power.pages.summaries_over_seeds import Results, mean, numbers_in, spread
 
 NETWORKS = {"lenet": "LeNet", "shallow": "Shallow network"}
 
 
-def models(results: Results) -> pd.DataFrame:
-    """Return one row for each model and seed, without the switching experiment's repeated LeNet."""
-    rows = results.rows("models", "pruning", "binary", "switch")
-    timed = ["inference_cpu_seconds", "inference_joules", "inference_idle_watts"]
-    rows = rows.reindex(columns=list(dict.fromkeys([*rows.columns, *timed])))
-    return rows.drop_duplicates(["label", "seed"])
-
-
-def pruned(results: Results) -> pd.DataFrame:
-    rows = [
-        (r["label"], r["network"], r["seed"], fraction, accuracy)
-        for r in results.of("pruning")
-        for fraction, accuracy in r["pruned"]
-    ]
-    return pd.DataFrame(rows, columns=["label", "network", "seed", "fraction", "accuracy"])
-
-
-def _by_method(results: Results) -> dict[str, list[Record]]:
-    groups: dict[str, list[Record]] = {}
-    for record in results.of("pruning"):
-        groups.setdefault(record["label"], []).append(record)
-    return groups
-
-
 def pruning_table(results: Results) -> Table:
-    fractions, described, rows = (0, 0.8, 0.95), models(results), []
-    for label, curve in pruned(results).groupby("label", sort=False):
+    fractions, described, rows = (0, 0.8, 0.95), results.records["models"], []
+    for label, curve in results.records["pruning"].groupby("label", sort=False):
         own = described[described["label"] == label]
         rows.append(
             [
@@ -63,7 +39,7 @@ def pruning_table(results: Results) -> Table:
 
 
 def xnor_table(results: Results) -> Table:
-    described = models(results)
+    described = results.records["models"]
     shown = described[(described["label"] == "LeNet, SGD") | (described["inference_binary"] > 0)]
     sizes = ["penalty", "bits", "inference_macs", "inference_binary"]
     return Table(
@@ -85,7 +61,7 @@ def xnor_table(results: Results) -> Table:
 
 
 def energy_table(results: Results) -> Table:
-    described = models(results)
+    described = results.records["models"]
     columns = [
         ("MACs, billions (proxy)", "training_macs", ".3g", 1e-9),
         ("CPU seconds (proxy)", "training_cpu_seconds", ".1f", 1),
@@ -125,7 +101,7 @@ def energy_table(results: Results) -> Table:
 
 
 def pruning_plot(results: Results) -> Plot:
-    networks = pruned(results).groupby("network", sort=False)
+    networks = results.records["pruning"].groupby("network", sort=False)
     figure, axes = panels(len(networks), size=(4.4, 3.9))
     for ax, (network, part) in zip(axes, networks, strict=True):
         for k, (label, curve) in enumerate(part.groupby("label", sort=False)):
@@ -141,20 +117,20 @@ def pruning_plot(results: Results) -> Plot:
     return Plot(f"{results.data}-pruning", caption, figure)
 
 
-def _method_panels(results: Results) -> tuple[Any, list[tuple[Any, list[Record]]]]:
-    groups = _by_method(results)
+def _method_panels(results: Results, name: str) -> tuple[Any, list[tuple[Any, pd.DataFrame]]]:
+    groups = dict(list(results.records[name].groupby("label", sort=False)))
     figure, axes = panels(len(groups), columns=4, size=(2.7, 2.0))
     figure.suptitle(results.title)
     for ax, label in zip(axes, groups, strict=True):
-        ax.set_title(label, fontsize=9)
+        ax.set_title(str(label), fontsize=9)
     return figure, list(zip(axes, groups.values(), strict=True))
 
 
 def histogram_plot(results: Results) -> Plot:
-    figure, methods = _method_panels(results)
-    for ax, (first, *_) in methods:
-        edges = np.linspace(-first["reach"], first["reach"], len(first["histogram"]) + 1)
-        ax.stairs(first["histogram"], edges, fill=True)
+    figure, methods = _method_panels(results, "weights")
+    for ax, rows in methods:
+        counts, reach = numbers_in(rows.counts.iloc[0]), rows.reach.iloc[0]
+        ax.stairs(counts, np.linspace(-reach, reach, len(counts) + 1), fill=True)
         ax.set(yscale="log", ylim=(0.5, 1e5))
     figure.supxlabel("weight", fontsize=9)
     figure.supylabel("count", fontsize=9)
@@ -165,17 +141,16 @@ def histogram_plot(results: Results) -> Plot:
 
 
 def laziness_plot(results: Results) -> Plot:
-    figure, methods = _method_panels(results)
-    for ax, records in methods:
-        movement = np.mean([record["movement"] for record in records], axis=0)
-        for k, layer in enumerate(movement.T, start=1):
-            ax.plot([0, *layer], label=f"layer {k}")
+    figure, methods = _method_panels(results, "laziness")
+    for ax, rows in methods:
+        for layer, movement in zip(rows.layer, rows.movement, strict=True):
+            ax.plot([0, *numbers_in(movement)], label=f"layer {layer}")
         ax.locator_params(axis="x", integer=True, nbins=4)
     figure.legend(*methods[0][0].get_legend_handles_labels(), loc="outside right center")
     figure.supxlabel("epoch (a pass over the data for SGD, 200 moves for MCMC)", fontsize=9)
     figure.supylabel("distance from the start, over the start's norm", fontsize=9)
     caption = (
-        f"{results.title}: how far each layer moves, as a mean over seeds. The ratio depends on "
+        f"{results.title}: how far each layer moves, for the first seed. The ratio depends on "
         "the starting scale, which is not the same for all methods."
     )
     return Plot(f"{results.data}-laziness", caption, figure)

@@ -1,0 +1,1 @@
+"""The published answer: committed records → `facts.json` → sentences, tables and plots."""

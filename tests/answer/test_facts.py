@@ -1,0 +1,82 @@
+"""The numbers on which the hand-written sentences rest. If one moves, reread the templates."""
+
+import json
+
+import pytest
+
+from support import ROOT
+from wasspac.answer import contests
+from wasspac.report.compare.differences import CHOSEN, Comparison
+
+FACTS = json.loads((ROOT / "results/reference/facts.json").read_text())
+
+
+def effect(contest, model, source="fair"):
+    return FACTS["contests"][contest][model][source]
+
+
+def test_the_numbers_that_agree():
+    assert FACTS["numbers"]["linear"]["agree"] == 436
+    for counts in FACTS["numbers"].values():
+        assert counts["agree"] + counts["differ"] + counts["unreplicated"] == counts["total"]
+        assert counts["agree"] > 0.85 * counts["total"]
+
+
+def test_claims_of_matching_hold_and_claims_of_beating_do_not():
+    verdicts = {name: claim["holds"] for name, claim in FACTS["claims"].items()}
+    assert {name for name, holds in verdicts.items() if holds is False} == {
+        *("linear_erm", "nn_erm")
+    }
+    assert {name for name, holds in verdicts.items() if holds} == {
+        *("linear_some_k", "nn_some_k", "linear_priors", "linear_ogd", "linear_near_ogd")
+    }
+
+
+@pytest.mark.parametrize(
+    ("contest", "model", "source", "within"),
+    [
+        ("erm", "linear", "standardised", 0.005),
+        ("erm", "nn", "unscaled", 0.005),
+        ("decay", "linear", "standardised", 0.005),
+        ("ogd", "linear", "standardised", 0.05),
+        ("ogd10", "linear", "standardised", 0.005),
+    ],
+)
+def test_the_ties(contest, model, source, within):
+    found = effect(contest, model)
+    assert found["source"] == source and -within < found["low"] < 0 < found["high"] < within
+
+
+def test_the_leads_that_the_pages_explain():
+    means = {source: effect("erm", "nn", source)["mean"] for source in ("printed", "rerun", "text")}
+    assert means == pytest.approx({"printed": 0.031, "rerun": -0.008, "text": 0.001}, abs=6e-4)
+    assert effect("priors", "nn", "rerun")["low"] > 0 and effect("priors", "nn") is None
+    assert effect("ogd", "nn", "rerun")["lead"] > 0 > effect("ogd10", "nn", "rerun")["high"]
+
+
+def test_the_bounds():
+    bounds = FACTS["bounds"]
+    assert bounds["above_one"] == bounds["datasets"] == 13
+    assert bounds["mnist_test_error"] < bounds["mnist"]["paper"] < 0.035
+
+
+def test_a_fair_test_agrees_with_the_comparison_of_its_experiment():
+    rows = Comparison(contests.records_of("network")).rows
+    rows = rows[(rows.method == "batch") & (rows.point == CHOSEN)]
+    risks = effect("erm", "nn", "unscaled")["risks"]
+    differences = {name: ours - rival for name, (ours, rival) in risks.items()}
+    assert dict(zip(rows.dataset, rows.difference, strict=True)) == pytest.approx(
+        differences, abs=2e-6
+    )
+
+
+def test_a_fair_test_chooses_without_the_test_rows_and_needs_every_dataset(monkeypatch):
+    runs = contests.records_of("network").query("dataset != 'yeast'")
+    is_weak = runs.epsilon == "1/m"
+    runs = runs.assign(validation=0.2 - 0.1 * is_weak, test=0.1 + 0.3 * is_weak)
+    made_up = {"network": runs, "paper": runs.assign(protocol="published"), "text": runs}
+    monkeypatch.setattr(contests, "records_of", lambda name: made_up.get(name, runs))
+    monkeypatch.setattr(contests, "_candidates", contests._candidates.__wrapped__)
+    found = contests.effects(contests.CONTESTS["erm"], "nn")
+    assert found["unscaled"]["mean"] == pytest.approx(-0.3) and found["rerun"]["mean"] == 0
+    assert found["unscaled"]["datasets"] == 12 and found["fair"] is None
