@@ -5,7 +5,8 @@ PRIORS = PLAN.job("<cells>/{variant}/{dataset}/{model}/K{K}/priors.{shard}.csv")
 rule priors:
     """Algorithm 1, first half: a shard of the K priors, each blind to one block."""
     input:
-        "<cells>/{variant}/{dataset}/data.json",
+        "<cells>/{variant}/settings.json",
+        PLAN.inputs_of(PRIORS),
     output:
         "<cells>/{variant}/{dataset}/{model}/K{K}/priors.{shard}.csv",
     log:
@@ -28,7 +29,7 @@ POSTERIOR = PLAN.job("<cells>/{variant}/{dataset}/{model}/K{K}/eps_{eps}/posteri
 rule posterior:
     """Algorithm 1, second half: the loss, plus ε times the mean distance to the priors."""
     input:
-        "<cells>/{variant}/{dataset}/data.json",
+        "<cells>/{variant}/settings.json",
         PLAN.inputs_of(POSTERIOR),
     output:
         "<cells>/{variant}/{dataset}/{model}/K{K}/eps_{eps}/posterior.csv",
@@ -52,7 +53,8 @@ ERM = PLAN.job("<cells>/{variant}/{dataset}/{model}/erm.csv")
 rule erm:
     """Empirical risk minimisation: the loss alone."""
     input:
-        "<cells>/{variant}/{dataset}/data.json",
+        "<cells>/{variant}/settings.json",
+        PLAN.inputs_of(ERM),
     output:
         "<cells>/{variant}/{dataset}/{model}/erm.csv",
     log:
@@ -75,7 +77,8 @@ WEIGHT_DECAY = PLAN.job("<cells>/{variant}/{dataset}/{model}/eps_{eps}/weight_de
 rule weight_decay:
     """The loss, plus ε times the norm of the weights."""
     input:
-        "<cells>/{variant}/{dataset}/data.json",
+        "<cells>/{variant}/settings.json",
+        PLAN.inputs_of(WEIGHT_DECAY),
     output:
         "<cells>/{variant}/{dataset}/{model}/eps_{eps}/weight_decay.csv",
     log:

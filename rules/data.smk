@@ -24,11 +24,13 @@ rule variant:
         "<cells>/{variant}/settings.json",
     log:
         "<logs>/{variant}/settings.log",
+    params:
+        json=PLAN.variant_json,
     localrule: True
     conda:
         ENVIRONMENT
-    script:
-        "../scripts/variant.py"
+    shell:
+        "printf '%s\\n' {params.json:q} > {output:q} 2> {log:q}"
 
 
 PREPARE = PLAN.job("<cells>/{variant}/{dataset}/data.json")

@@ -1,14 +1,15 @@
-# The model that a run on a user's file ends with.
+# The model that a run on a user's file ends with. One job makes it, since its runs are short.
 MODEL = PLAN.job("<preset>/{model_name}.npz")
 
 
 rule model:
-    """Choose a model on the validation rows, train it on all training rows, and certify it."""
+    """Train the members, weigh them on validation rows, and test and certify their mean."""
     input:
         PLAN.inputs_of(MODEL),
         settings=SUMMARY.file("model"),
     output:
         "<preset>/{model_name}.npz",
+        page="<preset>/.sections/{model_name}.html",
     wildcard_constraints:
         model_name="model|models/[^/]+",
     log:
@@ -21,19 +22,3 @@ rule model:
         ENVIRONMENT
     script:
         "../scripts/model.py"
-
-
-rule model_section:
-    """The report's opening: the model's test error and certificate, beside the baselines."""
-    input:
-        models=PLAN.models,
-        settings=SUMMARY.file("model"),
-    output:
-        "<preset>/.sections/model.json",
-    log:
-        f"<logs>/{SETTINGS.output.name}/model_section.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/model_section.py"

@@ -5,7 +5,8 @@ ONLINE = PLAN.job("<cells>/{variant}/{dataset}/{model}/online.csv")
 rule online:
     """Algorithm 2: on each row, its loss plus the distance to the previous model."""
     input:
-        "<cells>/{variant}/{dataset}/data.json",
+        "<cells>/{variant}/settings.json",
+        PLAN.inputs_of(ONLINE),
     output:
         "<cells>/{variant}/{dataset}/{model}/online.csv",
     log:
@@ -28,7 +29,8 @@ OGD = PLAN.job("<cells>/{variant}/{dataset}/{model}/ogd.csv")
 rule ogd:
     """Online gradient descent: one step on each row's loss."""
     input:
-        "<cells>/{variant}/{dataset}/data.json",
+        "<cells>/{variant}/settings.json",
+        PLAN.inputs_of(OGD),
     output:
         "<cells>/{variant}/{dataset}/{model}/ogd.csv",
     log:

@@ -7,7 +7,7 @@ OTHER = PLAN.job("<cells>/{variant}/{dataset}/{model}/{cell}.csv")
 rule other_method:
     """A control or a plugin's method. For instance, `cell` is K4/prior_mean or plugin/knn."""
     input:
-        "<cells>/{variant}/{dataset}/data.json",
+        "<cells>/{variant}/settings.json",
         PLAN.inputs_of(OTHER),
     output:
         "<cells>/{variant}/{dataset}/{model}/{cell}.csv",

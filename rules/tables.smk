@@ -154,6 +154,7 @@ rule html:
     """Join this command's sections, and those of earlier commands, into one page."""
     input:
         sections=SUMMARY.sections,
+        models=SUMMARY.model_pages,
         settings=SUMMARY.file("report"),
     output:
         report(

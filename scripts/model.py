@@ -1,12 +1,9 @@
-"""Choose, train and certify the model of a user's file."""
+"""Train, test and certify the model of a user's file, and write its page."""
 
-from wasspac.files import write_arrays
-from wasspac.model.archive import as_arrays
-from wasspac.runs.final_model import final_model
-from wasspac.runs.trainer import Trainer
-from wasspac.workflow.plan import Planner
+from pathlib import Path
+
+from wasspac.workflow.model_job import write_model
 from wasspac.workflow.script import running
 
 with running(snakemake) as (settings, output):
-    job = Planner(settings).model_at(output)
-    write_arrays(output, as_arrays(final_model(job.candidates, job.baselines, Trainer(settings))))
+    print(write_model(settings, output, Path(snakemake.output.page)))

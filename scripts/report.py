@@ -8,6 +8,8 @@ from wasspac.runs.folder import origin_of
 from wasspac.workflow.script import running
 
 with running(snakemake) as (settings, output):
+    if pages := [Path(path).read_text("utf-8") for path in snakemake.input.models]:
+        page.write_section(settings.output, "model", "\n".join(pages), origin_of(settings))
     page.join(settings.output, origin_of(settings), map(Path, snakemake.input.sections))
     print(f"Open {output}")
     if settings.preset == "demo":

@@ -13,6 +13,7 @@ from wasspac.report import runs_table
 from wasspac.runs.grid import Grid
 from wasspac.runs.records import IDENTITY, write_cell
 from wasspac.runs.trainer import Trainer
+from wasspac.workflow.model_job import write_model
 
 ROOT = Path(__file__).parents[1]
 WASSPAC = [sys.executable, "-m", "wasspac"]
@@ -103,3 +104,12 @@ def flip_a_bit(path, place):
     content[place] ^= 1
     path.write_bytes(content)
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+def default_model(folder, data, **config):
+    """Do the job of the rule `model` in this process. Return its file, its lines and its page."""
+    keys = {"results": str(folder), "data": str(data), "models": "linear", "steps": 500} | config
+    settings = Settings.from_config(keys)
+    path, page = settings.output / "model.npz", settings.output / "page.html"
+    said = " ".join(write_model(settings, path, page).split())
+    return path, said, page.read_text()

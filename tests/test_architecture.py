@@ -72,3 +72,9 @@ def test_no_two_modules_share_a_name():
     paths = (path for path in (ROOT / "src/wasspac").rglob("*.py") if path.parent.name != "cli")
     counts = Counter(path.stem for path in paths if path.stem != "__init__")
     assert [name for name, count in counts.items() if count > 1] == ["transport"]
+
+
+def test_a_private_module_is_imported_only_by_its_own_package():
+    for module, imported in GRAPH.items():
+        for name in (name for name in imported if name.startswith("wasspac.") and "._" in name):
+            assert f"{module}.".startswith(f"{name.partition('._')[0]}."), (module, name)

@@ -12,6 +12,7 @@ from sklearn.datasets import load_iris
 from support import ROOT
 from wasspac import load_model
 from wasspac.data.own import Encoder, load_features
+from wasspac.model.certificate import digits_up
 
 pytestmark = pytest.mark.filterwarnings("ignore:Trying to unpickle", "ignore:.*outside the ball")
 
@@ -80,7 +81,8 @@ def test_estimators_pickled_by_release_0_3_still_predict_and_train():
         apply = getattr(estimator, "predict_proba", estimator.predict)
         np.testing.assert_allclose(apply(X[::30]), expected, rtol=1e-6)
         for bound in re.findall(r"≤ [\d.]+", certificate)[:2]:
-            assert bound in str(estimator.certificate_)
+            bounds = estimator.certificate_.bounds.values()
+            assert bound in [f"≤ {digits_up(one.value)}" for one in bounds]
         learn = getattr(estimator, "partial_fit", estimator.fit)
         assert learn(X + 0.01, y).predict(X).shape == y.shape
 

@@ -56,7 +56,7 @@ def test_every_method_of_our_own(tmp_path):
         "prior_mean": 0.0272988,
     }
     moved = runs.set_index("method").moved.to_dict()
-    assert moved.pop("kl") == pytest.approx(0.0547, rel=0.01)  # torch's rounding may vary
+    assert moved.pop("kl") == pytest.approx(0.02842, rel=0.01)  # torch's rounding may vary
     assert (NUMERICS_VERSION, moved) == (1, pytest.approx(golden, rel=1e-5))
 
 
@@ -84,16 +84,16 @@ def reading(name):
 
 def test_reading():
     expected = {
-        "column_01.csv": "188bc6694652",
-        "commented.arff": "cbe6d81f7e4a",
+        "column_01.csv": "d87aeda8cbf0",
+        "commented.arff": "856af43907d0",
         "durations.xlsx": "a8419f3db9f2",
         "filtered_index.csv": "0c54bd210391",
         "missing_label.csv": "f886196cca38",
-        "na_region.csv": "dbb03841423e",
+        "na_region.csv": "c364f0f76d6f",
         "openml_quotes.csv": "557059bd646d",
         "pl_cp1250.csv": "8118089c4186",
         "r_write_table.txt": "4d47833fe6e2",
-        "stamp_first.csv": "97391eb7c386",
+        "stamp_first.csv": "74fae2e4d6d3",
         "versions.csv": "f00ccfa12843",
     }
     assert (READING_VERSION, {name: reading(name) for name in expected}) == (4, expected)
@@ -113,7 +113,7 @@ def test_draws():
         "copies.csv": (120, "c7a9078285ad"),
         "few_kinds.csv": (1500, "5241f75c571d"),
     }
-    assert (DRAWS_VERSION, {name: draws(name) for name in expected}) == (1, expected)
+    assert (DRAWS_VERSION, {name: draws(name) for name in expected}) == (2, expected)
 
 
 def simulation(name, **smaller):
@@ -179,9 +179,9 @@ def test_the_stores_format(tmp_path):
 def test_the_encoders_format():
     saved = Encoder.fit(load(Source(str(SHAPES["data"]), "shape")).frame).to_json()
     assert (saved["format"], list(saved), list(saved["columns"][0])) == (
-        1,
+        3,
         ["format", "columns", "max_cells", "notes", "warnings"],
-        ["name", "fill", "categories", "mean", "deviation"],
+        ["name", "fill", "categories", "mean", "deviation", "part", "limits"],
     )
 
 
@@ -202,11 +202,13 @@ def model_format():
 def test_the_models_format():
     expected = {
         "arrays": "step_0 step_1 step_2 step_3 record",
-        "record": "version wasspac encoder width classes schema steps certificate sharpness about",
-        "certificate": "source terms budget chosen rows grouped covers recalls never_predicted",
+        "record": "version wasspac encoder width classes schema subject familiar steps certificate "
+        "sharpness half_width about",
+        "certificate": "source terms budget chosen rows grouped covers recalls never_predicted "
+        "measure bounds reason contradicted stopped",
         "steps": [["dense", 0], ["standardise", 2], ["add", 1], ["to_sphere", 0], ["linear", 1]],
     }
-    assert (MODEL_VERSION, model_format()) == (2, expected)
+    assert (MODEL_VERSION, model_format()) == (3, expected)
     known_steps = [
         "add",
         "compress",
@@ -221,5 +223,7 @@ def test_the_models_format():
         "project",
         "standardise",
         "to_sphere",
+        "trees",
+        "weighted_mean",
     ]
-    assert (MODEL_VERSION, sorted(STORED)) == (2, known_steps)
+    assert (MODEL_VERSION, sorted(STORED)) == (3, known_steps)

@@ -1,9 +1,10 @@
 """A Snakemake logger, `--logger wasspac`: it shows an estimate and progress, not every job.
 
 A dry run still lists every job, and so does a real run with `--verbose` or `-p`. The file under
-`.snakemake/log/` has everything.
+`.snakemake/log/` has everything. Under `wasspac run`, Snakemake's own remarks are left out too.
 """
 
+import os
 import sys
 from collections.abc import Callable
 from logging import LogRecord
@@ -22,6 +23,10 @@ CHATTER = {
     LogEvent.JOB_STARTED,
     LogEvent.JOB_FINISHED,
 }
+REMARKS = (
+    *("Assuming unrestricted", "Building DAG", "Using shell", "Conda environments: ignored"),
+    *("Complete log(s)", "Elapsed time", "Using workflow specific profile", "Job stats:"),
+)
 
 
 class LogHandler(LogHandlerBase):
@@ -33,14 +38,16 @@ class LogHandler(LogHandlerBase):
     def emit(self, record: LogRecord) -> None:
         self.estimate = getattr(record, "estimate", self.estimate)
         event, text = getattr(record, "event", None), self.format(record)
-        if not text or text == "None" or self._is_chatter(event, text):
-            return
+        lines = [] if text in ("", "None") or self._is_chatter(event, text) else [text]
         if self.estimate and (event == LogEvent.RUN_INFO or text.startswith("Nothing to be done")):
-            text = f"{text.rstrip()}\n{self.estimate()}\n"
-        write_line(text, sys.stdout if self.common_settings.stdout else sys.stderr)
+            lines = [*map(str.rstrip, lines), f"{self.estimate()}\n"]
+        for line in lines:
+            write_line(line, sys.stdout if self.common_settings.stdout else sys.stderr)
 
     def _is_chatter(self, event: LogEvent | None, text: str) -> bool:
         asked = self.common_settings
         if asked.verbose or asked.printshellcmds or (asked.dryrun and event == LogEvent.JOB_INFO):
             return False
+        if "WASSPAC_LAUNCHER" in os.environ and not asked.dryrun and text.startswith(REMARKS):
+            return True
         return event in CHATTER or text.startswith("Select jobs")

@@ -42,6 +42,7 @@ WITHOUT_EFFECT = [
     ),
     *(
         "workflow/monitor.py",
+        "workflow/model_job.py",
         "workflow/progress.py",
         "workflow/reproduce.py",
         "workflow/resources.py",

@@ -7,17 +7,21 @@ upgraded in `wasspac.estimators._older_pickles`, and a certified model's in
 """
 
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
 MOVED_MODULES = {
+    "bounds._replays": "bounds.replays",
+    "bounds._risk_bounds": "model.certificate",
+    "bounds._stream_bounds": "bounds.streams",
     "bounds.any_model": "bounds._older_models",
     "bounds.candidates": "bounds._selection",
     "bounds.features": "model.steps",
     "bounds.networks": "bounds._network_training",
-    "bounds.online": "bounds._stream_bounds",
-    "bounds.risk": "bounds._risk_bounds",
+    "bounds.online": "bounds.streams",
+    "bounds.risk": "model.certificate",
     "bounds.sample": "model.encoding",
     "config.training": "config.hyperparameters",
     "data.own.encoder": "data.own._encoder",
@@ -33,6 +37,9 @@ MOVED_NAMES = {
     "FeatureMap": "bounds._features.FeatureMap",
     "HeldOutModel": "bounds._older_models.OlderHeldOutModel",
     "Recipe": "config.hyperparameters.Hyperparameters",
+    "RiskBounds": "model.certificate.Certificate",
+    "_Memory": "bounds.replays.Replays",  # `older_tally` discards this and the next
+    "_Variety": "bounds.replays.Replays",
     "Schema": "model.encoding.Encoding",
     "_predict": "bounds._any_model.of_steps",  # only its arguments are used
 } | {
@@ -59,10 +66,32 @@ def register_moved_modules() -> None:
         sys.modules.setdefault(f"wasspac.{name}", _MovedModule(f"wasspac.{name}"))
 
 
-def with_coverage(state: dict[str, Any]) -> dict[str, Any]:
-    """A certificate's attributes. Release 0.2 had no recalls, and did not look for dependence."""
+def older_certificate(state: dict[str, Any], budget_of: Callable[[float], Any]) -> dict[str, Any]:
+    """A certificate's attributes.
+
+    Release 0.2 had no recalls, and did not look for dependence. Until 0.3, the bounds on a
+    regression or a stream were of another class, with no budget.
+    """
+    if "budget" not in state:
+        main = "prequential" if "prequential" in state["bounds"] else "Theorem 2"
+        state = state | {
+            "source": main,
+            "terms": state["bounds"][main].terms,
+            "budget": budget_of(state["delta"]),
+            "rows": state["m"],
+            "grouped": bool(state.get("covers")),
+            "covers": state.get("covers") or "the rows of its stream" * (main == "prequential"),
+            "measure": "error" if state.get("is_error_rate") else "mean absolute error",
+        }
     covers = "a row of a new group" if state["grouped"] else "a new row, if rows are independent"
-    return {"covers": covers, "recalls": {}} | state
+    return {"covers": covers, "chosen": {}, "recalls": {}, "bounds": {}} | state
+
+
+def older_tally(state: dict[str, Any], replays: Callable[[], Any]) -> dict[str, Any]:
+    """An online estimator's counts. Release 0.3 remembered the rows in another way."""
+    if state.pop("marks", None) is not None:
+        state["replays"] = replays()
+    return state
 
 
 def with_renamed_fields(state: dict[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from pytest import approx
 from scipy.stats import binom
 
 from wasspac.bounds import certificates
-from wasspac.bounds._margins import UNSEEN, error_rate, margins, ramp_loss
+from wasspac.bounds.margins import UNSEEN, error_rate, margins, ramp_loss
 from wasspac.errors import UserError
 from wasspac.model.certificate import Budget, clopper_pearson, round_up
 

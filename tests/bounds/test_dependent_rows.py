@@ -4,7 +4,10 @@ Each population gives a table and fresh rows, on which the true error is measure
 a script for the manual's figures.
 """
 
+import sys
+import warnings
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -16,7 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from support import ROOT
 from wasspac import WassersteinRegressor
-from wasspac.bounds._choices import KINDS
+from wasspac.bounds.choices import KINDS
 from wasspac.bounds.recipe import certify
 from wasspac.errors import UserError
 
@@ -83,11 +86,43 @@ def subjects_with_an_id(random):
     return (table, y[rows]), (pd.DataFrame(fresh_x).add_prefix("x"), fresh_y)
 
 
+def oversampled(random, with_common_pattern=False):
+    """A rare class that the features hardly predict, whose rows were each copied 30 times."""
+
+    def rows(n):
+        x = random.normal(size=(n, WIDTH))
+        x[random.random(n) < 0.4 * with_common_pattern] = 0
+        return x, (x[:, 0] + 2 * random.normal(size=n) > 4.2) & (x[:, 0] != 0)
+
+    x, y = rows(600)
+    order = random.permutation(np.arange(len(y)).repeat(1 + 29 * y))
+    return (x[order], y[order]), rows(FRESH)
+
+
+def clusters(random, count, has_features=True, is_sorted=False):
+    """Each value of `nr` shifts the label. Fresh rows have known values, or else new ones."""
+    names, shifts = random.permutation(count + FRESH), 2 * random.normal(size=count + FRESH)
+    centres = random.normal(size=(count + FRESH, WIDTH)) * has_features
+
+    def rows(nr):
+        x = random.normal(size=(len(nr), WIDTH))
+        y = x[:, 0] + shifts[nr] + random.normal(size=len(nr)) > 0
+        return pd.DataFrame(x * (0.3 if has_features else 1) + centres[nr]).add_prefix("x").assign(
+            nr=names[nr]
+        ), y
+
+    nr = random.integers(count, size=ROWS)
+    known, new = rows(random.integers(count, size=FRESH)), rows(count + np.arange(FRESH))
+    return rows(np.sort(nr) if is_sorted else nr), known, new
+
+
 INDEPENDENT = {
     "independent": independent,
     "independent, sorted by the label": sorted_by_label,
     "independent, 40% one noisy pattern": one_common_pattern,
     "independent, patterns by Zipf's law": zipf_patterns,
+    "independent, an informative category": partial(clusters, count=20, has_features=False),
+    "the same, sorted by it": partial(clusters, count=20, has_features=False, is_sorted=True),
 }
 DEPENDENT = {
     "four copies of each row": four_copies,
@@ -96,31 +131,49 @@ DEPENDENT = {
     "subjects in runs, spread 0.1": partial(subjects_in_runs, spread=0.1),
     "subjects in runs, spread 0.3": partial(subjects_in_runs, spread=0.3),
     "subjects in runs, spread 0.5": partial(subjects_in_runs, spread=0.5),
+    "a rare class copied 30 times": oversampled,
+    "the same, with a common pattern": partial(oversampled, with_common_pattern=True),
+    "150 clusters named nr": partial(clusters, count=150),
+    "30 clusters named nr": partial(clusters, count=30),
 }
 
 
 def trials(population, count, learner, **options):
-    """The bound and the true error in each trial."""
+    """The bound, the true error, and whether a bound on recall is wrong, in each trial.
+
+    The truth is that of the rows which the certificate says that it covers.
+    """
     random, found = np.random.default_rng(0), []
     for seed in range(count):
-        (x, y), fresh = population(random)
-        x = x.drop(columns="patient_id") if options and isinstance(x, pd.DataFrame) else x
-        model = certify(x, y, model=learner, seed=seed, **options).holdout
-        found.append((model.certificate.value, model.error(*fresh)))
+        (x, y), *fresh = population(random)
+        x = (
+            x.drop(columns="patient_id")
+            if options and "patient_id" in getattr(x, "columns", ())
+            else x
+        )
+        with warnings.catch_warnings(action="ignore"):
+            model = certify(x, y, model=learner, seed=seed, **options).holdout
+            certificate = model.certificate
+            fresh_x, fresh_y = fresh[-1 if "of a new" in certificate.covers else 0]
+            right = model.predict(fresh_x) == fresh_y
+        misses = any(right[fresh_y == c].mean() < low for c, low in certificate.recalls.items())
+        found.append((certificate.value, 1 - right.mean(), misses))
     return np.array(found).T
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [*INDEPENDENT, *DEPENDENT])
 def test_the_miss_rate_is_about_delta(name):
-    bounds, errors = trials((INDEPENDENT | DEPENDENT)[name], 40, DecisionTreeClassifier())
-    assert np.sum(bounds < errors) <= binom.isf(0.01, 40, 0.05)
+    population = (INDEPENDENT | DEPENDENT)[name]
+    count = 15 if getattr(population, "func", None) is clusters else 40
+    bounds, errors, misses = trials(population, count, DecisionTreeClassifier())
+    assert max(np.sum(bounds < errors), misses.sum()) <= binom.isf(0.01, count, 0.05)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", list(DEPENDENT)[:5])
 def test_the_simulation_catches_rows_that_are_dealt_one_by_one(name):
-    bounds, errors = trials(DEPENDENT[name], 10, KNeighborsClassifier(1), independent=True)
+    bounds, errors, _ = trials(DEPENDENT[name], 10, KNeighborsClassifier(1), independent=True)
     assert np.sum(bounds < errors) >= 9
 
 
@@ -199,13 +252,16 @@ def test_the_regressor_counts_copies_once():
         for flag in (False, True)
     )
     assert (found.m, apart.m) == (237, 950) and found.value > apart.value and found.valid
-    assert "not a copy" in str(found)
+    assert "237 draws" in str(found)
 
 
 if __name__ == "__main__":
-    for learner in (DecisionTreeClassifier(), KNeighborsClassifier(1)):
-        for name, population in (INDEPENDENT | DEPENDENT).items():
-            both = (
-                trials(population, 300, learner, **keys) for keys in ({"independent": True}, {})
+    count, learners = int(sys.argv[1]), (DecisionTreeClassifier(), KNeighborsClassifier(1))
+    for name, population in (INDEPENDENT | DEPENDENT).items():
+        cells = []
+        for learner, keys in product(learners, ({"independent": True}, {})):
+            bounds, errors, misses = trials(population, count, learner, **keys)
+            cells.append(
+                f"{np.mean(bounds < errors):.0%}, {misses.mean():.0%} ({np.median(bounds):.3f})"
             )
-            print(learner, name, *(f"{np.mean(b < e):.0%} ({np.median(b):.3f})" for b, e in both))
+        print("|", " | ".join([name, *cells]), "|", flush=True)

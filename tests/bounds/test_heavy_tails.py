@@ -9,7 +9,7 @@ from scipy.stats import binom
 from sklearn.linear_model import QuantileRegressor
 
 from wasspac import OnlineWassersteinClassifier, OnlineWassersteinRegressor, WassersteinRegressor
-from wasspac.bounds import _regression
+from wasspac.bounds import regression
 from wasspac.bounds.theorems import theorem_2, theorem_4
 from wasspac.config.settings import Settings
 from wasspac.errors import UserError
@@ -57,7 +57,7 @@ def test_units_and_offsets_do_not_matter(kind):
 def test_a_certificate_by_hand():
     x, y = np.array([[1.0], [-1.0], [0.5], [0.0]]), np.array([2.0, -1.0, 1.0, 1.0])
     priors = [np.array([1.0, 0.0]), np.array([2.0, 0.5])]
-    found = _regression.certificate(
+    found = regression.certificate(
         np.array([1.5, 0.0]), priors, [range(2), range(2, 4)], x, y, 4, 2 / math.e**2
     )
     confidence = (3 + 4.5) * math.sqrt(2 * 2 * 2) / 4
@@ -133,7 +133,7 @@ def test_the_prequential_bound_scores_each_row_before_it_is_learned():
     errors, reach = [], []
     for i in range(100, 140):
         errors.append(abs(model.predict(X[[i]])[0] - Y[i]))
-        reach.append(_regression.norm(_regression.in_units(model.weights_, model.units_)))
+        reach.append(regression.norm(regression.in_units(model.weights_, model.units_)))
         model.partial_fit(X[[i]], Y[[i]])
     terms = model.certificate_.bounds["prequential"].terms
     assert terms["empirical"] == pytest.approx(np.mean(errors), rel=1e-5)

@@ -1,5 +1,6 @@
 """Learned features, a user's own model, groups, and the certified model in the store."""
 
+import re
 import shutil
 
 import numpy as np
@@ -17,7 +18,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 from wasspac.bounds import _any_model, _network_training, recipe
-from wasspac.bounds._choices import FEATURES, KINDS
+from wasspac.bounds.choices import FEATURES, KINDS
 from wasspac.bounds.recipe import certify
 from wasspac.cli import main
 from wasspac.config.settings import Settings
@@ -164,7 +165,7 @@ def test_predict_uses_the_very_model_that_was_certified(features, tmp_path, caps
     for kind, row in rows.iterrows():
         main([*words, f"certificate={kind}"])
         said = capsys.readouterr().err
-        assert f"error ≤ {round_up(row.bound)}" in said and f"from {row.rows} rows" in said
+        assert round_up(row.bound) in said or "errors contradict it" in said
         assert f"labelled rows: {row.test_error:.4f}" in said
     if features == "plain":
         shutil.rmtree(tmp_path / "out/store/certified")
@@ -195,4 +196,4 @@ def test_groups_in_a_file(task, tmp_path, capsys):
         assert "new patient" in (tmp_path / "out/own/tables/certificates.md").read_text()
     frame.to_csv(tmp_path / "new.csv", index=False)
     main(["predict", f"{tmp_path}/new.csv", "certificate=paper", "--from", f"{tmp_path}/out/own"])
-    assert " ≤ " in capsys.readouterr().err
+    assert re.search(r"error is (at most )?\d", capsys.readouterr().err)

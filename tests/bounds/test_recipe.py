@@ -8,8 +8,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from wasspac.bounds import _posterior, _priors, recipe
-from wasspac.bounds._choices import FEATURES, KINDS
 from wasspac.bounds._sample import sample_of
+from wasspac.bounds.choices import FEATURES, KINDS
 from wasspac.bounds.lipschitz import margin_distance
 from wasspac.bounds.recipe import certify, search
 from wasspac.data.splits import blocks_of

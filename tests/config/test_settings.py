@@ -15,8 +15,9 @@ from support import ROOT, all_runs, grid_of, shell
 from wasspac.config import key_reference
 from wasspac.config.config_file import read_config
 from wasspac.config.hyperparameters import Hyperparameters
-from wasspac.config.keys import RELEASED, values_of
+from wasspac.config.keys import values_of
 from wasspac.config.preparation import Preparation
+from wasspac.config.presets import RELEASED
 from wasspac.config.settings import KEYS, Settings
 from wasspac.config.source import SOURCE_KEYS
 from wasspac.errors import UserError
@@ -213,3 +214,44 @@ def test_a_broken_config_file_is_named_with_its_line(content, message, tmp_path)
     (tmp_path / "config.yaml").write_bytes(content)
     with pytest.raises(UserError, match=message):
         read_config(tmp_path / "config.yaml")
+
+
+def test_no_default_has_changed_since_its_release():
+    """The names of stored work leave the defaults out."""
+    released = {
+        "depth": 2,
+        "width": 600,
+        "slope": 0.01,
+        "biased_layers": "first",
+        "init_std": 0.04,
+        "init_clip": 0.08,
+        "init_bias": 0.1,
+        "output_scale": True,
+        "eta": 1.0,
+        "ties": "argmax",
+        "cocob_alpha": 1e5,
+        "steps": 20_000,
+        "epochs": None,
+        "batch_size": 100,
+        "shuffle_batches": False,
+        "full_blocks": False,
+        "online_rows": None,
+        "inner_steps": 10,
+        "barrier_t": 100.0,
+        "online_distance": True,
+        "nursery_label": "has_nurs",
+        "yeast_names": True,
+        "shuffle": False,
+        "drop_first": True,
+        "train_half": "second",
+        "scale_on": "all",
+        "test_share": 0.5,
+        "validation": 0.0,
+        "tf32": False,
+        "radius": 1.0,
+        "shuffle_seeds": True,
+        "warm_up": None,
+        "class_weight": None,
+        "standardise": False,
+    }
+    assert released.items() <= RELEASED.items()

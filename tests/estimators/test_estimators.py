@@ -95,7 +95,7 @@ def test_partial_fit_carries_on_across_a_pickle(backend):
         ({"device": "cuda:99"}, "finds no such GPU"),
         ({"epsilon": -1}, "out of range"),
         ({"model": torch.nn.Linear(13, 5)}, "3 scores each"),
-        ({"model": torch.nn.Linear(13, 3), "backend": "fused"}, "needs backend=torch"),
+        ({"backend": "fused", "device": "cuda"}, "backend=fused runs on CPUs"),
     ],
 )
 def test_bad_parameters(options, message):

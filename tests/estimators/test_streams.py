@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from support import ROOT
 from wasspac import OnlineWassersteinClassifier, OnlineWassersteinRegressor
-from wasspac.bounds._stream_bounds import at_all_times
+from wasspac.bounds.streams import at_all_times
 from wasspac.errors import UserError
 
 RANDOM = np.random.default_rng(0)
@@ -91,7 +91,7 @@ def test_an_epoch_loop_certifies_nothing(step):
         for rows in np.split(order, range(step, 200, step)):
             model.partial_fit(x[rows], y[rows])
     assert model.score(x, y) > 0.7
-    assert not model.certificate_.valid and "replayed" in model.certificate_.reason
+    assert not model.certificate_.valid and "replaying" in model.certificate_.reason
 
 
 @pytest.mark.parametrize("kind", [OnlineWassersteinClassifier, OnlineWassersteinRegressor])
@@ -104,7 +104,7 @@ def test_after_a_replay_the_certificate_stays_where_it_was(kind):
     after = pickle.loads(pickle.dumps(model)).certificate_
     assert (after.m, after.valid) == (300, before.valid)
     assert after.value == pytest.approx(before.value)
-    assert "stopped: after 400 rows the stream replayed" in str(after)
+    assert after.stopped.startswith("after 400 rows the stream was replaying")
     assert not np.array_equal(weights, model.weights_.w)
 
 
@@ -131,8 +131,10 @@ def test_a_printed_bound_names_its_model():
     model = OnlineWassersteinRegressor(second_moment=15)
     text = str(streamed(X[:150], NUMBERS[:150], 50, 50, model).certificate_)
     assert "for the models that predicted each row" in text
-    assert "trivial: risk ≤ 3.873 for a model that always predicts 0" in text
-    assert "(prequential) is of no use" in text
+    assert "trivial: mean absolute error ≤ 3.873 for a model that always predicts 0" in text
+    assert "(prequential) is of no use" in text and "not the error on new rows" in text
+    unpromised = streamed(X[:150], NUMBERS[:150], 50, 50, OnlineWassersteinRegressor())
+    assert "≤" not in str(unpromised.certificate_)
     assert "of no use" not in str(streamed(X, CLASSES, 1000, 200).certificate_)
 
 

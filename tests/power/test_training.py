@@ -9,7 +9,7 @@ from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from wasspac.errors import UserError
-from wasspac.power import _operations, mcmc, networks, sgd
+from wasspac.power import mcmc, networks, operations, sgd
 from wasspac.power.batches import accuracy, cross_entropy
 from wasspac.power.weights import Trace, assign, flatten, layers, prune
 
@@ -36,20 +36,20 @@ class Residual(nn.Sequential):
 )
 def test_the_sizes_of_the_networks(build, grey, colour, macs):
     assert [len(flatten(list(build(c).parameters()))) for c in (1, 3)] == [grey, colour]
-    assert _operations.inference(build(), torch.zeros(1, 32, 32)).macs == macs
+    assert operations.inference(build(), torch.zeros(1, 32, 32)).macs == macs
 
 
 def test_zeros_are_counted_apart():
     model = networks.shallow(seed=0)
     model[0].weight.data[0] = model[3].weight.data[:, :5] = 0
-    spent = _operations.inference(model, torch.zeros(1, 32, 32))
+    spent = operations.inference(model, torch.zeros(1, 32, 32))
     assert (spent.macs, spent.nonzero_macs) == (536_576, 536_576 - 64 * 121 - 50)
 
 
 @pytest.mark.slow
 def test_training_operations_agree_with_torch():
     model = networks.lenet(seed=0)
-    with FlopCounterMode(display=False) as flops, _operations.training(model) as spent:
+    with FlopCounterMode(display=False) as flops, operations.training(model) as spent:
         model(torch.zeros(3, 1, 32, 32)).sum().backward()
     assert 2 * spent.macs == flops.get_total_flops()
 

@@ -8,7 +8,7 @@ from scipy.stats import kstest
 from torch import nn
 
 from wasspac.errors import UserError
-from wasspac.power import _operations, mcmc, networks, packed, xnor
+from wasspac.power import mcmc, networks, operations, packed, xnor
 from wasspac.power.prior import penalty
 from wasspac.power.weights import flatten
 
@@ -72,7 +72,7 @@ def test_penalty_bits_and_operations():
         penalty(real, 0.1) + penalty([scale], 0.1) + signs
     )
     assert xnor.model_bits(model) == 8 + 32 * (4 + 1 + 2)
-    spent = _operations.inference(model, torch.zeros(1, 3, 3))
+    spent = operations.inference(model, torch.zeros(1, 3, 3))
     assert (spent.macs, spent.binary) == (9 * 2 + 4, 4 * 8)
 
 

@@ -151,7 +151,12 @@ def test_swept_keys_are_columns_and_data_keys_make_other_problems(swept):
     assert row.difference.item() == pytest.approx(means["batch"] - means["erm"], abs=1e-8)
     assert set(rows.baseline[rows.method == "sgd"]) == {"ogd, chosen"}
     drawn = {path.stem for path in swept.glob("out/figures/compare_*.png")}
-    assert drawn == {"compare_cocob_alpha", "compare_epsilon", "compare_validation"}
+    assert drawn == {
+        "compare_cocob_alpha",
+        "compare_epsilon",
+        "compare_validation",
+        "compare_differences",
+    }
     assert "Alg. 1 (best of 4)" in (swept / "out/tables/compare.tex").read_text()
     assert "one point of a sweep" in (swept / "out/tables/table1.md").read_text()
 

@@ -178,10 +178,10 @@ def test_a_mistake_is_shown_with_its_line(text, message, tmp_path):
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"optimiser": "adam"}, r"unknown config key 'optimiser'\. `wasspac keys`"),
+        ({"optimiser": "adam"}, r"unknown config key 'optimiser'.* `wasspac keys`"),
         ({"unit": 3}, "did you mean 'units'"),
         ({"units": 2.5}, "units=2.5 is out of range: give a whole number"),
-        ({"kl_sigma": 2}, "key of the method kl: add it to methods"),
+        ({"kl_scale": 2}, "key of the method kl: add it to methods"),
     ],
 )
 def test_bad_keys(keys, message, tmp_path):

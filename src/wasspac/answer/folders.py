@@ -24,7 +24,7 @@ def write(experiment: Experiment) -> None:
             claim_tables.write(records_of(experiment.name), folder)
         case "comparison":
             build.write_comparison(
-                records_of(experiment.name), folder, _ORIGIN, experiment.baseline
+                records_of(experiment.name), folder, _ORIGIN, experiment.baseline, with_latex=False
             )
         case "study":
             shown = STUDIES[experiment.target].show(folder)

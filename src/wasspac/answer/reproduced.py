@@ -8,6 +8,7 @@ import pandas as pd
 from wasspac.config.experiments import Experiment
 from wasspac.report import runs_table
 from wasspac.runs import records, reference
+from wasspac.runs.borrowed import identity
 
 EXPECTED = "differs, as it may"
 """The verdict on a record from a GPU, torch, scikit-learn or a study, whose digits may vary."""
@@ -27,15 +28,13 @@ def compare(experiment: Experiment, folder: Path) -> pd.DataFrame:
 
 
 def _by_identity(path: Path) -> dict[tuple[str, ...], records.Row]:
-    runs = runs_table.read(path).to_dict("records")
-    names = [*records.IDENTITY, "settings"]
-    return {tuple(records.field(run, name) for name in names): run for run in runs}
+    return {identity(run): run for run in runs_table.read(path).to_dict("records")}
 
 
 def _runs(ours: Path, committed: Path) -> Iterator[Row]:
     theirs = _by_identity(committed)
-    for identity, run in _by_identity(ours).items():
-        if (record := theirs.get(identity)) is None:
+    for name, run in _by_identity(ours).items():
+        if (record := theirs.get(name)) is None:
             yield "not committed", runs_table.name_of(run), "", ""
             continue
         verdict: str = reference.verdict(run, record)

@@ -8,7 +8,8 @@ There are five public modules:
     certificates   paper, transfer and hold-out certificates of given models
     recipe         `certify(x, y)`: train a linear model together with its certificates
 
-The other modules, whose names begin with an underscore, are internal.
+`choices`, `margins`, `regression`, `replays` and `streams` serve the rest of wasspac, and the
+others only this package.
 
 Import from the modules: this package loads nothing, so that planning a workflow stays quick.
 """

@@ -1,6 +1,7 @@
 """A user's own classifier or feature extractor, trained without the rows that certify it."""
 
 import copy
+import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -14,7 +15,8 @@ from sklearn.pipeline import make_pipeline
 from wasspac.bounds._features import FeatureMap, centring, standardising
 from wasspac.bounds._sample import Fittable, Sample, classes_of
 from wasspac.data.draws import Draws
-from wasspac.data.scaling import take, without_column
+from wasspac.data.own import Familiar
+from wasspac.data.scaling import take
 from wasspac.errors import UserError
 from wasspac.model.certificate import on_held_out_rows
 from wasspac.model.encoding import Encoding, as_numbers
@@ -60,15 +62,23 @@ def names_column(estimator: Any, column: str) -> bool:
     return any(repr(column) in repr(value) for value in parameters.values())
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class EstimatorModel(TrainedModel):
     """A user's scikit-learn classifier, which does its own encoding."""
 
     def predict(self, x: Any) -> np.ndarray:
-        return np.ravel(self.model.predict(without_column(x, self.encoding.subject)))
+        rows = self._checked(x)
+        return np.ravel(self.model.predict(rows)) if rows.shape[0] else self.classes[:0]
 
     def predict_proba(self, x: Any) -> np.ndarray:
-        return self.model.predict_proba(without_column(x, self.encoding.subject))
+        rows = self._checked(x)
+        return self.model.predict_proba(rows) if rows.shape[0] else np.empty((0, len(self.classes)))
+
+    def _checked(self, x: Any) -> Any:
+        rows = self.encoding.read(x)
+        if unfamiliar := self._unfamiliar(rows):
+            warnings.warn(unfamiliar, stacklevel=3)
+        return rows.frame
 
 
 def of_estimator(fitted: Any, y: np.ndarray, subject: str | None) -> TrainedModel:
@@ -114,17 +124,26 @@ def of_trained_module(module: Any, x: Any, y: np.ndarray, subject: str | None) -
 
 
 def certified(
-    model: TrainedModel, x: Any, y: np.ndarray, draws: Draws, classes: np.ndarray, delta: float
+    model: TrainedModel, x: Any, y: np.ndarray, rows: np.ndarray, draws: Draws, delta: float
 ) -> TrainedModel:
-    """Return the model with a hold-out certificate, from rows that it was not trained on."""
+    """Return the model with a hold-out certificate, from `rows`, which it was not trained on."""
     try:
-        predicted = model.predict(x)
+        with warnings.catch_warnings():  # held-out rows may have categories that training lacked
+            warnings.filterwarnings("ignore", "Column .* not seen in training")
+            predicted = model.predict(take(x, rows))
     except NotFittedError:
         raise UserError(
             "aside=0 certifies a model that is trained already, and this one is not: fit it on "
             "other rows first, or leave out aside"
         ) from None
-    return replace(model, certificate=on_held_out_rows(y, predicted, classes, draws, delta))
+    certificate = on_held_out_rows(y[rows], predicted, classes_of(y), draws.of_rows(rows), delta)
+    training = np.setdiff1d(np.arange(len(y)), rows)
+    if not len(training):  # the training rows are unknown, so half of the draws stand for them
+        training, rows = rows[draws.codes % 2 == 0], rows[draws.codes % 2 == 1]
+    familiar = model.encoding.familiar or Familiar.of(x, training, rows, draws)
+    return replace(
+        model, certificate=certificate, encoding=replace(model.encoding, familiar=familiar)
+    )
 
 
 def extracted(module: Any, sample: Sample, shape: tuple[int, ...], seed: int) -> FeatureMap:

@@ -8,10 +8,10 @@ import numpy as np
 
 from wasspac.bounds import certificates
 from wasspac.bounds._features import FeatureMap
-from wasspac.bounds._margins import linear_margins
 from wasspac.bounds._posterior import train_on_bound
 from wasspac.bounds._sample import Coded, Sample
 from wasspac.bounds.lipschitz import lemma_8, margin_distance
+from wasspac.bounds.margins import linear_margins
 from wasspac.model.certificate import Budget, Certificate, recall_bounds
 
 NEAR = (0.01, 0.03, 0.1, 0.3)

@@ -9,8 +9,7 @@ import pandas as pd
 
 from wasspac.data import own
 from wasspac.data.draws import Draws
-from wasspac.data.own._leaks import identifiers_of
-from wasspac.data.own._sparse_frame import SparseFrame
+from wasspac.data.own import SparseFrame, identifiers_of
 from wasspac.data.scaling import take
 from wasspac.data.splits import Division, divide
 from wasspac.errors import UserError, warn
@@ -105,7 +104,9 @@ def sample_of(
             warn(note)
     aside_x = as_numbers(take(x, first), fitted)
     subject = draws.column_absent_from(x)
-    encoding = Encoding(fitted, aside_x.shape[1], classes, subject=subject)
+    used = fitted.columns if isinstance(fitted, own.Encoder) else None
+    familiar = own.Familiar.of(x, first, parts.held_out, draws, used)
+    encoding = Encoding(fitted, aside_x.shape[1], classes, subject=subject, familiar=familiar)
 
     def coded(rows: np.ndarray) -> Coded:
         return Coded(as_numbers(take(x, rows), fitted), encoding.codes(labels[rows]), labels[rows])

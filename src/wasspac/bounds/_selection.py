@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from wasspac.bounds._candidates import Candidate
-from wasspac.bounds._choices import posterior_name
 from wasspac.bounds._features import FeatureMap
 from wasspac.bounds._sample import Sample
+from wasspac.bounds.choices import posterior_name
 from wasspac.data.scaling import as_dense
 from wasspac.model.calibration import best_sharpness
 from wasspac.model.certificate import Budget, Certificate
@@ -20,7 +20,7 @@ from wasspac.model.trained import TrainedModel
 CALIBRATION_ROWS = 1000
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class CertifiedModel(TrainedModel):
     """A model of the recipe, with the choices that led to it."""
 
@@ -38,18 +38,23 @@ class CertifiedModel(TrainedModel):
     """The number of rows set aside."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Certified:
-    """Each certificate holds at its own δ, for its own model."""
+    """Each certificate holds at its own δ, for its own model. A user's model has only `holdout`."""
 
-    paper: CertifiedModel
-    """Corollary 7 in the margin metric, for a posterior."""
-    transfer: CertifiedModel
-    """The transfer bound, for the mean of the priors."""
-    holdout: CertifiedModel
+    holdout: TrainedModel
     """The hold-out bound, for one prior."""
-    euclidean: CertifiedModel
+    paper: CertifiedModel | None = None
+    """Corollary 7 in the margin metric, for a posterior."""
+    transfer: CertifiedModel | None = None
+    """The transfer bound, for the mean of the priors."""
+    euclidean: CertifiedModel | None = None
     """Corollary 7 in the Euclidean metric. It rests on the same event as `paper`."""
+
+    def __repr__(self) -> str:
+        models = {kind: getattr(self, kind) for kind in ("holdout", "transfer", "paper")}
+        lines = (f".{kind}: {one.certificate.in_words()}" for kind, one in models.items() if one)
+        return "\n".join(["Certified models, each with predict, score and certificate", *lines])
 
 
 @dataclass(frozen=True)

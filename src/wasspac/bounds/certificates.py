@@ -2,7 +2,8 @@
 
 The caller must guarantee that the rows are i.i.d., that every row is in one block, that nothing
 fitted on block i has reached prior i, and that the grid was fixed beforehand. Each function takes
-the `Budget` left by the caller's choices, and divides it further among its own choices.
+`delta`, the chance that it is wrong, and divides that among its own choices. A caller with choices
+of its own passes the `Budget` that they leave.
 """
 
 import math
@@ -11,7 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wasspac.bounds._margins import mean_ramp_losses
+from wasspac.bounds.margins import mean_ramp_losses
 from wasspac.bounds.theorems import corollary_7, theorem_4
 from wasspac.errors import UserError
 from wasspac.model.certificate import Bound, Budget, Certificate, clopper_pearson
@@ -24,7 +25,7 @@ def paper(
     margins: np.ndarray,
     sizes: Sequence[int],
     distances: ArrayLike,
-    budget: Budget,
+    delta: float | Budget = 0.05,
     lipschitz: float = 1.0,
     grid: Sequence[float] = GRID,
 ) -> Certificate:
@@ -40,7 +41,7 @@ def paper(
             f"there are {len(margins)} margins, but the blocks hold {sum(sizes)} rows: "
             "give the margins of the blocks' rows and of no others"
         )
-    budget = budget.split("γ", len(grid))
+    budget = Budget.of(delta).split("γ", len(grid))
     gaps = [  # the corollary itself divides its δ among the K priors
         corollary_7(lipschitz=lipschitz / g, sizes=sizes, distances=distances, delta=budget.level)
         for g in _checked(grid)
@@ -51,7 +52,7 @@ def paper(
 def online(
     margins: np.ndarray,
     path_length: float,
-    budget: Budget,
+    delta: float | Budget,
     lipschitz: float,
     grid: Sequence[float] = GRID,
 ) -> Certificate:
@@ -61,7 +62,7 @@ def online(
     on the mean over i of that model's error on a fresh draw of row i, given the rows before.
     """
     _check_margins(margins)
-    budget = budget.split("γ", len(grid))
+    budget = Budget.of(delta).split("γ", len(grid))
     m = len(margins)
     gaps = [
         theorem_4(lipschitz=lipschitz / g, path_length=path_length, m=m, delta=budget.level)
@@ -73,7 +74,7 @@ def online(
 def transfer(
     prior_margins: Sequence[np.ndarray],
     distances: ArrayLike,
-    budget: Budget,
+    delta: float | Budget = 0.05,
     grid: Sequence[float] = GRID,
     row_weight: float = 1.0,
 ) -> Certificate:
@@ -89,7 +90,7 @@ def transfer(
     distances = np.asarray(distances, dtype=float)
     if distances.shape != (len(prior_margins),) or not (distances >= 0).all():
         raise UserError(f"give {len(prior_margins)} distances, one for each prior, none negative")
-    budget = budget.split("thresholds", len(grid))
+    budget = Budget.of(delta).split("thresholds", len(grid))
     return _best_block(
         "transfer", prior_margins, thresholds_for(distances, grid), budget, row_weight
     )
@@ -103,10 +104,11 @@ def thresholds_for(distances: ArrayLike, grid: Sequence[float]) -> np.ndarray:
 
 
 def holdout(
-    prior_margins: Sequence[np.ndarray], budget: Budget, row_weight: float = 1.0
+    prior_margins: Sequence[np.ndarray], delta: float | Budget = 0.05, row_weight: float = 1.0
 ) -> Certificate:
     """Return the Clopper–Pearson bound that certifies the best prior, on its held-out block."""
-    return _best_block("holdout", prior_margins, np.zeros(len(prior_margins)), budget, row_weight)
+    thresholds = np.zeros(len(prior_margins))
+    return _best_block("holdout", prior_margins, thresholds, Budget.of(delta), row_weight)
 
 
 def _best_ramp(

@@ -5,21 +5,21 @@
 """
 
 import math
+import warnings
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from wasspac.bounds import _any_model
 from wasspac.bounds._candidates import Candidate
-from wasspac.bounds._choices import feature_names, posterior_name
 from wasspac.bounds._features import FeatureMap, centring, fit_features
 from wasspac.bounds._priors import fit_priors
-from wasspac.bounds._sample import Coded, Fittable, Sample, checked, classes_of, sample_of
+from wasspac.bounds._sample import Coded, Fittable, Sample, checked, sample_of
 from wasspac.bounds._selection import Certified, CertifiedModel, Search
-from wasspac.data.draws import RECORDING, Draws
+from wasspac.bounds.choices import feature_names, posterior_name
+from wasspac.data.draws import Draws
 from wasspac.data.draws.find import find_draws
 from wasspac.data.scaling import take, without_column
 from wasspac.data.splits import ASIDE_SHARE, TooFewDrawsError, blocks_of, divide
@@ -40,12 +40,7 @@ ASIDE = 0.6
 """The share of the rows that a network or a user's model learns from, by default."""
 
 
-@dataclass(frozen=True)
-class HeldOut:
-    """The result of `certify` for your own model. It has no priors, so only `holdout` is set."""
-
-    holdout: TrainedModel
-    paper = transfer = euclidean = None
+HeldOut = Certified  # the name in the pickles of earlier releases
 
 
 def certify(
@@ -65,10 +60,11 @@ def certify(
     aside: float | None = None,
     groups: Any = None,
     independent: bool = False,
-) -> Certified | HeldOut:
+    time: str | None = None,
+) -> Certified:
     """Train classifiers on raw rows `x` with labels `y`, and bound their error rates.
 
-    Rows that share a subject, are copies, or form a run of similar rows count as one draw, and each
+    Rows that share a subject or a cluster, are copies, or form a run count as one draw, and each
     certificate says what it covers. Nothing may have been fitted on the rows: do not scale, select
     or encode columns first. Trying several seeds or options and keeping the best is a choice too,
     so divide `delta` by their number.
@@ -92,6 +88,8 @@ def certify(
     groups       a group for each row, or the name of a column of them, in place of the subject
                  column and the runs that are otherwise looked for
     independent  whether to take every row as its own draw
+    time         "none" if the rows' dates do not matter. Otherwise dated rows are refused, since no
+                 sample bounds the error on later ones
     """
     check_delta(delta)
     posterior, (x, y) = posterior_name(posterior), checked(x, y)
@@ -101,16 +99,15 @@ def certify(
         raise UserError(
             "groups joins rows, and independent=True keeps them apart: give one of the two"
         )
-    draws = Draws.separate(len(y)) if independent else find_draws(x, y, groups)
-    if draws.is_recording:
-        raise TooFewDrawsError(
-            f"no certificate: {RECORDING}, and so do the online estimators. If there are several "
-            "recordings, name them in groups"
-        )
+    draws = Draws.separate(len(y)) if independent else find_draws(x, y, groups, time=time)
+    if draws.doubt:
+        raise TooFewDrawsError(f"no certificate: {draws.doubt}")
+    if draws.note:
+        warnings.warn(draws.note, stacklevel=2)
     if not any(_any_model.names_column(e, draws.column or "") for e in (model, extractor, encoder)):
         x = without_column(x, draws.column)
     if model is not None:
-        return HeldOut(_hold_out(model, x, y, seed, encoder, aside, draws, delta))
+        return Certified(_hold_out(model, x, y, seed, encoder, aside, draws, delta))
     if extractor is None:
         found = search_all(
             x, y, seed, features, blocks, penalties, image_shape, encoder, aside, draws
@@ -150,9 +147,7 @@ def _hold_out(
         parts = divide(draws.codes, seed, share, y)
         fitted = estimator.fit(take(x, parts.aside), y[parts.aside])
         trained, rows = _any_model.of_estimator(fitted, y, subject), parts.held_out
-    return _any_model.certified(
-        trained, take(x, rows), y[rows], draws.of_rows(rows), classes_of(y), delta
-    )
+    return _any_model.certified(trained, x, y, rows, draws, delta)
 
 
 def _extract(

@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wasspac.errors import UserError
+from wasspac.learn.kl_bound import kl_inverse, pac_bayes_budget
 from wasspac.model.certificate import Bound, check_delta
 
 
@@ -199,3 +200,23 @@ def _numbers(
         least = "above 0" if positive else "0 or more"
         raise UserError(f"{name} holds {array[wrong][0]}: it must be finite and {least}")
     return array
+
+
+def pac_bayes_kl(*, empirical: float, kl: float, m: int, delta: float) -> Bound:
+    """The classical PAC-Bayes-kl bound (Seeger, 2002; Maurer, 2004), the paper's rival.
+
+    For a loss in [0, 1] and a prior that has not seen the m rows, with probability 1 − δ,
+
+        kl(empirical risk ‖ risk) ≤ (KL(ρ, π) + ln(2√m/δ)) / m
+
+    for every posterior ρ at once. Both risks are means over ρ. The inverse is rounded up.
+
+    >>> math.ceil(1e4 * pac_bayes_kl(empirical=0.1, kl=5, m=300, delta=0.05).value) / 1e4
+    0.2029
+    """
+    check_delta(delta)
+    if not (0 <= empirical <= 1 and kl >= 0 and m >= 1):
+        raise UserError("give an empirical risk from 0 to 1, kl of at least 0, and m of at least 1")
+    bound = kl_inverse(empirical, pac_bayes_budget(kl, m, delta))
+    gap = math.nextafter(bound - empirical, math.inf) if bound < 1 else bound - empirical
+    return Bound("PAC-Bayes-kl", {"empirical": float(empirical), "confidence": gap})

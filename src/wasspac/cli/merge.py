@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from wasspac.config.keys import RELEASED
 from wasspac.config.lists import items
+from wasspac.config.presets import RELEASED
 from wasspac.errors import UserError, unknown
 from wasspac.render.html import as_html
 from wasspac.report import page, runs_table
@@ -17,7 +17,9 @@ from wasspac.runs.records import IDENTITY
 from wasspac.studies.certify.gather import CERTIFICATES, gather
 
 
-def main(runs: list[Path], out: Path, sweep: str = "", baseline: str = "") -> None:
+def main(
+    runs: list[Path], out: Path, sweep: str = "", baseline: str = "", metric: str = ""
+) -> None:
     """Merge the paths in `runs`. A folder adds its runs and certificates, and a file its rows."""
     folder = OutputFolder(out)
     folder.check_out([path / "runs.csv" if path.is_dir() else path for path in runs])
@@ -40,7 +42,7 @@ def main(runs: list[Path], out: Path, sweep: str = "", baseline: str = "") -> No
         if merged is None:
             page.join(out, origin)
         else:
-            print(build(merged, out, origin, items(baseline)))
+            print(build(merged, out, origin, items(baseline), items(metric)))
     print(f"Open {out / 'report.html'}")
 
 

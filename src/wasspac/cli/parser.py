@@ -59,6 +59,7 @@ def parser() -> argparse.ArgumentParser:
     )
     keys = command("keys", "list the configuration keys")
     keys.add_argument("--schema", action="store_true", help="print their JSON schema instead")
+    keys.add_argument("--write", action="store_true", help="update the manual and the schema file")
 
     diff = command("diff", "compare a runs.csv with the paper")
     diff.add_argument("runs", type=Path, help="a runs.csv, its folder, or a folder of cells")
@@ -81,6 +82,8 @@ def parser() -> argparse.ArgumentParser:
     merge.add_argument(
         "--baseline", default="", metavar="METHODS", help="also compare the methods with these"
     )
+
+    merge.add_argument("--metric", default="", metavar="COLUMNS", help="compare by this column")
 
     train = command("train", "run one cell, and show its loss, scale and distances by epoch")
     train.add_argument(

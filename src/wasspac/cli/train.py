@@ -1,49 +1,25 @@
 """`wasspac train`: run one cell alone, and watch it learn."""
 
-from typing import Any
-
 import numpy as np
 
-from wasspac.config.config_file import read_config
-from wasspac.config.settings import Settings, split_setting
+from wasspac.config.settings import split_setting
 from wasspac.data.scaling import Units
-from wasspac.errors import UserError
 from wasspac.learn.models import Weights, distance, errors, mean_loss
 from wasspac.report.best_model import advice, constant_answer
 from wasspac.runs.cost import memory_mb
-from wasspac.runs.grid import Grid
 from wasspac.runs.machine import check_memory
+from wasspac.runs.one_run import run_named
 from wasspac.runs.run import Run
 from wasspac.runs.scores import units_of
 from wasspac.runs.setup import Setup
 from wasspac.runs.trainer import Trainer
 from wasspac.workflow.script import use_one_thread
 
-SINGULARS = {key: f"{key}s" for key in ("dataset", "model", "method", "alpha", "epsilon")}
-DEFAULTS = {"models": "linear", "methods": "batch", "alphas": "0.2", "epsilons": "1/sqrt(m)"}
-
-
-def _configuration(words: list[str]) -> dict[str, Any]:
-    """Return the keys to use. The arguments override `DEFAULTS`, which override `config.yaml`."""
-    given: dict[str, str] = {}
-    for word in words:
-        key, equals, value = word.partition("=")
-        given.update([split_setting(f"{SINGULARS.get(key, key)}{equals}{value}")])
-    stored = read_config()
-    if "datasets" in given:
-        stored.pop("data", None)
-    online = {"methods": "online"} if (stored | given).get("preset") == "stream" else {}
-    config = stored | DEFAULTS | online | {"replicas": 0, "seeds": 1} | given
-    return config if "data" in config else {"preset": "paper", "datasets": "tictactoe"} | config
-
 
 def main(settings: list[str], lines: int) -> None:
     use_one_thread()
-    chosen = Settings.from_config(_configuration(settings))
-    runs = [run for cell in Grid(chosen).cells for run in cell.runs()]
-    if len(runs) != 1:
-        raise UserError(f"these settings give {len(runs)} cells: give each key a single value")
-    run, trainer = runs[0], Trainer(chosen)
+    run, trainer = run_named(dict(map(split_setting, settings)))
+    chosen = trainer.settings
     check_memory(memory_mb(run), run.label)
     print(f"{run.label}: m = {run.data.m}", flush=True)
     trainer.train(run.priors(), chosen.retrain)
@@ -56,7 +32,10 @@ def main(settings: list[str], lines: int) -> None:
         _show_stream(stored.arrays(), lines, Units(*record["units"]).scale, run.data.is_stream)
     digits, names = ".5g" if run.data.is_regression else ".4f", ("train", "test")
     print(", ".join(f"{n} risk {record[n]:{digits}}" for n in names if n in record).capitalize())
-    if run.data.source and record["test"] >= record["majority"]:
+    for name, value in record.get("figures", {}).items():
+        print(f"{name} = {value:.5g}")
+    is_plain = run.data.source and not run.data.preparation.class_weight
+    if is_plain and record["test"] >= record["majority"]:
         answer = constant_answer(run.data.is_regression)
         print(f"That is no better than {answer}. {advice(chosen.protocol)}")
 
@@ -69,7 +48,8 @@ class _Watcher:
     """Prints a line about the model after selected epochs or, in an online run, selected rows."""
 
     def __init__(self, trainer: Trainer, run: Run, lines: int) -> None:
-        self.trainer, self.run, self.began = trainer, run, False
+        self.trainer, self.run = trainer, run
+        self.heading: tuple[str, ...] = ()
         self.rows = trainer.rows(run.data)
         self.network = Setup(run, self.rows, trainer).model
         last = (
@@ -79,13 +59,26 @@ class _Watcher:
         )
         self.shown = set(_spread(last, lines))
 
-    def __call__(self, done: int, weights: Weights) -> None:
+    def _head(self, *names: str) -> None:
+        if names != self.heading:
+            _line(*names)
+        self.heading = names
+
+    def __call__(self, done: int, weights: Weights | float) -> None:
         trainer, run, m = self.trainer, self.run, self.run.data.m
-        if not self.began:
-            unit = "rows" if run.is_online else "epoch"
-            names = [unit, "loss", "train risk", "exp(s)", "‖w − start‖"]
-            _line(*names, *(["nearest wᵢ", "mean to wᵢ"] if run.K else []))
-            self.began = True
+        if isinstance(weights, float):
+            self._head("epoch", "objective")
+            if done in self.shown:
+                _line(done, weights)
+            return
+        names = [
+            "rows" if run.is_online else "epoch",
+            "loss",
+            "train risk",
+            "exp(s)",
+            "‖w − start‖",
+        ]
+        self._head(*names, *(["nearest wᵢ", "mean to wᵢ"] if run.K else []))
         if done in self.shown:
             outputs, y = self.network.outputs(weights.w, self.rows.x[:m]), self.rows.y[:m]
             if run.data.is_regression:

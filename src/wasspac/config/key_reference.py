@@ -7,7 +7,8 @@ from typing import Annotated, Any
 from pydantic import ConfigDict, Field, GetPydanticSchema, create_model
 from tabulate import tabulate
 
-from wasspac.config.keys import RELEASED, keys_of
+from wasspac.config.keys import keys_of
+from wasspac.config.presets import RELEASED
 from wasspac.config.settings import HOLDERS, show
 from wasspac.config.source import SOURCE_KEYS
 from wasspac.config.validation import list_of, schema_of

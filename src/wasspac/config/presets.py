@@ -2,6 +2,16 @@
 
 from typing import Any
 
+from wasspac.config.hyperparameters import Hyperparameters
+from wasspac.config.keys import values_of
+from wasspac.config.preparation import Preparation
+
+RELEASED = values_of(Hyperparameters()) | values_of(Preparation())
+"""The default of each training or data key, which is the paper's value.
+
+The names of stored work leave these values out, so a default must never change. A new key's default
+is the value that behaves as the code did without it. Presets and protocols give other values.
+"""
 _TABLE_1 = {"alphas": (0.2,), "methods": ("batch", "erm", "online", "ogd")}
 PRESETS: dict[str, dict[str, Any]] = {
     "demo": {
@@ -18,6 +28,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "methods": ("batch", "erm", "online", "ogd", "logistic", "boosting"),
         "alphas": (0.2, 0.4),
         "test_share": 0.3,
+        "standardise": True,
     },
     "stream": {
         "protocol": "practical",

@@ -9,6 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
+from wasspac.config.backend_choice import choose_backend
 from wasspac.config.experiments import experiment_named
 from wasspac.config.hyperparameters import (
     PAPER_ALPHAS,
@@ -73,6 +74,9 @@ class Settings:
     )
     baseline: tuple[str, ...] | None = key(
         None, "Methods that `compare` uses as baselines, in place of erm and ogd", parse=_name
+    )
+    metric: tuple[str, ...] = key(
+        ("test",), "The column that `compare` ranks by. A method without it takes the next listed"
     )
     alphas: tuple[float, ...] = key(
         PAPER_ALPHAS, "Values of α, for K = max(1, ⌊α√m⌋) priors", ge=0, le=1e6
@@ -238,8 +242,9 @@ class Settings:
         if own:
             values["protocol"] = "practical"
             values["datasets"] = ()
-        if first.device != "cpu":
-            values["backend"] = "stacked"
+        values["backend"] = choose_backend(
+            first.backend if "backend" in given else "auto", first.device
+        )
         if mirror := os.environ.get("WASSPAC_MIRROR"):
             values["mirror"] = mirror
         protocol = values.get("protocol", first.protocol)
@@ -268,10 +273,6 @@ class Settings:
                 splitting.add("shuffle")
             if clashes := sorted(self.given & splitting):
                 raise UserError(f"a stream is neither split nor shuffled: leave out {clashes[0]}")
-        if self.device != "cpu" and self.backend == "fused":
-            raise UserError(
-                f"backend=fused runs on CPUs: use backend=torch or stacked with {self.device}"
-            )
         if self.mirror and not self.mirror.is_dir():
             raise UserError(f"mirror={self.mirror} is not a folder: correct it, or set mirror=none")
         if self.results.exists() and not self.results.is_dir():

@@ -120,7 +120,7 @@ class Source:
     )
     sparse: str | None = key(
         None,
-        "yes keeps a sparse file's zeros, and no centres its columns",
+        "Whether to store the table as a sparse matrix, without centring its columns",
         parse=partial(_answer, "sparse"),
     )
     independent: str | None = key(
@@ -129,6 +129,8 @@ class Source:
     date_order: str | None = key(
         None, "The order in a date such as 01/02/03: dmy, mdy or ymd", parse=_date_order
     )
+
+    time: str | None = key(None, "The column that dates the rows, or none if dates do not matter")
 
     def __post_init__(self) -> None:
         """Check every option and store it in one spelling."""

@@ -1,1 +1,3 @@
 """Datasets: the catalogue, fetching, readers and preparation."""
+
+from wasspac.data import own as own

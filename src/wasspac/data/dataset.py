@@ -2,7 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -17,7 +17,15 @@ from wasspac.data import own, readers
 from wasspac.data.catalogue import DATASETS, features_of, files_of
 from wasspac.data.draws import DrawSummary
 from wasspac.data.scaling import Matrix, into_unit_ball, radius_of, standardised, typical_radius
-from wasspac.data.splits import Split, as_stream, blocks_of, blocks_of_draws, split, split_draws
+from wasspac.data.splits import (
+    Split,
+    as_stream,
+    blocks_of,
+    blocks_of_draws,
+    split,
+    split_by_time,
+    split_draws,
+)
 from wasspac.errors import UserError
 from wasspac.files import Arrays, digest, sha256
 
@@ -125,6 +133,8 @@ class Data:
             origin["task"] = "regression"
         if self.draws:
             origin |= {"draws": self.draws.digest, "covers": self.draws.covers}
+        if self.draws and self.draws.is_dated:
+            origin["dated"] = True
         return origin | switches(self.preparation, self._tags)
 
     @cached_property
@@ -142,10 +152,13 @@ class Data:
     @cached_property
     def _draw_sizes(self) -> list[np.ndarray] | None:
         """The number of rows in each training draw, each validation draw and each test draw."""
-        if not self.draws:
+        if not (self.draws and self.draws.decides_the_split):
             return None
         sizes, has_test_file = self.draws.sizes.astype(np.int64), self.shape.test_rows > 0
-        parts = split_draws(len(sizes), self.preparation, self.seed, has_test_file)
+        if self.draws.is_dated:
+            parts = split_by_time(sizes, self.preparation)
+        else:
+            parts = split_draws(len(sizes), self.preparation, self.seed, has_test_file)
         return [sizes[part] for part in parts]
 
     @property
@@ -169,7 +182,7 @@ class Data:
     def number_of_priors(self, alpha: float) -> int:
         """Return K for this α. Each block needs at least one draw."""
         K = number_of_priors(alpha, self.m)
-        return min(K, self.training_draws) if self.draws else K
+        return min(K, self.training_draws) if self._draw_sizes else K
 
     @cached_property
     def parts(self) -> dict[str, slice]:
@@ -199,11 +212,9 @@ class Data:
 
     def own_rows(self) -> "OwnRows":
         """Read the user's files, which must be as they were when the run was planned."""
-        from wasspac.data.own_rows import OwnRows
-
         assert self.source
         check_unchanged(self.source, self.label, self.fingerprint)
-        return OwnRows.read(self.source, self.is_stream)
+        return _own_rows(self.source, self.is_stream, self.fingerprint)
 
     def prepare(self, folder: Path) -> tuple[Prepared, dict[str, Any]]:
         """Return the arrays, and what is needed to prepare new rows in the same way.
@@ -211,7 +222,7 @@ class Data:
         `folder` holds the raw files of a built-in dataset.
         """
         how, rows = self.preparation, self.own_rows() if self.source else None
-        parts = rows.split(how, self.seed) if rows and self.draws else self._split()
+        parts = rows.split(how, self.seed) if rows and self._draw_sizes else self._split()
         order = parts.train if self.is_stream else np.concatenate(parts)
         fitted = order[self.fitted]
         if rows and self.is_stream:
@@ -233,6 +244,14 @@ class Data:
         return Prepared(x[order], y[order]), about | {"radius": radius}
 
 
+@lru_cache(1)
+def _own_rows(source: Source, is_stream: bool, fingerprint: str) -> "OwnRows":
+    """Every seed and split of a job needs the same rows."""
+    from wasspac.data.own_rows import OwnRows
+
+    return OwnRows.read(source, is_stream)
+
+
 def fingerprint_of(source: Source, label: str | None) -> str:
     """Return the digest of a user's files and of how they are read, with this column as label."""
     reading = dataclasses.asdict(source) | {"label": label}
@@ -247,9 +266,7 @@ def check_unchanged(source: Source, label: str | None, fingerprint: str) -> None
 
 
 def _prepare_stream(rows: "OwnRows", warm_up: int) -> tuple[Prepared, dict[str, Any]]:
-    from wasspac.data.own._stream_encoding import encode_stream
-
-    x, encoder, radius = encode_stream(rows.frame, warm_up, rows.source.max_cells)
+    x, encoder, radius = own.encode_stream(rows.frame, warm_up, rows.source.max_cells)
     y, about = _labels_and_notes(rows, encoder)
     return Prepared(x, y), about | {"radius": radius}
 

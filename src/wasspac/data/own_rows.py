@@ -6,16 +6,16 @@ from pathlib import PurePath
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from wasspac.config.preparation import Preparation
 from wasspac.config.source import Source
-from wasspac.data.draws import DRAWS_VERSION, RECORDING, Draws, DrawSummary
+from wasspac.data.draws import DRAWS_VERSION, NEW_ROW, Draws, DrawSummary
 from wasspac.data.draws.find import find_draws
-from wasspac.data.own._encoder import Frame
-from wasspac.data.own._leaks import echoes_of
-from wasspac.data.own._loading import load
+from wasspac.data.draws.time_column import find_time
+from wasspac.data.own import Frame, echoes_of, load
 from wasspac.data.scaling import without_column
-from wasspac.data.splits import Split, split_table
+from wasspac.data.splits import Split, split_dated_table, split_table
 from wasspac.files import digest
 from wasspac.wording import count, listing
 
@@ -47,22 +47,31 @@ class OwnRows:
     def read(cls, source: Source, is_stream: bool = False) -> "OwnRows":
         """Read the files and find the draws.
 
-        A stream's bounds hold for dependent rows, so its rows are never joined into draws.
+        A stream's bounds hold for dependent rows, so its rows are never joined into draws. They
+        are put in order of time.
         """
         loaded = load(source)
         (frame, labels), n = loaded.all_rows(), len(loaded.labels)
         draws = Draws.separate(len(labels))
-        if not (is_stream or source.independent):
+        notes = loaded.notes
+        if is_stream and isinstance(frame, pd.DataFrame):
+            columns = pd.concat([frame, loaded.ignored], axis=1) if source.time else frame
+            if dated := find_time(columns, source.time):
+                order = np.argsort(dated[1], kind="stable")
+                frame, labels = frame.iloc[order].reset_index(drop=True), labels[order]
+                notes.append(f"{PurePath(source.path).name}: Learned in the order of {dated[0]!r}.")
+        elif not (is_stream or source.independent):
             draws = find_draws(
                 frame,
                 labels,
                 loaded.groups,
+                time=source.time,
                 is_regression=source.task == "regression",
                 ignored=loaded.ignored,
                 training_rows=n,
             )
         frame = without_column(frame, draws.column)
-        notes = loaded.notes + _echo_notes(source, frame.iloc[:n], loaded.labels)
+        notes += _echo_notes(source, frame.iloc[:n], labels[:n])
         return cls(source, frame, labels, draws, n, loaded.schema, notes)
 
     @property
@@ -92,19 +101,27 @@ class OwnRows:
 
     def split(self, how: Preparation, seed: int, shuffled: bool = False) -> Split:
         codes = self.draws.codes[: self.training_rows]
+        if self.draws.time:
+            return split_dated_table(codes, how)
         return split_table(codes, self.test_file, how, seed, shuffled)
 
     def summary(self) -> DrawSummary | None:
-        """Return a summary of the draws, or None if every row is its own draw."""
-        if not self.draws.joins_rows:
+        """Return a summary of the draws, or None if they are the rows, and cover any new row."""
+        draws = self.draws
+        if not draws.joins_rows and draws.covers == NEW_ROW:
             return None
-        name = digest([DRAWS_VERSION, self.draws.column, self.draws.codes.tolist()])[:8]
-        sizes = np.bincount(self.draws.codes[: self.training_rows])
-        return DrawSummary(self.covers, name, len(self.test_file), sizes)
+        name = digest([DRAWS_VERSION, draws.column, draws.codes.tolist()])[:8]
+        sizes, flags = (
+            np.bincount(draws.codes[: self.training_rows]),
+            (bool(draws.time), draws.joins_rows),
+        )
+        return DrawSummary(self.covers, name, len(self.test_file), sizes, *flags)
 
     def notes(self) -> list[str]:
         """Return notes on what counts as a draw, and on test rows that share a training draw."""
-        notes = [f"{PurePath(self.source.path).name}: {self._describe_draws()}"]
+        notes = [
+            f"{PurePath(self.source.path).name}: {self._describe_draws()} {self.draws.note}".strip()
+        ]
         if shared := int(self.shared_test_rows.sum()):
             outcome = "They are left out of the test errors, and certify nothing."
             if not self.has_new_test_rows:
@@ -118,13 +135,10 @@ class OwnRows:
 
     def _describe_draws(self) -> str:
         draws = self.draws
+        if draws.doubt:
+            return f"Models are tested on {draws.covers}."
         if not draws.joins_rows:
             return "Each row is taken as an independent draw."
-        if draws.is_recording:
-            return (
-                f"There is no certificate, because {RECORDING}. Models are tested on intact "
-                "stretches of it. Set groups=COLUMN if it holds several recordings."
-            )
         text = (
             f"A draw is {draws.description}, and every split keeps each of the "
             f"{count(draws.count, 'draw')} intact."

@@ -68,6 +68,22 @@ def split_draws(count: int, how: Preparation, seed: int, has_test_file: bool) ->
     return Split(train[:kept], train[kept:], test)
 
 
+def split_by_time(sizes: np.ndarray, how: Preparation) -> Split:
+    """Split draws of these sizes, from the earliest: training, then validation, then test.
+
+    Each cut is at the draw nearest to its share of the rows. A `test_share` of 0 leaves no test.
+    """
+    ends, draws = np.cumsum(sizes, dtype=np.int64), np.arange(len(sizes))
+
+    def cut(before: int, share: float) -> int:
+        if not share or before == 1:
+            return before
+        return 1 + int(np.abs(ends[: before - 1] - (1 - share) * ends[before - 1]).argmin())
+
+    test = cut(len(sizes), how.test_share)
+    return Split(*np.split(draws, [cut(test, how.validation), test]))
+
+
 def split_table(
     codes: np.ndarray, test_file: np.ndarray, how: Preparation, seed: int, shuffled: bool = False
 ) -> Split:
@@ -84,6 +100,11 @@ def split_table(
         parts = split_draws(count, how, seed, len(test_file) > 0)
         train, validation, test = (_rows_of(part, codes) for part in parts)
     return Split(train, validation, test_file if len(test_file) else test)
+
+
+def split_dated_table(codes: np.ndarray, how: Preparation) -> Split:
+    """Split a table's rows by time. `codes` numbers each row's date, from the earliest."""
+    return Split(*(_rows_of(part, codes) for part in split_by_time(np.bincount(codes), how)))
 
 
 def is_shuffled(how: Preparation, seed: int) -> bool:

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from wasspac.config.backend_choice import choose_backend
 from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.config.validation import build, check
 from wasspac.data.running_scale import RunningScale
@@ -17,7 +18,7 @@ from wasspac.data.scaling import Matrix, as_dense
 from wasspac.errors import UserError
 from wasspac.estimators._older_pickles import upgraded
 from wasspac.learn.backends import open_backend
-from wasspac.learn.interface import FUSED_AND_TORCH, Backend
+from wasspac.learn.interface import Backend
 from wasspac.learn.models import Model, Network, Weights
 
 Hook = Callable[..., Any] | None
@@ -104,15 +105,10 @@ class Estimator(BaseEstimator):
 
     def _backend(self, hyperparameters: Hyperparameters, is_online: bool = False) -> Backend:
         name = check("backend", self.backend, Literal["auto", "fused", "torch", "stacked"])
-        if name == "auto":
-            plain = isinstance(self.model, str) and not self.loss and not self.optimiser
-            if self.device != "cpu":
-                name = "stacked"
-            elif plain and not self.distance:
-                name = "fused"
-            else:
-                name = FUSED_AND_TORCH if plain and not is_online else "torch"
         hooks = self.loss, self.distance, self.optimiser
+        own = {name for name in ("loss", "distance", "optimiser") if getattr(self, name)}
+        own |= set() if isinstance(self.model, str) else {"model"}
+        name = choose_backend(name, self.device, own, is_online)
         return open_backend(name, self.model_, hyperparameters, self.device, *hooks)
 
     def _keep(self, weights: Weights) -> None:

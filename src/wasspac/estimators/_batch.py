@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
-from wasspac.bounds import _regression
+from wasspac.bounds import regression
 from wasspac.config.hyperparameters import epsilon_value, number_of_priors, parse_epsilon
 from wasspac.config.validation import check
-from wasspac.data.draws import RECORDING, Draws
+from wasspac.data.draws import Draws
 from wasspac.data.draws.find import find_draws
 from wasspac.data.scaling import Matrix, Units
 from wasspac.data.splits import Division, TooFewDrawsError, blocks_of, divide_shuffled
@@ -206,16 +206,14 @@ class WassersteinRegressor(Regressor):
             X, y, row_weights = X[order], y[order], row_weights[order]
             K, epsilon = _K_and_epsilon(self, len(y) - aside)
             K = min(K, len(sizes)) if draws.joins_rows else K
-            blocks = _regression.blocks_after(aside, sizes, K)
+            blocks = regression.blocks_after(aside, sizes, K)
             weights, self.priors_ = self._algorithm_1(X, y, row_weights, blocks, epsilon, seed)
             self._keep(weights)
             self.__dict__.pop("certificate_", None)
             if self._is_linear:
-                ours = _regression.in_units(weights, self.units_)
-                priors = [_regression.in_units(prior, self.units_) for prior in self.priors_]
-                x = self._rows(X[aside:])
-                found = _regression.certificate_of_draws(
-                    ours, priors, draws, sizes, x, y[aside:], second_moment, self.delta
+                held_out = draws, sizes, self._rows(X[aside:]), y[aside:]
+                found, _ = regression.certified(
+                    weights, self.priors_, self.units_, *held_out, second_moment, self.delta
                 )
                 if doubt:
                     found = replace(found, reason="; ".join(filter(None, [doubt, found.reason])))
@@ -262,9 +260,9 @@ class WassersteinRegressor(Regressor):
         if not self.independent:
             draws = find_draws(table, y, groups, is_regression=True).of_rows(order)
             try:
-                if not draws.is_recording:
+                if not draws.doubt:
                     return draws, divide_shuffled(draws.codes, seed), ""
-                doubt = RECORDING
+                doubt = draws.doubt
             except TooFewDrawsError as error:
                 doubt = str(error)
         return separate, divide_shuffled(separate.codes, seed), doubt

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from wasspac.bounds._stream_bounds import ErrorSums
+from wasspac.bounds.streams import ErrorSums
 from wasspac.data.running_scale import RunningScale, RunningUnits, Scaling
 from wasspac.estimators._tally import UNSCORED, Tally
 

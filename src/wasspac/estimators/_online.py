@@ -8,8 +8,7 @@ import numpy as np
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from wasspac.bounds._risk_bounds import RiskBounds
-from wasspac.bounds._stream_bounds import ErrorSums, LossSums
+from wasspac.bounds.streams import ErrorSums, LossSums
 from wasspac.data.running_scale import RunningUnits
 from wasspac.data.scaling import Matrix
 from wasspac.data.splits import rows_aside
@@ -21,6 +20,7 @@ from wasspac.estimators._weighting import rows_to_fit, weights_of
 from wasspac.files import Arrays
 from wasspac.learn.interface import Backend, OnlineLearner, OnlineTrace, Proximal
 from wasspac.learn.row_weights import WeightsSoFar
+from wasspac.model.certificate import Certificate
 
 FURTHEST = 3.0
 """A regressor that needs no ball still learns from rows no further out than this. COCOB's steps
@@ -92,7 +92,7 @@ class _Online(Estimator):
         return trace
 
     @property
-    def certificate_(self) -> RiskBounds:
+    def certificate_(self) -> Certificate:
         """Bounds on the mean risk, over the rows that came after the first call."""
         check_is_fitted(self, "weights_")
         if isinstance(self, Regressor) and not self._is_linear:

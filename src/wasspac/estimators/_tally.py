@@ -1,19 +1,19 @@
 """What an online estimator counts along its stream, for its certificate and its probabilities."""
 
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from wasspac.bounds._replays import Replays
-from wasspac.bounds._risk_bounds import RiskBounds
-from wasspac.bounds._stream_bounds import ErrorSums, LossSums
+from wasspac.bounds.replays import Replays, stopped_after
+from wasspac.bounds.streams import ErrorSums, LossSums
 from wasspac.data.scaling import Matrix
 from wasspac.files import Arrays
 from wasspac.learn.driver import curves_of
 from wasspac.learn.interface import OnlineTrace
+from wasspac.migrations import older_tally
 from wasspac.model.calibration import CALIBRATION_ROWS, SHARPNESS, margin_log_losses
+from wasspac.model.certificate import Certificate
 
 Sums = ErrorSums | LossSums
 UNSCORED = "no row has come since those that fitted the preprocessing"
@@ -55,28 +55,28 @@ class Tally:
     """The reason why even `scored` gives no certificate, if there is one."""
     stopped: str = ""
     replays: Replays = field(default_factory=Replays)
-    marks: dict[int, Sums] = field(default_factory=dict)
-    """`scored` as it stood at each row at which a replay may have started."""
     waiting: list[Learned] = field(default_factory=list)
     calibrated_rows: int = 0
     log_losses: np.ndarray = field(default_factory=lambda: np.zeros(len(SHARPNESS)))
     best_sharpness: float = 1.0
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(older_tally(state, Replays))
+
     def add_warm_up(self, rows: Learned) -> None:
         self.warm_up.add(self._curves(rows))
-        self.replays.see(rows.x, rows.extras.get("label", rows.y), is_one_batch=True)
-        self.replays.forgive()
+        self.replays.find(rows.x, rows.extras.get("label", rows.y))
 
     def add(self, rows: Learned) -> None:
         if len(rows.y) >= BATCH or not isinstance(rows.x, np.ndarray):
             self._catch_up()
-            self._count(rows, is_one_batch=True)
+            self._count(rows)
         else:
             self.waiting.append(rows._replace(x=rows.x.copy()))  # callers reuse their arrays
             if len(self.waiting) == MOST_WAITING:
                 self._catch_up()
 
-    def certificate(self, delta: float) -> RiskBounds:
+    def certificate(self, delta: float) -> Certificate:
         self._catch_up()
         if self.scored.m:
             return replace(self.scored.certificate(delta, self.doubt), stopped=self.stopped)
@@ -89,28 +89,17 @@ class Tally:
     def _catch_up(self) -> None:
         waiting, self.waiting = self.waiting, []
         if waiting:
-            self._count(Learned.joined(waiting), is_one_batch=False)
+            self._count(Learned.joined(waiting))
 
-    def _count(self, rows: Learned, is_one_batch: bool) -> None:
+    def _count(self, rows: Learned) -> None:
         if self.stopped:
             return
-        first = self.replays.rows
-        self.replays.see(rows.x, rows.extras.get("label", rows.y), is_one_batch)
-        start = self.replays.start
-        curves = self._curves(rows, calibrates=start is None)
-        self.marks[first], done = self.scored, first
-        for row in sorted(row for row in self.replays.possible_starts if row > first):
-            self.marks[row] = deepcopy(self.marks[done])
-            part = slice(done - first, row - first)
-            self.marks[row].add({name: curve[part] for name, curve in curves.items()})
-            done = row
-        self.marks = {row: self.marks[row] for row in self.replays.possible_starts}
-        self.scored = self.marks[max(self.marks)]
-        if start is not None:
-            self.stopped = (
-                f"after {start:,} rows the stream replayed earlier ones, as a loop over epochs "
-                "does, and errors on rows already learned say nothing about new rows"
-            )
+        end = self.replays.find(rows.x, rows.extras.get("label", rows.y))
+        curves = self._curves(rows, calibrates=end is None)
+        if end != 0:
+            self.scored.add({name: curve[:end] for name, curve in curves.items()})
+        if end is not None:
+            self.stopped = stopped_after(self.warm_up.m + self.scored.m)
 
     def _curves(self, rows: Learned, calibrates: bool = True) -> Arrays:
         """Return the rows' curves, and calibrate a classifier on them.

@@ -8,11 +8,11 @@ from scipy.special import softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 
-from wasspac.bounds._risk_bounds import RiskBounds
 from wasspac.config.validation import check
 from wasspac.data.scaling import Matrix, Units, projection_note, row_norms
 from wasspac.errors import UserError
 from wasspac.estimators._base import Estimator
+from wasspac.model.certificate import Certificate
 
 
 class Classifier(ClassifierMixin, Estimator):
@@ -98,7 +98,7 @@ class Regressor(RegressorMixin, Estimator):
         self._projects = True
         return float(check("second_moment", self.second_moment, float, gt=0))
 
-    def _warn_of(self, certificate: RiskBounds) -> None:
+    def _warn_of(self, certificate: Certificate) -> None:
         if self.second_moment and certificate.contradicted:
             warnings.warn(certificate.reason, stacklevel=3)
 

@@ -39,6 +39,7 @@ class Method:
             model, or a pair of a model and a dictionary of figures for `runs.csv`.
         keys: The method's own configuration keys, with their defaults. A function receives each
             key that it has a parameter for.
+        label: The heading of the method's column in the comparison, in place of its name.
     """
 
     name: str
@@ -50,6 +51,7 @@ class Method:
     optimiser: Function = None
     train: Function = None
     keys: Mapping[str, bool | int | float | str] = field(default_factory=dict)
+    label: str | None = None
     declared: traceback.FrameSummary = field(default_factory=_caller, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -63,6 +65,8 @@ class Method:
         for role, function in self.functions.items():
             if not callable(function) or (role == "model" and hasattr(function, "parameters")):
                 raise UserError(f"method {self.name}: {role} must be a function")
+        if not isinstance(self.label, str | None):
+            raise UserError(f"method {self.name}: label must be text")
         for key, default in self.keys.items():
             self._check_key(key, default)
 

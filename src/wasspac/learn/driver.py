@@ -30,8 +30,11 @@ class Checkpoint(Protocol):
         """Save `snapshot()` if it is time to."""
 
 
-Watch = Callable[[int, Weights], None]
-"""A callback that gets the weights after every epoch or, online, after every row."""
+Watch = Callable[[int, Weights | float], None]
+"""A callback that gets the weights after every epoch or, online, after every row.
+
+While a method descends on an objective of its own, the callback gets that objective's value.
+"""
 
 
 @dataclass

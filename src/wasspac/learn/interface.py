@@ -13,8 +13,6 @@ from wasspac.learn.models import Model, Weights
 
 STACK_SIZE = 32
 """The number of priors that the `stacked` backend trains at once."""
-FUSED_AND_TORCH = "fused+torch"
-"""The name of the fused backend where torch does a part of the work, and so may move the bits."""
 SCIKIT_LEARN = "scikit-learn"
 """The name of the backend that runs scikit-learn's baselines."""
 

@@ -9,7 +9,7 @@ from wasspac.learn.algorithm_1 import learn_posterior, learn_priors
 from wasspac.learn.algorithm_2 import algorithm_2
 from wasspac.learn.baselines import erm, mean_of, ogd, weight_decay
 from wasspac.learn.declaration import Method
-from wasspac.learn.outside import boosting, linear
+from wasspac.learn.outside import boosting, linear, ridge
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,14 @@ OUTSIDE = {
         steps=lambda hyperparameters, m: m // 10,
         task="regression",
     ),
+    "ridge": MethodDefinition(
+        Method("ridge", train=lambda p: ridge(p.S)),
+        label="Ridge",
+        stem="ridge",
+        tags=set(),
+        steps=lambda hyperparameters, m: m // 2,
+        task="regression",
+    ),
     "huber": MethodDefinition(
         Method("huber", train=lambda p: linear(p.S, "HuberRegressor", max_iter=1000)),
         label="Huber",
@@ -72,7 +80,7 @@ OUTSIDE = {
         task="regression",
     ),
     "boosting": MethodDefinition(
-        Method("boosting", fit=boosting),
+        Method("boosting", fit=boosting, keys={"boosting_l2": 1.0}),
         label="Boosting",
         stem="boosting",
         tags=set(),

@@ -1,6 +1,5 @@
-"""Baselines from scikit-learn, at its defaults. Only a job that runs one imports scikit-learn."""
+"""Baselines from scikit-learn. Only a job that runs one imports scikit-learn."""
 
-from collections.abc import Callable
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,11 +10,10 @@ from wasspac.files import Arrays
 from wasspac.learn.driver import TrainingSet
 from wasspac.learn.interface import Objective, OnlineTrace, Proximal
 from wasspac.learn.models import Model, Weights
+from wasspac.learn.trees import NEVER, Trees
 
 Rows = tuple[Matrix, np.ndarray, np.ndarray]
 """The inputs, the labels and the rows' weights."""
-NEVER = -1e4
-"""The score of a class that no training row has."""
 
 
 def linear(S: TrainingSet, name: str, **options: Any) -> Weights:
@@ -31,10 +29,21 @@ def linear(S: TrainingSet, name: str, **options: Any) -> Weights:
     return _weights(fitted, matrix, bias, S.backend.model.classes)
 
 
+def ridge(S: TrainingSet) -> Weights:
+    """Choose the penalty by leave-one-out error, unless the rows are sparse, where that is slow."""
+    if isinstance(S.x, np.ndarray):
+        return linear(S, "RidgeCV", alphas=np.geomspace(1e-2, 1e4, 13))
+    return linear(S, "Ridge")
+
+
 def boosting(
-    x: np.ndarray, y: np.ndarray, seed: int, sample_weight: np.ndarray | None = None
-) -> Callable[[np.ndarray], np.ndarray]:
-    """Fit gradient-boosted trees, and return their prediction function.
+    x: np.ndarray,
+    y: np.ndarray,
+    seed: int,
+    boosting_l2: float,
+    sample_weight: np.ndarray | None = None,
+) -> Trees:
+    """Fit gradient-boosted trees. Without a penalty, a class of one row makes them diverge.
 
     Early stopping is off, because it would set rows aside and fail on rare classes.
     """
@@ -43,8 +52,8 @@ def boosting(
     trees = HistGradientBoostingClassifier()
     if y.dtype.kind == "f":
         trees = HistGradientBoostingRegressor("absolute_error")
-    trees.set_params(early_stopping=False, random_state=seed)
-    return trees.fit(x, y, sample_weight).predict
+    trees.set_params(early_stopping=False, l2_regularization=boosting_l2, random_state=seed)
+    return Trees.of(trees.fit(x, y, sample_weight))
 
 
 def _weights(fitted: Any, matrix: np.ndarray, bias: np.ndarray, classes: int) -> Weights:

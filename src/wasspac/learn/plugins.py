@@ -1,11 +1,13 @@
 """Load a researcher's own methods from a Python file, and point to the line of any mistake."""
 
+import json
+import os
 import runpy
 import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +16,8 @@ from wasspac.files import digest, sha256
 from wasspac.learn.declaration import Method, Options
 from wasspac.learn.methods import BASES, DEFINITIONS, RESERVED
 from wasspac.learn.plugin_imports import own_modules
+
+_SHARED = "WASSPAC_PLUGINS"
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Plugin:
     keys: Options
     path: str
     fingerprint: str
+    label: str | None = None
 
     @property
     def has_model(self) -> bool:
@@ -38,12 +43,29 @@ class Plugin:
         return self if self.roles & {"loss", "model", "optimiser"} else None
 
     def load(self) -> Method:
-        if plugins_in(self.path).get(self.name) != self:
+        if _plugins_as_loaded(self.path).get(self.name) != self:
             raise UserError(f"plugin {self.path} changed during the run: repeat the command")
         return _methods_in(self.path, sha256(Path(self.path)))[self.name]
 
 
+def share_with_jobs(path: str, plugins: dict[str, Plugin]) -> None:
+    """Tell the jobs what the plugin declares, so that only those that train with it run it."""
+    described = [asdict(one) | {"roles": sorted(one.roles)} for one in plugins.values()]
+    os.environ[_SHARED] = json.dumps({path: described})
+
+
 def plugins_in(path: str) -> dict[str, Plugin]:
+    if not (described := json.loads(os.environ.get(_SHARED, "{}")).get(path)):
+        return _plugins_as_loaded(path)
+    return {
+        one["name"]: Plugin(
+            **one | {"roles": frozenset(one["roles"]), "keys": tuple(map(tuple, one["keys"]))}
+        )
+        for one in described
+    }
+
+
+def _plugins_as_loaded(path: str) -> dict[str, Plugin]:
     if not Path(path).is_file():
         raise UserError(f"plugin={path} is not a file: name a Python file that defines METHODS")
     fingerprint = sha256(Path(path))
@@ -58,6 +80,7 @@ def plugins_in(path: str) -> dict[str, Plugin]:
             tuple(method.keys.items()),
             path,
             fingerprint,
+            method.label,
         )
         for name, method in methods.items()
     }

@@ -80,13 +80,15 @@ class Problem:
         S = self._next_loop()
         backend = torch_backend_of(S.backend)
         learner = ObjectiveLearner(backend, objective, start, self.seed)
-        run_epochs(replace(S, backend=backend, watch=None), learner)
+        outer = S.watch
+        watch = (lambda epoch, _: outer(epoch, learner.value)) if outer else None
+        run_epochs(replace(S, backend=backend, watch=watch), learner)
         return learner.theta.detach()
 
-    def risk(self, model: Any) -> float:
-        """Return a model's error on the training rows."""
-        outputs = self.S.backend.model.outputs(self.weights_of(model).w, self.S.x)
-        return float(errors(outputs, self.S.y, self.S.hyperparameters.ties).mean())
+    def risk(self, model: Any, rows: Any = slice(None)) -> float:
+        """Return a model's error on the training rows, or on `rows` of them, such as a block."""
+        outputs = self.S.backend.model.outputs(self.weights_of(model).w, self.S.x[rows])
+        return float(errors(outputs, self.S.y[rows], self.S.hyperparameters.ties).mean())
 
     def weights_of(self, model: Any) -> Weights:
         """Convert a `Weights`, a flat vector, or a torch module with the model's layers."""

@@ -2,7 +2,8 @@
 
 import itertools
 import json
-import os
+from collections.abc import Iterator
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,26 +11,20 @@ from typing import Any
 import numpy as np
 
 from wasspac import __version__
-from wasspac.data.own._encoder import Encoder
+from wasspac.data.own import Encoder, Familiar
 from wasspac.errors import UserError
-from wasspac.files import Arrays, DamagedError, read_arrays, read_json
+from wasspac.files import Arrays, DamagedError, read_arrays, read_json, write_arrays
 from wasspac.migrations import from_version_1
 from wasspac.model.certificate import Certificate
 from wasspac.model.encoding import Encoding
-from wasspac.model.steps import STORED
-from wasspac.model.trained import TrainedModel
+from wasspac.model.steps import STORED, Step
 
-MODEL_VERSION = 2
+MODEL_VERSION = 3
 """The version of the file format. Earlier versions must stay readable: see `wasspac.migrations`."""
 
 
-def load_model(path: str | os.PathLike[str]) -> TrainedModel:
-    """Open a model's file, such as `results/own/model.npz`. It needs no other file.
-
-    The model has `predict`, `predict_proba` and `certificate`, and takes a data frame with the
-    training file's columns, in any order.
-    """
-    path = Path(path)
+def read(path: Path) -> dict[str, Any]:
+    """Return the fields of the `TrainedModel` that a file holds."""
     if not path.is_file():
         raise UserError(f"{path} is not a file: name a model, such as results/own/model.npz")
     try:
@@ -51,35 +46,86 @@ def load_model(path: str | os.PathLike[str]) -> TrainedModel:
     raise UserError(f"{path} {problem}")
 
 
-def as_arrays(model: TrainedModel) -> Arrays:
-    """Return the arrays that the model's file holds."""
-    encoding, names = model.encoding, {function: name for name, function in STORED.items()}
-    steps: Any = model.steps
+def write(model: Any, path: Path) -> None:
+    """Write a `TrainedModel`. A file that is not a model is never replaced."""
+    arrays = as_arrays(model)
+    if path.exists():
+        try:
+            read(path)
+        except UserError:
+            raise UserError(
+                f"{path} is not a wasspac model, and would be replaced: move it"
+            ) from None
+    write_arrays(path, arrays)
+
+
+def as_arrays(model: Any) -> Arrays:
+    """Return the arrays that the file of a `TrainedModel` holds."""
+    encoding, constants = model.encoding, list[np.ndarray]()
+    if model.model is not None or not isinstance(encoding.encoder, Encoder | None):
+        raise _not_ours()
     record = {
         "version": MODEL_VERSION,
         "wasspac": __version__,
-        "encoder": encoding.encoder.to_json() if isinstance(encoding.encoder, Encoder) else None,
+        "encoder": encoding.encoder and encoding.encoder.to_json(),
         "width": encoding.width,
         "classes": encoding.classes.tolist(),
         "schema": encoding.schema,
-        "steps": [[names[step.func], len(step.args)] for step in steps],
+        "subject": encoding.subject,
+        "familiar": encoding.familiar and asdict(encoding.familiar),
+        "steps": _named(model.steps, constants),
         "certificate": model.certificate and model.certificate.to_json(),
         "sharpness": model.sharpness,
+        "half_width": model.half_width,
         "about": model.about,
     }
-    constants = (np.asarray(constant) for step in steps for constant in step.args)
     arrays = {f"step_{place}": constant for place, constant in enumerate(constants)}
     return arrays | {"record": np.frombuffer(json.dumps(record).encode(), np.uint8)}
 
 
-def _restored(record: dict[str, Any], arrays: Arrays) -> TrainedModel:
-    constants = (arrays[f"step_{place}"] for place in itertools.count())
-    steps = tuple(
-        partial(STORED[name], *[next(constants) for _ in range(count)])
-        for name, count in record["steps"]
+def _not_ours() -> UserError:
+    return UserError(
+        "a model's file holds no code, and this model has an estimator, a module or an encoder of "
+        "yours: store it with pickle"
     )
+
+
+def _named(steps: Any, constants: list[np.ndarray]) -> list[Any]:
+    """Return each step's name and number of constants, and append those to `constants`.
+
+    A step whose keyword `members` holds lists of steps has those too, named in the same way.
+    """
+    names, found = {function: name for name, function in STORED.items()}, []
+    for step in steps:
+        if getattr(step, "func", None) not in names:
+            raise _not_ours()
+        constants += map(np.asarray, step.args)
+        members = [_named(member, constants) for member in step.keywords.get("members", ())]
+        found.append([names[step.func], len(step.args), *members])
+    return found
+
+
+def _steps(named: list[Any], constants: Iterator[np.ndarray]) -> tuple[Step, ...]:
+    steps = []
+    for name, count, *members in named:
+        step = partial(STORED[name], *[next(constants) for _ in range(count)])
+        steps.append(
+            partial(step, members=[_steps(m, constants) for m in members]) if members else step
+        )
+    return tuple(steps)
+
+
+def _restored(record: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
     encoder = record["encoder"] and Encoder.from_json(record["encoder"])
-    width = encoder.width if encoder else record["width"]
-    encoding = Encoding(encoder, width, np.array(record["classes"]), record["schema"])
-    certificate = record["certificate"] and Certificate.from_json(record["certificate"])
-    return TrainedModel(encoding, steps, certificate, record["sharpness"], record["about"])
+    familiar = Familiar(**record["familiar"]) if record.get("familiar") else None
+    width, classes = encoder.width if encoder else record["width"], np.array(record["classes"])
+    return {
+        "encoding": Encoding(
+            encoder, width, classes, record["schema"], record.get("subject"), familiar
+        ),
+        "steps": _steps(record["steps"], (arrays[f"step_{n}"] for n in itertools.count())),
+        "certificate": record["certificate"] and Certificate.from_json(record["certificate"]),
+        "sharpness": record["sharpness"],
+        "half_width": record.get("half_width"),
+        "about": record["about"],
+    }

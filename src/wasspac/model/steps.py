@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
+from scipy.special import log_softmax, logsumexp
 
 from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.data.scaling import Matrix, Units, as_dense, into_unit_ball
 from wasspac.learn.models import Network
+from wasspac.learn.trees import Trees
 
 Step = Callable[[Any], Any]
 
@@ -52,6 +54,22 @@ def linear(model: np.ndarray, x: Matrix) -> np.ndarray:
     model, starts = np.asarray(model, dtype=float), range(0, x.shape[0] or 1, 1024)
     parts = [x[start : start + 1024] @ model[:, :-1].T for start in starts]
     return np.concatenate(parts) + model[:, -1]
+
+
+def trees(*arrays_and_rows: np.ndarray) -> np.ndarray:
+    *arrays, x = arrays_and_rows
+    return Trees(*arrays).outputs(x)
+
+
+def weighted_mean(
+    weights: np.ndarray, sharpness: np.ndarray, x: Matrix, *, members: Iterable[Iterable[Step]]
+) -> np.ndarray:
+    """Return the mean of the members' predictions, or the log of their mean probabilities."""
+    outputs = np.array([through(steps, x) for steps in members], float)
+    if outputs.shape[2] == 1:
+        return np.tensordot(weights, outputs, 1)
+    logs = log_softmax(sharpness[:, None, None] * outputs, axis=2)
+    return np.asarray(logsumexp(logs, axis=0, b=weights[:, None, None]))
 
 
 def compress(x: np.ndarray) -> np.ndarray:
@@ -125,5 +143,7 @@ STORED: dict[str, Callable[..., Any]] = {
     "project": project,
     "standardise": standardise,
     "to_sphere": to_sphere,
+    "trees": trees,
+    "weighted_mean": weighted_mean,
 }
 """The steps, by their names in a model's file. Never rename an entry or change its result."""

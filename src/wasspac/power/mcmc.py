@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from wasspac.errors import UserError, unknown
-from wasspac.power import _checks, _operations
+from wasspac.power import _checks, operations
 from wasspac.power._batch_loss import BatchLoss, ModelLayer
 from wasspac.power.architectures import Resize, redraw_unused, sizes_in
 from wasspac.power.batches import Loss, cross_entropy, examples
@@ -194,7 +194,7 @@ def optimise(
     epochs, moves = _checks.count("epochs", epochs), _checks.count("moves", moves)
     x, y = examples(model, x, y, loss)
     chain = Chain(model, [proposal], settings, loss, rng)
-    with frozen(model), _operations.training(model) as spent:
+    with frozen(model), operations.training(model) as spent:
         for _ in range(epochs):
             rows = torch.from_numpy(rng.permutation(len(x))[: settings.batch])
             chain.batch.use(x[rows], y[rows])

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from wasspac.errors import UserError
-from wasspac.power import _checks, _operations
+from wasspac.power import _checks, operations
 from wasspac.power.batches import Loss, cross_entropy, examples
 from wasspac.power.prior import Prior
 from wasspac.power.weights import Trace, flatten, layers
@@ -42,7 +42,7 @@ def train(
     parameters = [w for group in groups for w in group]
     trace = Trace([flatten(group) for group in groups])
     model.train()
-    with _operations.training(model) as spent:
+    with operations.training(model) as spent:
         for epoch in range(_checks.count("epochs", epochs)):
             step = rate * min(1, 2 * (1 - epoch / epochs))
             order = torch.from_numpy(rng.permutation(len(x)))

@@ -27,7 +27,7 @@ def forest(
 ) -> Plot:
     """Draw a panel for each title. Beyond ±`linear_within`, the axis is logarithmic."""
     rows = list(dict.fromkeys(one.row for found in titled.values() for one in found))
-    height = 1.1 + len(rows) * (0.14 + 0.085 * len(series))
+    height = min(40, 1.1 + len(rows) * (0.14 + 0.085 * len(series)))
     figure, axes = panels(len(titled), columns=2, size=(4.3 if len(titled) > 1 else 6.5, height))
     for place, (ax, (title, found)) in enumerate(zip(axes, titled.items(), strict=True)):
         _draw(ax, found, rows, series)
@@ -38,7 +38,7 @@ def forest(
             ax.set_xscale("symlog", linthresh=linear_within)
             ax.xaxis.set_major_formatter(lambda x, _: f"{x:g}".replace("-", "−"))
     ends = [ax.get_xlim() for ax in axes]
-    for ax in axes:
+    for ax in axes if linear_within else ():
         ax.set_xlim(min(low for low, _ in ends), max(high for _, high in ends))
     label_panels(figure, axes, axis, "")
     return Plot(name, caption, figure)

@@ -4,7 +4,7 @@ import textwrap
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import matplotlib as mpl
 import numpy as np
@@ -55,15 +55,20 @@ class Plot:
     def save(self, folder: Path) -> Path:
         """Write a PDF and a PNG, the same bytes for the same figure. The PNG holds the caption."""
         png = folder / f"{self.name}.png"
+        with atomic(folder / f"{self.name}.pdf") as part:
+            self._write(part, "pdf", {"CreationDate": None})
+        with atomic(png) as part:
+            self.write_png(part)
+        return png
+
+    def write_png(self, file: Path | BinaryIO) -> None:
+        self._write(file, "png", {"Software": None, "Description": self.caption})
+
+    def _write(self, file: Path | BinaryIO, kind: str, metadata: dict[str, Any]) -> None:
         with warnings.catch_warnings():
             # A dataset's name may be in a script that the font lacks; its tables still show it.
             warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from")
-            with atomic(folder / f"{self.name}.pdf") as part:
-                self.figure.savefig(part, format="pdf", metadata={"CreationDate": None})
-            with atomic(png) as part:
-                metadata = {"Software": None, "Description": self.caption}
-                self.figure.savefig(part, format="png", metadata=metadata)
-        return png
+            self.figure.savefig(file, format=kind, metadata=metadata)
 
 
 def panels(

@@ -35,12 +35,18 @@ def _best_model(runs: pd.DataFrame) -> str:
     error, majority = (show_risk(risk, regression) for risk in (best.test, best.majority))
     where = "on the first stretch" if runs_table.is_stream(runs).any() else _CHOICES[by]
     over_seeds = f", over {seeds} seeds" if seeds > 1 else ""
-    useless = ": it has learned nothing of use" if best.test >= best.majority else ""
+    is_useless = best.test >= best.majority and not _is_balanced(runs)
+    useless = ": it has learned nothing of use" if is_useless else ""
     return (
         f"{best.dataset}: the best of {len(means)} models {where} is {name_of(best)} "
         f"({MODEL_NAMES[best.model]}). Its test error is {error}{over_seeds}, against {majority} "
         f"for always answering {constant_answer(regression)}{useless}."
     )
+
+
+def _is_balanced(runs: pd.DataFrame) -> bool:
+    """Return whether the runs aim at mean recall, so that their error says little of their use."""
+    return any("class_weight" in points.settings_of(text) for text in runs.settings.unique())
 
 
 def _means(runs: pd.DataFrame) -> pd.DataFrame:
@@ -50,6 +56,8 @@ def _means(runs: pd.DataFrame) -> pd.DataFrame:
 
 def _idle(runs: pd.DataFrame) -> Iterator[str]:
     """Yield a sentence that names the methods that never beat a constant answer, with advice."""
+    if _is_balanced(runs):
+        return
     means = _means(runs)
     learns = (means.test < means.majority * (1 - TIE)).groupby([means.model, means.method]).any()
     answer = constant_answer(runs_table.is_regression(runs).any())

@@ -8,12 +8,17 @@ import pandas as pd
 from wasspac.files import write_text
 from wasspac.report import points, runs_table, tables_section
 from wasspac.report.compare import comparison_section
+from wasspac.report.compare.differences import with_metric
 from wasspac.report.page import Origin, forget_comparison, join
 from wasspac.report.paper import claim_tables, diff, figures, table_files
 
 
 def build(
-    runs: pd.DataFrame, folder: Path, origin: Origin | None = None, baselines: Sequence[str] = ()
+    runs: pd.DataFrame,
+    folder: Path,
+    origin: Origin | None = None,
+    baselines: Sequence[str] = (),
+    metric: Sequence[str] = (),
 ) -> str:
     """Write the files and the report, and return a summary for a terminal.
 
@@ -23,8 +28,8 @@ def build(
     runs = runs_table.read(folder / "runs.csv")
     origin = origin or Origin(runs_table.fingerprints(runs), {})
     gist = write_tables(runs, folder, origin)
-    if baselines or points.swept(runs):
-        gist = write_comparison(runs, folder, origin, baselines)
+    if baselines or metric or points.swept(runs):
+        gist = write_comparison(with_metric(runs, metric or ["test"]), folder, origin, baselines)
     else:
         forget_comparison(folder)
     join(folder, origin)
@@ -41,10 +46,14 @@ def write_tables(runs: pd.DataFrame, folder: Path, origin: Origin) -> str:
 
 
 def write_comparison(
-    runs: pd.DataFrame, folder: Path, origin: Origin, baselines: Sequence[str]
+    runs: pd.DataFrame,
+    folder: Path,
+    origin: Origin,
+    baselines: Sequence[str],
+    with_latex: bool = True,
 ) -> str:
     pngs = _drawn([f"compare_{key}" for key in points.varied(runs)], runs, folder)
-    return comparison_section.write(runs, baselines, pngs, folder, origin)
+    return comparison_section.write(runs, baselines, pngs, folder, origin, with_latex)
 
 
 def _drawn(names: Sequence[str], runs: pd.DataFrame, folder: Path) -> list[Path]:

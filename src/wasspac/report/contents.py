@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
 from wasspac.config.hyperparameters import PAPER_ALPHAS, PAPER_EPSILONS
-from wasspac.config.keys import RELEASED
+from wasspac.config.presets import RELEASED
 from wasspac.config.settings import PAPER_METHODS
 from wasspac.runs.cells import Cell
 

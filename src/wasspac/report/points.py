@@ -8,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from wasspac.config.hyperparameters import Hyperparameters
-from wasspac.config.keys import RELEASED, keys_of
+from wasspac.config.keys import keys_of
 from wasspac.config.preparation import Preparation
+from wasspac.config.presets import RELEASED
 from wasspac.config.settings import show
 from wasspac.config.validation import build
 

@@ -14,9 +14,7 @@ import pyarrow as pa
 from wasspac.config.hyperparameters import parse_epsilon
 from wasspac.config.source import Source
 from wasspac.config.validation import check
-from wasspac.data.own._columns import CellError, Converter
-from wasspac.data.own._formats import read_table
-from wasspac.data.own._raw_table import RawTable
+from wasspac.data.own import CellError, Converter, RawTable, read_table
 from wasspac.errors import UserError
 from wasspac.render.escape import csv_unguard
 from wasspac.report import points

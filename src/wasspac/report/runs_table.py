@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from wasspac.config.hyperparameters import Hyperparameters
-from wasspac.config.keys import RELEASED, keys_of
+from wasspac.config.keys import keys_of
 from wasspac.config.preparation import Preparation
+from wasspac.config.presets import RELEASED
 from wasspac.config.settings import show
 from wasspac.data.draws import NEW_ROW
 from wasspac.errors import UserError, warn
+from wasspac.learn.methods import label_of
 from wasspac.report import points
 from wasspac.report.points import settings_of
 from wasspac.runs import records
@@ -61,10 +63,13 @@ def from_finished_cells(cells: Sequence[Cell], folder: Path) -> pd.DataFrame:
 
 
 def from_cells(
-    cells: Sequence[Cell], folder: Path, finished: Collection[Cell] | None = None
+    cells: Sequence[Cell],
+    folder: Path,
+    finished: Collection[Cell] | None = None,
+    borrowed: Sequence[records.Row] = (),
 ) -> pd.DataFrame:
     """Return a row for each run. If `finished` is given, other cells' runs are `unfinished`."""
-    rows = []
+    rows = list(borrowed)
     for cell in cells:
         if finished is None or cell in finished:
             found = records.rows_of_cell(cell, folder / cell.path)
@@ -106,6 +111,12 @@ def _mask(runs: pd.DataFrame, holds: Callable[[dict[str, Any]], bool]) -> pd.Ser
     return runs.settings.map(lambda text: holds(settings_of(text))).astype(bool)
 
 
+def labels(runs: pd.DataFrame) -> dict[str, str]:
+    """Return each method's heading."""
+    settings = runs.groupby("method").settings.first().map(settings_of)
+    return {str(name): one.get("label") or label_of(str(name)) for name, one in settings.items()}
+
+
 def fingerprints(runs: pd.DataFrame) -> list[str]:
     """Return the fingerprints of the user's own data."""
     return sorted({settings_of(text)["data"] for text in runs.settings[is_own(runs)]})
@@ -114,9 +125,11 @@ def fingerprints(runs: pd.DataFrame) -> list[str]:
 def coverage(runs: pd.DataFrame) -> list[str]:
     """Return a sentence for each of the user's datasets, on what its test errors measure."""
     own = runs[is_own(runs) & ~is_stream(runs)].groupby("dataset").settings.first()
+    same = " Every seed has the same test rows, so the intervals leave out their sampling error."
     return [
-        f"On {dataset}, a test error is for {settings_of(text).get('covers', NEW_ROW)}."
-        for dataset, text in own.items()
+        f"On {dataset}, a test error is for {settings.get('covers', NEW_ROW)}."
+        + (same if settings.get("dated") else "")
+        for dataset, settings in own.map(settings_of).items()
     ]
 
 
@@ -129,7 +142,7 @@ def describe_settings(texts: Sequence[str]) -> str:
     return ", ".join(
         shown.get(key) or f"{key}={','.join(values)}"
         for key, values in sorted(merged.items())
-        if key not in ("draws", "covers", "reading", "keys")
+        if key not in ("draws", "covers", "dated", "label", "reading", "keys")
     )
 
 

@@ -5,8 +5,9 @@ import re
 from pathlib import Path
 
 from wasspac.config.hyperparameters import PAPER_EPSILONS, Hyperparameters, parse_epsilon
-from wasspac.config.keys import RELEASED, keys_of
+from wasspac.config.keys import keys_of
 from wasspac.config.preparation import Preparation
+from wasspac.config.presets import RELEASED
 from wasspac.config.settings import PAPER_METHODS, Settings
 from wasspac.data.catalogue import DATASETS
 from wasspac.data.survey import own_data

@@ -10,9 +10,9 @@ from typing import Any
 
 from wasspac.code_digest import edits
 from wasspac.config.hyperparameters import Hyperparameters
-from wasspac.config.keys import RELEASED, keys_of, values_of
+from wasspac.config.keys import keys_of, values_of
 from wasspac.config.preparation import Preparation
-from wasspac.config.presets import PROTOCOLS
+from wasspac.config.presets import PROTOCOLS, RELEASED
 from wasspac.config.settings import Settings
 from wasspac.data.dataset import PREPARATION_VERSION, Data
 from wasspac.files import digest
@@ -85,6 +85,14 @@ class Variant:
         if self.plugin and self.plugin.for_priors:
             return self
         return dataclasses.replace(self, plugin=None, options=())
+
+    @property
+    def for_data(self) -> "Variant":
+        """The variant that prepares the data, which no training key or plugin affects."""
+        plain = Variant.plain(self.protocol)
+        return dataclasses.replace(
+            plain, preparation=self.preparation, seeds=self.seeds, file=self.file
+        )
 
     def settings(self) -> dict[str, Any]:
         """Return the content of the variant's `settings.json`."""
@@ -168,9 +176,8 @@ class Cell:
         data = data or _data(v.file, self.dataset, v.preparation, 0)
         if self.kind in OUTSIDE:  # no training key but `online_rows` applies
             hyperparameters = Hyperparameters(online_rows=v.hyperparameters.online_rows)
-            return Run(
-                data, self.model, self.kind, hyperparameters, replica=replica, backend=SCIKIT_LEARN
-            )
+            how: Any = {"replica": replica, "backend": SCIKIT_LEARN, "options": v.options}
+            return Run(data, self.model, self.kind, hyperparameters, **how)
         return Run(
             data,
             self.model,

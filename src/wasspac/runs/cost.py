@@ -5,8 +5,9 @@
 
 from itertools import pairwise
 
+from wasspac.config.backend_choice import FUSED_AND_TORCH
 from wasspac.data.dataset import Data, Shape
-from wasspac.learn.interface import FUSED_AND_TORCH, SCIKIT_LEARN, STACK_SIZE
+from wasspac.learn.interface import SCIKIT_LEARN, STACK_SIZE
 from wasspac.learn.models import Network
 from wasspac.runs.machine import TYPICAL, Machine
 from wasspac.runs.run import Run

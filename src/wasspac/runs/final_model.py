@@ -1,136 +1,197 @@
-"""The model that a run on a user's file ends with: chosen, trained again, tested and certified."""
+"""The model that a run on a user's file ends with: a weighted mean, tested and certified."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
+from scipy.special import softmax
 
 from wasspac.data.dataset import Data
-from wasspac.data.draws import RECORDING
+from wasspac.data.draws import Draws
+from wasspac.data.own import Encoder, Familiar
 from wasspac.data.own_rows import OwnRows
+from wasspac.data.scaling import Matrix
 from wasspac.data.splits import is_shuffled
 from wasspac.errors import UserError
-from wasspac.model.certificate import on_held_out_rows
-from wasspac.model.encoding import NewRows
+from wasspac.learn.row_weights import balanced
+from wasspac.model.averaging import likeliest_weights, nearest_weights
+from wasspac.model.calibration import CALIBRATION_ROWS
+from wasspac.model.certificate import COVERAGE, interval_on_held_out_rows, on_held_out_rows
+from wasspac.model.steps import through, weighted_mean
 from wasspac.model.trained import TrainedModel
 from wasspac.runs.cells import Cell
+from wasspac.runs.model_candidates import BASELINES
 from wasspac.runs.run import Run
 from wasspac.runs.stored_model import calibrated, model_of
 from wasspac.runs.trainer import Trainer
 
 
-def final_model(
-    candidates: Sequence[Cell], baselines: Sequence[Cell], trainer: Trainer
-) -> TrainedModel:
-    """Choose on the validation rows, train again on all the training rows, and certify.
+class Tested(NamedTuple):
+    """A model with its test rows, from which the report is made.
 
-    The test rows choose nothing, so the certificate gets all of δ. The baselines are trained again
-    too, so that they see the same rows.
+    Attributes:
+        x, y: The rows as the model's members take them, and their classes' numbers or their values.
+        outputs: The model's scores, or a regression's predictions.
+        members: The same for each member.
+        constant: The commonest training class, or the median training label.
+        times: Each row's time, if the table is dated.
     """
-    chosen, among = _choose(candidates, trainer)
-    how = replace(chosen.run().data.preparation, validation=0.0, scale_on="train")
-    data = replace(chosen.run().data, preparation=how)
-    runs = [cell.run(data) for cell in (chosen, *baselines)]
-    record, *others = (trainer.train([r], trainer.settings.retrain)[0].record() for r in runs)
-    if record["status"] != "ok":
-        raise UserError(f"{runs[0].label} diverged on all the training rows: raise cocob_alpha")
-    model, rows = _model(runs[0], trainer), data.own_rows()
-    test = rows.split(how, data.seed).test
-    labels, scores = rows.labels[test], model.scores(NewRows(rows.frame.iloc[test]))
-    results: dict[str, Any] = {
-        "rows": len(test),
-        "covers": rows.covers,
-        "constant": record["majority"],
-    }
-    results["baselines"] = {
-        cell.kind: r.get("test") for cell, r in zip(baselines, others, strict=True)
-    }
-    certificate, remark = None, _why_not_certified(data, rows)
-    if model.is_regression:
-        results["error"] = float(np.abs(scores[:, 0] - labels).mean())
-    else:
-        classes = model.encoding.classes
-        predicted = classes[scores.argmax(axis=1)]
-        results["error"] = float(np.mean(predicted != labels))
-        results["confusion"] = _confusion(labels, predicted, classes)
-        if not remark:
-            draws, delta = rows.draws.of_rows(test), trainer.settings.delta
-            certificate = on_held_out_rows(labels, predicted, classes, draws, delta)
-    about = model.about | {
-        "name": f"{chosen.run().label}, trained on all {data.m:,} training rows",
+
+    model: TrainedModel
+    x: Matrix
+    y: np.ndarray
+    draws: Draws
+    outputs: np.ndarray
+    members: list[np.ndarray]
+    constant: float
+    times: np.ndarray | None
+
+
+def final_model(members: Sequence[Sequence[Cell]], trainer: Trainer) -> tuple[TrainedModel, Tested]:
+    """Weigh the members on the validation rows, train them on all the training rows, and certify.
+
+    The test rows choose nothing, so the certificate gets all of δ. A dated table has no certificate
+    to protect, so the model that is kept then learns from the test rows too.
+    """
+    cells = [cell for choices in members if (cell := _best(choices, trainer))]
+    if not cells:
+        raise UserError("every model diverged: raise cocob_alpha, or set output_scale=false")
+    weights, sharpness = _weigh([cell.run() for cell in cells], trainer)
+
+    def trained_on(data: Data) -> TrainedModel:
+        parts = [_model(cell.run(data), trainer) for cell in cells]
+        mean = partial(weighted_mean, weights, sharpness, members=[m.steps[1:] for m in parts])
+        return replace(parts[0], steps=(parts[0].steps[0], mean))
+
+    data = _with(cells[0].run().data, validation=0.0, scale_on="train")
+    rows = data.own_rows()
+    tested = _tested(trained_on(data), data, rows, trainer)
+    model = _certified(tested, data, rows, trainer.settings.delta)
+    if rows.draws.time:
+        data = _with(data, test_share=0.0)
+        last = trained_on(data)
+        encoding = replace(last.encoding, familiar=model.encoding.familiar)
+        model = replace(model, encoding=encoding, steps=last.steps)
+    about = {
+        "name": f"the model of {rows.label!r} in {data.name}",
         "dataset": data.name,
         "label": rows.label,
-        "choice": {
-            "method": chosen.method,
-            "model": chosen.model,
-            "K": chosen.K,
-            "epsilon": chosen.epsilon,
-            "among": among,
-            "rows": data.m,
-            "key": runs[0].key,
-        },
-        "test": results,
-        "remark": f"There is no certificate, because {remark}." if remark else "",
+        "rows": data.m,
+        "class_weight": data.preparation.class_weight,
+        "members": [_describe(*pair) for pair in zip(cells, weights.tolist(), strict=True)],
     }
-    return replace(
-        model, certificate=certificate, sharpness=_sharpness(chosen.run(), trainer), about=about
-    )
+    return replace(model, about=model.about | about), tested
 
 
-def _choose(candidates: Sequence[Cell], trainer: Trainer) -> tuple[Cell, int]:
-    """Return the cell with the lowest validation risk, and the number of cells compared.
+def _with(data: Data, **changes: Any) -> Data:
+    return replace(data, preparation=replace(data.preparation, **changes))
 
-    If no cell has a validation risk, the first cell that did not diverge is chosen.
-    """
-    distinct = {cell.run().key: cell for cell in reversed(candidates)}
+
+def _describe(cell: Cell, weight: float) -> dict[str, Any]:
+    about = {"method": cell.method, "model": cell.run().architecture, "weight": weight}
+    return about | {"alpha": cell.alpha, "K": cell.K, "epsilon": cell.epsilon}
+
+
+def _best(choices: Sequence[Cell], trainer: Trainer) -> Cell | None:
+    """Return the first cell with the lowest validation risk, or None if every one diverged."""
     risks = {}
-    for cell in reversed(distinct.values()):
-        record = trainer.train([cell.run()])[0].record()
+    for cell in choices:
+        record = trainer.train([cell.run()], trainer.settings.retrain)[0].record()
         if record["status"] == "ok":
             risks[cell] = record.get("validation", record.get("before", np.inf))
-    if not risks:
-        raise UserError(
-            "every candidate model diverged: raise cocob_alpha, or set output_scale=false"
-        )
-    best = min(risks, key=lambda cell: risks[cell])
-    return best, len(risks) if np.isfinite(risks[best]) else 1
+    return min(risks, key=lambda cell: risks[cell], default=None)
 
 
 def _model(run: Run, trainer: Trainer) -> TrainedModel:
     trainer.prepare(run.data)
+    if trainer.train([run])[0].record()["status"] != "ok":
+        raise UserError(f"{run.label} diverged on all the training rows: raise cocob_alpha")
     model = model_of(trainer.store, run.key)
     assert model
     return model
 
 
-def _sharpness(run: Run, trainer: Trainer) -> float:
-    """Return the chosen run's calibration factor.
+def _weigh(runs: Sequence[Run], trainer: Trainer) -> tuple[np.ndarray, np.ndarray]:
+    """Return each member's weight, and the factor that turns its scores into probabilities."""
+    data, models = runs[0].data, [_model(run, trainer) for run in runs]
+    validation, test = data.parts["validation"], data.parts["test"]
+    sharpness = np.array(
+        [
+            1.0  # scikit-learn's models give probabilities already
+            if run.method in BASELINES
+            else calibrated(model, trainer.store, run.key, data.m, test.stop - test.start).sharpness
+            for run, model in zip(runs, models, strict=True)
+        ]
+    )
+    x, y = (part[validation][-4 * CALIBRATION_ROWS :] for part in trainer.rows(data))
+    if len(runs) == 1 or not len(y):
+        return np.full(len(runs), 1 / len(runs)), sharpness
+    outputs = np.array([through(model.steps[1:], x) for model in models], float)
+    if data.is_regression:
+        return nearest_weights(outputs[:, :, 0], y), sharpness
+    chances = softmax(sharpness[:, None, None] * outputs, axis=2)[:, np.arange(len(y)), y]
+    row_weights = balanced(y) if data.preparation.class_weight else np.ones(len(y))
+    return likeliest_weights(chances, row_weights), sharpness
 
-    The final model takes this factor, because it was itself trained on the validation rows.
-    """
-    test = run.data.parts["test"]
-    sizes = run.data.m, test.stop - test.start
-    return calibrated(_model(run, trainer), trainer.store, run.key, *sizes).sharpness
+
+def _tested(model: TrainedModel, data: Data, rows: OwnRows, trainer: Trainer) -> Tested:
+    (x, y), test = trainer.rows(data), data.parts["test"]
+    places, mean = rows.split(data.preparation, data.seed).test, model.steps[1]
+    assert isinstance(mean, partial)
+    known = y[: data.m]
+    return Tested(
+        model,
+        x[test],
+        y[test],
+        rows.draws.of_rows(places),
+        outputs=mean(x[test]),
+        members=[through(steps, x[test]) for steps in mean.keywords["members"]],
+        constant=float(np.median(known) if data.is_regression else np.bincount(known).argmax()),
+        times=None if rows.draws.times is None else rows.draws.times[rows.draws.codes[places]],
+    )
+
+
+def _certified(tested: Tested, data: Data, rows: OwnRows, delta: float) -> TrainedModel:
+    """Return the model with its test error, its certificate, and a regression's interval."""
+    model, draws, doubt = tested.model, tested.draws, _why_not_certified(data, rows)
+    certificate = half_width = None
+    if model.is_regression:
+        errors = np.abs(tested.outputs[:, 0] - tested.y)
+        certificate = None if doubt else interval_on_held_out_rows(errors, draws, delta)
+        if certificate:
+            half_width = certificate.value
+        else:
+            half_width = float(np.quantile(errors, COVERAGE, method="higher"))
+            doubt = doubt or "too few of the test rows are independent to certify the interval"
+    else:
+        classes = model.encoding.classes
+        labels, predicted = classes[tested.y], classes[tested.outputs.argmax(axis=1)]
+        errors = labels != predicted
+        if not doubt:
+            certificate = on_held_out_rows(labels, predicted, classes, draws, delta)
+    parts, encoder = rows.split(data.preparation, data.seed), model.encoding.encoder
+    assert isinstance(encoder, Encoder)
+    familiar = Familiar.of(rows.frame, parts.train, parts.test, rows.draws, encoder.columns)
+    about = {
+        "test": {"rows": len(errors), "covers": rows.covers, "error": float(errors.mean())},
+        "remark": f"There is no certificate, because {doubt}." if doubt else "",
+    }
+    return replace(
+        model,
+        encoding=replace(model.encoding, familiar=familiar),
+        certificate=certificate,
+        half_width=half_width,
+        about=model.about | about,
+    )
 
 
 def _why_not_certified(data: Data, rows: OwnRows) -> str:
-    if data.is_regression:
-        return (
-            "an absolute error has no upper limit. `certify` bounds it for a linear model, given "
-            "second_moment"
-        )
-    if rows.draws.is_recording:
-        return RECORDING
+    if rows.draws.doubt:
+        return rows.draws.doubt
     if not rows.has_new_test_rows:
-        return "every row of the test file shares a draw with training rows"
+        return "every row of the test file is a copy of a training row, or shares its subject"
     if not (data.shape.test_rows or is_shuffled(data.preparation, data.seed)):
         return "the test rows were taken in the file's order. Set shuffle=true"
     return ""
-
-
-def _confusion(labels: np.ndarray, predicted: np.ndarray, classes: np.ndarray) -> list[list[int]]:
-    """Return [true class, predicted class, count] for each pair that occurs, by class index."""
-    pairs = np.column_stack([pd.Index(classes).get_indexer(side) for side in (labels, predicted)])
-    return np.column_stack(np.unique(pairs, axis=0, return_counts=True)).tolist()

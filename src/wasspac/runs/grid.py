@@ -27,23 +27,46 @@ MOST_RUNS = 1_000_000
 class Grid:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.notes: list[str] = []
-        """How the user's files were read."""
+        self.notes: dict[str, list[str]] = {}
+        """How each of the user's files was read."""
         self.datasets = self._datasets()
         self.plugins = plugins_in(settings.plugin) if settings.plugin else {}
         self.methods = self._methods()
         self._check_baseline()
         self._check_method_keys()
-        points = (point for part in settings.parts for point in part.points())
-        cells = (cell for point in points for cell in self._cells(point))
-        self.cells = list(islice(cells, MOST_CELLS + 1))
+        self.cells = self._cells_of(self.methods)
         self._check_size()
         if settings.sweep or settings.sets:
             self.cells = _distinct(self.cells)
+        self.baselines = _distinct(self._cells_of(self._rivals()))
+        """The cells that are not trained, since an experiment's committed records have them."""
         self.variants = {variant.name: variant for variant in map(Variant.plain, PROTOCOLS)}
         for variant in {cell.variant for cell in self.cells}:
-            for one in (variant, variant.for_priors):
+            for one in (variant, variant.for_priors, variant.for_data):
                 self.variants |= {one.name: one, one.first_run.name: one.first_run}
+
+    def _cells_of(self, methods: list[str]) -> list[Cell]:
+        points = (point for part in self.settings.parts for point in part.points() if methods)
+        cells = (cell for point in points for cell in self._cells(point, methods))
+        return list(islice(cells, MOST_CELLS + 1))
+
+    @property
+    def _declared(self) -> list[str]:
+        """The methods of the experiment, if the settings name one."""
+        return list(dict.fromkeys(name for part in self.settings.sets for name in part.methods))
+
+    def _base(self, method: str) -> str:
+        return self.plugins[method].base if method in self.plugins else method
+
+    def _is_online(self, method: str) -> bool:
+        return "online" in DEFINITIONS[self._base(method)].tags
+
+    def _rivals(self) -> list[str]:
+        """Return the experiment's other methods of a new method's kind, batch or online."""
+        kinds = {self._is_online(name) for name in self.methods if name not in self._declared}
+        others = (name for name in self._declared if name not in self.methods)
+        has_runs = self.settings.target in ("all", "compare")
+        return [name for name in others if has_runs and self._is_online(name) in kinds]
 
     def _datasets(self) -> list[Data]:
         """Return the built-in datasets and the user's files, each under seed 0."""
@@ -59,7 +82,7 @@ class Grid:
         data, notes = own_data(source, self.settings.preparation)
         if (data.shape.test_rows or source.groups) and data.is_stream:
             raise UserError(f"{source.name}: a stream has neither test rows of its own nor groups")
-        self.notes += notes
+        self.notes[data.name] = notes
         return data
 
     def _methods(self) -> list[str]:
@@ -72,21 +95,21 @@ class Grid:
                 if not any(self._suits(name, data) for data in self.datasets):
                     raise UserError(
                         f"the method {name} does not suit this data: a stream needs online ones, "
-                        "logistic needs classes, and least_squares and huber need task=regression"
+                        "logistic needs classes, and ridge and the like need task=regression"
                     )
             return methods
         methods = [name for name in methods if any(self._suits(name, d) for d in self.datasets)]
         if self.settings.protocol in CONTROLLED:
             methods += [control for name in methods if (control := BUILT_IN[name].control)]
         if any(data.is_regression and not data.is_stream for data in self.datasets):
-            methods += ["least_squares", "huber"]
+            methods += ["least_squares", "ridge", "huber"]
         plugins = [
             name for name in self.plugins if any(self._suits(name, d) for d in self.datasets)
         ]
         return list(dict.fromkeys(methods + plugins))
 
     def _suits(self, method: str, data: Data) -> bool:
-        algorithm = DEFINITIONS[self.plugins[method].base if method in self.plugins else method]
+        algorithm = DEFINITIONS[self._base(method)]
         task = "regression" if data.is_regression else "classification"
         if method == "boosting" and data.shape.sparse and "methods" not in self.settings.given:
             return False  # it would need all the zeros in memory
@@ -94,7 +117,7 @@ class Grid:
 
     def _check_baseline(self) -> None:
         for name in self.settings.baseline or ():
-            if name not in self.methods:
+            if name not in (*self.methods, *self._rivals()):
                 raise UserError(
                     f"baseline={name} is not among the methods ({','.join(self.methods)}): "
                     "add it to methods, or name a listed method"
@@ -126,31 +149,34 @@ class Grid:
             for key, default in sorted(defaults.items())
         )
 
-    def _methods_at(self, point: Settings) -> list[str]:
+    def _methods_at(self, point: Settings, methods: list[str]) -> list[str]:
         """Return the methods to run on one of an experiment's sets of keys.
 
         A method that the experiment lacks gets the keys of the method that it varies or, failing
         that, those of the first method of its kind, batch or online.
         """
         if not self.settings.sets:
-            return self.methods
-        declared = [name for part in self.settings.sets for name in part.methods]
+            return methods
 
-        def model_for(method: str) -> str | None:
-            base = self.plugins[method].base if method in self.plugins else method
-            is_online = "online" in DEFINITIONS[base].tags
-            alike = (name for name in declared if ("online" in BUILT_IN[name].tags) == is_online)
-            return base if base in declared else next(alike, declared[0])
+        def model_for(method: str) -> str:
+            alike = [
+                name for name in self._declared if self._is_online(name) == self._is_online(method)
+            ]
+            return (
+                self._base(method) if self._base(method) in alike else (alike or self._declared)[0]
+            )
 
-        return [method for method in self.methods if model_for(method) in point.methods]
+        return [method for method in methods if model_for(method) in point.methods]
 
-    def _cells(self, point: Settings) -> Iterator[Cell]:
+    def _cells(self, point: Settings, methods: list[str]) -> Iterator[Cell]:
         datasets = [d for d in self.datasets if d.source or d.name in _built_in(point)]
         datasets = [dataclasses.replace(d, preparation=point.preparation) for d in datasets]
         datasets = [d if d.source else Data.built_in(d.name, d.preparation) for d in datasets]
         if point.preparation.class_weight and any(data.is_regression for data in datasets):
             raise UserError("class_weight needs classes: leave it out of a regression")
-        for data, model, method in product(datasets, point.models, self._methods_at(point)):
+        for data, model, method in product(
+            datasets, point.models, self._methods_at(point, methods)
+        ):
             if not self._suits(method, data):
                 continue
             if data.is_stream and point.hyperparameters.stream_length(data.m) <= data.fitted.stop:

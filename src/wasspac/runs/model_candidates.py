@@ -1,38 +1,44 @@
-"""The cells from which the default run chooses its model. They are known before any training."""
+"""The cells from which the default run makes its model. They are known before any training."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from pathlib import Path
 
-from wasspac.learn.methods import OUTSIDE
 from wasspac.runs.cells import Cell, in_path
 
+BASELINES = ("logistic", "ridge", "boosting")
+MEMBERS = ("batch", *BASELINES)
+"""The methods whose models are averaged."""
 
-def candidates(cells: Sequence[Cell], dataset: str) -> list[Cell]:
-    """Return Algorithm 1's cells, or else Algorithm 2's, or else all cells that store weights."""
+
+def members(cells: Sequence[Cell], dataset: str, given: Set[str] = frozenset()) -> list[list[Cell]]:
+    """Return the cells among which each member of the model is chosen.
+
+    Algorithm 1 gives a member for each model, at its first α and ε unless the user gave those keys.
+    With no such method, the only member is Algorithm 2's best model, or else the best of any.
+    """
     # A model's file holds no code, and so cannot hold a plugin's module.
     usable = [
         cell
         for cell in _on_one_split(cells, dataset)
         if cell.run().has_weights and not cell.run().has_own_model
     ]
-    for method in ("batch", "online"):
-        if preferred := [cell for cell in usable if cell.method == method]:
-            return preferred
-    return usable
-
-
-def baselines(cells: Sequence[Cell], dataset: str) -> list[Cell]:
-    """Return one cell for each batch method from scikit-learn."""
-    outside = (cell for cell in _on_one_split(cells, dataset) if cell.kind in OUTSIDE)
-    return list({cell.kind: cell for cell in outside if not cell.run().is_online}.values())
+    groups: dict[tuple[str, str], dict[str, Cell]] = {}
+    for cell in (cell for cell in usable if cell.method in MEMBERS):
+        group = groups.setdefault((cell.method, cell.run().architecture), {})
+        first = next(iter(group.values()), cell)
+        if (cell.K == first.K or given & {"alphas", "priors"}) and (
+            cell.epsilon == first.epsilon or "epsilons" in given
+        ):
+            group.setdefault(cell.run().key, cell)
+    if groups or not usable:
+        return [list(groups[name].values()) for name in sorted(groups)]
+    return [[cell for cell in usable if cell.method == "online"] or usable]
 
 
 def model_files(cells: Sequence[Cell]) -> dict[str, Path]:
     """Map each of the user's datasets that gets a model to its file in the output folder."""
     own = dict.fromkeys(cell.dataset for cell in cells if cell.variant.file)
-    paths = {
-        name: Path("models", f"{in_path(name)}.npz") for name in own if candidates(cells, name)
-    }
+    paths = {name: Path("models", f"{in_path(name)}.npz") for name in own if members(cells, name)}
     return dict.fromkeys(paths, Path("model.npz")) if len(own) == 1 else paths
 
 

@@ -6,13 +6,14 @@ from functools import cached_property
 from typing import Any
 
 from wasspac.code_digest import edits
+from wasspac.config.backend_choice import choose_backend
 from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.config.keys import switches
 from wasspac.data.dataset import Data
 from wasspac.files import digest
 from wasspac.learn.declaration import Options
-from wasspac.learn.interface import FUSED_AND_TORCH, STACK_SIZE
-from wasspac.learn.methods import DEFINITIONS, OUTSIDE, PRIOR, MethodDefinition
+from wasspac.learn.interface import STACK_SIZE
+from wasspac.learn.methods import DEFINITIONS, FIT, OUTSIDE, PRIOR, MethodDefinition
 from wasspac.learn.models import Network
 from wasspac.learn.plugins import Plugin
 
@@ -51,8 +52,8 @@ class Run:
 
     @property
     def has_weights(self) -> bool:
-        """A model that comes from a `fit` function is scored, and is not stored."""
-        return self.definition.method.fit is None
+        """A model that comes from a plugin's `fit` is scored, and is not stored."""
+        return self.definition is not FIT
 
     @property
     def has_own_model(self) -> bool:
@@ -78,6 +79,8 @@ class Run:
         if changed.get("online_rows") and changed["online_rows"] >= self.data.m:
             del changed["online_rows"]
         origin: dict[str, Any] = {"plugin": self.plugin.fingerprint} if self.plugin else {}
+        if self.plugin and self.plugin.label:
+            origin["label"] = self.plugin.label
         if self.options:
             origin["keys"] = dict(self.options)
         return self.data.switches | changed | origin | edits("training")
@@ -118,14 +121,10 @@ class Run:
     @property
     def engine(self) -> str:
         """The backend that does the work."""
-        roles = self.plugin.roles if self.plugin else frozenset()
-        if "optimiser" in roles:  # a stack would share the optimiser's state among its members
-            return "torch"
-        if self.backend != "fused" or not (roles or self.definition.uses_torch):
-            return self.backend
-        if roles <= {"distance", "train"} and not self.is_online:
-            return FUSED_AND_TORCH
-        return "stacked" if "loss" in roles and self.K and not self.has_own_model else "torch"
+        own = (
+            self.plugin.roles if self.plugin else {"train"} if self.definition.uses_torch else set()
+        )
+        return choose_backend(self.backend, self.device, own, self.is_online, bool(self.K))
 
     def stack(self) -> list["Run"]:
         """Return the runs that are always trained together, since rounding may depend on them."""

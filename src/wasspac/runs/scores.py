@@ -84,7 +84,14 @@ def of_figures(
     for name, value in figures.items():
         if not re.fullmatch(r"[a-z][a-z0-9_]*", str(name)):
             raise UserError(f"the figure {name!r} needs a name of a-z, digits and _")
-        found[name] = float(np.mean([*map(test_risk, value)]) if isinstance(value, list) else value)
+        try:
+            number = np.mean([*map(test_risk, value)]) if isinstance(value, list) else value
+            found[name] = float(number.item() if hasattr(number, "item") else number)
+        except (TypeError, ValueError, RuntimeError):
+            raise UserError(
+                f"the figure {name!r} is a {type(value).__name__}: give one number, or a list of "
+                "models"
+            ) from None
     return found
 
 
@@ -118,6 +125,8 @@ def _stream(data: Data, curves: Arrays) -> dict[str, Any]:
 def majority(run: Run, y: np.ndarray) -> float:
     """Return the test error of the commonest training class or, in a regression, of the median."""
     train, test = y[: run.data.m], y[run.data.parts["test"]]
+    if not len(test):
+        return 0.0
     if run.data.is_regression:
         return float(np.abs(test - np.median(train)).mean())
     return float(np.mean(test != np.bincount(train).argmax()))

@@ -1,6 +1,8 @@
 """Train and score the runs that share their rows, their model and their backend."""
 
 import inspect
+import random
+import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
@@ -21,6 +23,7 @@ from wasspac.learn.models import Model, Weights
 from wasspac.learn.plugins import blaming
 from wasspac.learn.problem import Problem
 from wasspac.learn.row_weights import balanced, balanced_so_far
+from wasspac.learn.trees import Trees
 from wasspac.runs import cost, provenance, scores
 from wasspac.runs.run import Run
 
@@ -82,22 +85,28 @@ class Setup:
         self, runs: Sequence[Run], checkpoint: Checkpoint, watch: Watch | None
     ) -> list[Outcome]:
         """Train one run, or a stack of priors."""
+        seed_generators(self.run.data.seed)
         with self._blaming():
             if self.method.fit:
                 return [self._fit(runs[0], self.method.fit)]
             self.S.checkpoint, self.S.watch = checkpoint, watch
             return self._train(runs)
 
-    def _train(self, runs: Sequence[Run]) -> list[Outcome]:
+    def problem(self, runs: Sequence[Run]) -> Problem:
         run, m, test = runs[0], runs[0].data.m, runs[0].data.parts["test"]
         steps = np.arange(run.hyperparameters.stream_length(m))
-        problem = Problem(
+        # A model that learns from every row has no test rows, and is probed on its own.
+        probes = test.start + steps % (test.stop - test.start) if test.stop > test.start else steps
+        return Problem(
             self.S,
-            Stream(self.S, probes=test.start + steps % (test.stop - test.start)),
+            Stream(self.S, probes),
             blocks=[run.blocks[r.block] for r in runs if r.block is not None] or run.blocks,
             priors=_Priors(run, self.supplier),
             epsilon=epsilon_value(run.epsilon or "0", m),
         )
+
+    def _train(self, runs: Sequence[Run]) -> list[Outcome]:
+        run, problem = runs[0], self.problem(runs)
         base: Any = run.definition.method.train
         returned = base(problem) if run.is_prior else [(self.method.train or base)(problem)]
         curves, outcomes = problem.stream.curves if run.is_online else {}, []
@@ -118,11 +127,14 @@ class Setup:
             if "sample_weight" not in inspect.signature(fit).parameters:
                 raise UserError("class_weight needs fit to have a parameter sample_weight")
             fit = partial(fit, sample_weight=weights)
-        predicted = np.asarray(fit(x[:m].copy(), y[:m].copy(), run.data.seed)(x.copy()))
+        predict = fit(x[:m].copy(), y[:m].copy(), run.data.seed)
+        predicted, stored = np.asarray(predict(x.copy())), {}
+        if isinstance(predict, Trees) and run.data.source:
+            stored = predict.with_outputs(run.data.shape.classes)._asdict()
         if predicted.shape != y.shape:
             raise UserError("fit must return a function giving one label a row")
         wrong = np.abs(predicted - y) if run.data.is_regression else predicted != y
-        return {"status": "ok"} | scores.risks(run, wrong), {}
+        return {"status": "ok"} | scores.risks(run, wrong), stored
 
     def describe(self, run: Run) -> dict[str, Any]:
         found = {
@@ -145,6 +157,14 @@ class Setup:
                 "seed": run.data.seed,
             }
         return found
+
+
+def seed_generators(seed: int) -> None:
+    """Seed the global generators, which a plugin may draw from."""
+    random.seed(seed)
+    np.random.seed(seed)
+    if "torch" in sys.modules:
+        sys.modules["torch"].manual_seed(seed)
 
 
 def _row_weights(data: Data, y: np.ndarray) -> np.ndarray | None:

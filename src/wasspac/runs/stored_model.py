@@ -7,17 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from wasspac.config.keys import RELEASED
+from wasspac.config.presets import RELEASED
 from wasspac.data.dataset import Prepared
-from wasspac.data.own._encoder import Encoder
-from wasspac.data.own._spelling import spelling
+from wasspac.data.own import Encoder, spelling
+from wasspac.data.scaling import as_dense
 from wasspac.errors import UserError
 from wasspac.files import sha256
 from wasspac.learn.models import Model
 from wasspac.learn.plugins import plugins_in
+from wasspac.learn.trees import Trees
 from wasspac.model.calibration import CALIBRATION_ROWS, best_sharpness
 from wasspac.model.encoding import Encoding
-from wasspac.model.steps import in_label_units, into_ball, network
+from wasspac.model.steps import in_label_units, into_ball, network, through, trees
 from wasspac.model.trained import TrainedModel
 from wasspac.runs.store import Store
 
@@ -28,17 +29,18 @@ def model_of(store: Store, key: str, plugin: str | None = None) -> TrainedModel 
     `plugin` says where the run's plugin is now, if it has a model of its own and has moved.
     """
     record, arrays = store.run(key).record(), store.run(key).arrays()
-    if "w" not in arrays:
+    if not arrays:
         return None
     about = store.data(record["data"]).record()
-    slope = record["switches"].get("slope", RELEASED["slope"])
-    steps = [
-        partial(into_ball, about["radius"], about.get("projected", True)),
-        partial(network, record["sizes"], slope, arrays["w"]),
-    ]
-    if "module" in record:
-        steps[-1] = partial(_module_of(record, store, plugin).outputs, arrays["w"])
-    if not about["classes"]:
+    steps = [partial(into_ball, about["radius"], about.get("projected", True))]
+    if "roots" in arrays:
+        steps += [partial(as_dense), partial(trees, *(arrays[name] for name in Trees._fields))]
+    elif "module" in record:
+        steps.append(partial(_module_of(record, store, plugin).outputs, arrays["w"]))
+    else:
+        slope = record["switches"].get("slope", RELEASED["slope"])
+        steps.append(partial(network, record["sizes"], slope, arrays["w"]))
+    if "w" in arrays and not about["classes"]:
         steps.append(partial(in_label_units, *record["units"]))
     encoder = Encoder.from_json(about["encoder"])
     classes = np.array([spelling(name) for name in about["classes"]])
@@ -74,5 +76,6 @@ def calibrated(model: TrainedModel, store: Store, key: str, m: int, test_rows: i
         return model
     x, y = Prepared.of(store.data(store.run(key).record()["data"]).arrays())
     rows = np.arange(m, len(y) - test_rows) if m + test_rows < len(y) else np.arange(m)
-    rows, scores_of = rows[-CALIBRATION_ROWS:], model.steps[1]  # the rows are in the ball already
-    return replace(model, sharpness=best_sharpness(scores_of(x[rows]), y[rows]))
+    rows = rows[-CALIBRATION_ROWS:]
+    scores = through(model.steps[1:], x[rows])  # the rows are in the ball already
+    return replace(model, sharpness=best_sharpness(scores, y[rows]))

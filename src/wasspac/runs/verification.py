@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wasspac.config.hyperparameters import Hyperparameters, parse_epsilon
-from wasspac.config.keys import RELEASED, keys_of
+from wasspac.config.keys import keys_of
 from wasspac.config.preparation import Preparation
+from wasspac.config.presets import RELEASED
 from wasspac.config.settings import Settings
 from wasspac.data.dataset import Data
 from wasspac.errors import UserError

@@ -120,27 +120,28 @@ class TaskJob(Job):
 
 @dataclass(frozen=True, eq=False)
 class ModelJob(Job):
-    """A job that chooses a candidate, and trains that candidate and the baselines again."""
+    """A job that trains each member's candidates, and then the chosen ones again."""
 
-    candidates: Sequence[Cell] = field(repr=False)
-    baselines: Sequence[Cell] = field(repr=False)
+    members: Sequence[Sequence[Cell]] = field(repr=False)
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [cell for choices in self.members for cell in choices]
+
+    def work(self, store: Store, machine: Machine = TYPICAL) -> Iterator[WorkItem]:
+        for run in (run for cell in self.cells for run in (*cell.run().priors(), cell.run())):
+            seconds, size = 2 * cost.seconds(run, machine), 2 * cost.disk_bytes(run)
+            yield WorkItem(store.run(run.key).files[0], seconds, size)
 
     @property
     def startup(self) -> float:
-        """The job's time. Any candidate may be chosen, so the most expensive one is counted."""
-
-        def seconds(cell: Cell) -> float:
-            return sum(map(cost.seconds, [cell.run(), *cell.run().priors()]))
-
-        training = max(map(seconds, self.candidates)) + sum(map(seconds, self.baselines))
-        return 8 + training / TYPICAL.import_seconds
+        return 15
 
     @property
     def mem_mb(self) -> int:
-        runs = [cell.run() for cell in (*self.candidates, *self.baselines)]
-        reading = math.ceil(7 * cost.data_bytes(runs[0].data.shape) / 1e6)
-        return max(map(cost.memory_mb, runs)) + reading
+        reading = math.ceil(7 * cost.data_bytes(self.cells[0].run().data.shape) / 1e6)
+        return max(cost.memory_mb(cell.run()) for cell in self.cells) + reading
 
     @property
     def uses_gpu(self) -> bool:
-        return any(cell.run().device != "cpu" for cell in self.candidates)
+        return any(cell.run().device != "cpu" for cell in self.cells)

@@ -8,21 +8,25 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
+from itertools import chain
 from pathlib import Path
+from types import UnionType
 
 from wasspac.config.presets import PROTOCOLS
 from wasspac.errors import plain_errors, warn, write_line
 from wasspac.files import sweep, write_plain_json, write_text
 from wasspac.learn.methods import FIT
+from wasspac.learn.plugins import share_with_jobs
+from wasspac.runs.borrowed import borrowed_rows
 from wasspac.runs.folder import OutputFolder, origin_of
 from wasspac.runs.ledger import Keeper
 from wasspac.runs.machine import check_memory, this_machine
 from wasspac.runs.output_names import RESERVED, TABLES
 from wasspac.studies import STUDIES
-from wasspac.wording import count
+from wasspac.wording import count, joined
 from wasspac.workflow import workarounds
 from wasspac.workflow.configuration import LAST_CONFIG
-from wasspac.workflow.jobs import CellJob, Job, TaskJob, WorkItem
+from wasspac.workflow.jobs import CellJob, Job, ModelJob, TaskJob, WorkItem
 from wasspac.workflow.plan import RETRAIN
 from wasspac.workflow.progress import Progress, duration, size, written
 from wasspac.workflow.script import FAILED
@@ -56,7 +60,10 @@ class Monitor:
         if not self.plan.has_grid:
             return
         grid = self.plan.grid
-        for note in grid.notes:
+        if rows := borrowed_rows(grid):
+            methods = joined(dict.fromkeys(row["method"] for row in rows))
+            self.say(f"The {count(len(rows), 'run')} of {methods} come from the committed records.")
+        for note in chain(*grid.notes.values()):
             self.say(note)
         if unused := [name for name in grid.plugins if name not in grid.methods]:
             warn(
@@ -79,7 +86,7 @@ class Monitor:
                 }
             return self._work
 
-    def _items(self, kind: type[Job] = Job) -> list[WorkItem]:
+    def _items(self, kind: type[Job] | UnionType = Job) -> list[WorkItem]:
         work = (items for job, items in self._jobs().items() if isinstance(job, kind))
         return list({item.file: item for items in work for item in items}.values())
 
@@ -98,7 +105,7 @@ class Monitor:
         return f"{self._estimate_of_jobs()}\n{verifying}" if self._jobs() else verifying
 
     def _estimate_of_jobs(self) -> str:
-        counts = {"run": len(self._items(CellJob)), "task": len(self._items(TaskJob))}
+        counts = {"run": len(self._items(CellJob | ModelJob)), "task": len(self._items(TaskJob))}
         named = [count(number, name) for name, number in counts.items() if number]
         if not named:
             return f"Nothing to train. The results are in {self.settings.results}{os.sep}"
@@ -122,6 +129,8 @@ class Monitor:
             if is_local and work:
                 check_memory(job.mem_mb, str(job.output))
         self._held.enter_context(self.plan.store.in_use())
+        if self.settings.plugin and self.plan.has_grid:
+            share_with_jobs(self.settings.plugin, self.plan.grid.plugins)
         write_plain_json(LAST_CONFIG, self.workflow.config)
         self._sweep()
         if self._writes_summaries():
@@ -174,8 +183,8 @@ class Monitor:
         """Print what the jobs that wrote the report left in their logs, each line once."""
         with self._held:
             folder, logs = self.settings.logs / self.settings.output.name, self._new_logs()
-            last = ["model_section", "html"]
-            paths = [path for path in logs if path.parent == folder]
+            last = ["model", "html"]
+            paths = [path for path in logs if path.is_relative_to(folder)]
             paths.sort(key=lambda path: last.index(path.stem) if path.stem in last else -1)
             texts = [logs[path] for path in paths]
             for place, text in enumerate(texts):

@@ -1,5 +1,6 @@
 """Find the job that writes a path, and the inputs that a rule's patterns cannot name."""
 
+import json
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 from pathlib import Path
@@ -11,9 +12,10 @@ from wasspac.errors import UserError, plain_errors, unknown
 from wasspac.files import SCRATCH
 from wasspac.report import contents
 from wasspac.runs.cell_paths import DATA_FILE, cell_at, dataset_at
-from wasspac.runs.cells import Cell
+from wasspac.runs.cells import Cell, in_path
 from wasspac.runs.grid import Grid
-from wasspac.runs.model_candidates import baselines, candidates, model_files
+from wasspac.runs.model_candidates import MEMBERS, members, model_files
+from wasspac.runs.output_names import SECTIONS
 from wasspac.runs.store import Store
 from wasspac.studies import STUDIES
 from wasspac.studies.task import Task
@@ -45,6 +47,15 @@ class Planner:
     def grid(self) -> Grid:
         return Grid(self.settings)
 
+    @cached_property
+    def is_for_the_model(self) -> bool:
+        """Whether the user asks for a model alone, and not for an experiment's tables too."""
+        settings = self.settings
+        has_other_methods = "methods" in settings.given and set(settings.methods) - set(MEMBERS)
+        asks_more = settings.sweep or settings.plugin or settings.seeds > 1 or settings.replicas
+        is_plain = settings.preset == "own" and not (has_other_methods or asks_more)
+        return is_plain and len(self._model_files) == len(self.grid.datasets)
+
     def _tasks(self, study: str) -> dict[Path, Task]:
         """Return the study's tasks, by their paths under `<results>/cells/`."""
         if self.settings.sweep:
@@ -67,7 +78,7 @@ class Planner:
                 "weights, and rows that are not a stream. Each of several files has models/NAME.npz"
             )
         cells, dataset = self.grid.cells, self._model_files[output]
-        return ModelJob(output, candidates(cells, dataset), baselines(cells, dataset))
+        return ModelJob(output, members(cells, dataset, self.settings.given))
 
     def _job_at(self, output: Path) -> Job:
         if not output.is_relative_to(self.settings.cells):
@@ -96,7 +107,7 @@ class Planner:
         return lambda wildcards: job_named(rest.format_map(dict(wildcards.items())))
 
     def inputs_of(self, job: Lookup) -> Callable[[Wildcards], list[str]]:
-        """Return an input function that lists a job's raw files, priors, or other cells."""
+        """Return an input function that lists a job's raw files, data, priors or other cells."""
         again = [str(RETRAIN)] if self.settings.retrain else []
 
         def inputs(wildcards: Wildcards) -> list[str]:
@@ -104,13 +115,14 @@ class Planner:
                 case DataJob(variant=variant, dataset=dataset):
                     return [] if variant.file else self._raw(dataset)
                 case CellJob(cell=cell):
-                    return self._paths(cell.priors())
+                    data = Path(cell.variant.for_data.name, in_path(cell.dataset), DATA_FILE)
+                    return [str(self.settings.cells / data), *self._paths(cell.priors())]
                 case TaskJob(task=task):
                     if task.cell:
                         return self._paths([task.cell])
                     return self._raw(task.dataset) + again
-                case ModelJob(candidates=cells):
-                    return self._paths(cells)
+                case ModelJob(cells=cells) if not self.is_for_the_model:
+                    return self._paths(cells)  # so that no run is trained by two jobs
             return again
 
         return inputs
@@ -120,6 +132,11 @@ class Planner:
         """Check that a download's path is in the catalogue, and return no inputs."""
         file_named(wildcards.dataset, wildcards.file)
         return []
+
+    @plain_errors()
+    def variant_json(self, wildcards: Wildcards) -> str:
+        variant = self.grid.variant(wildcards.variant)
+        return json.dumps({"changes": variant.changes(), **variant.settings()}, indent=1)
 
     def tasks_of(self, study: str) -> Callable[[Wildcards], list[str]]:
         return plain_errors()(lambda _: self._paths(self.tasks(study).values()))
@@ -136,6 +153,10 @@ class Planner:
     def models(self, _: Wildcards) -> list[str]:
         return list(map(str, self._model_files))
 
+    def model_pages(self, _: Wildcards) -> list[str]:
+        names = (path.relative_to(self.settings.output) for path in self._model_files)
+        return [str(self.settings.output / SECTIONS / name.with_suffix(".html")) for name in names]
+
     @plain_errors()
     def figures(self, _: Wildcards) -> list[str]:
         # The two values of α that `own` sets are there to choose from, and show no trend.
@@ -144,7 +165,8 @@ class Planner:
 
     @plain_errors()
     def figures_compared(self, _: Wildcards) -> list[str]:
-        return self._figures(f"compare_{key}" for key in contents.compared_keys(self.grid.cells))
+        keys = contents.compared_keys([*self.grid.cells, *self.grid.baselines])
+        return self._figures(f"compare_{key}" for key in keys)
 
     @cached_property
     def _model_files(self) -> dict[Path, str]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,23 +11,30 @@ from wasspac.render.html import as_html
 from wasspac.render.table import Table, wrapped
 from wasspac.report import page, runs_table, tables_section
 from wasspac.report.compare import comparison_section
+from wasspac.report.compare.differences import with_metric
 from wasspac.runs.folder import origin_of
 from wasspac.runs.records import IncompleteError
 from wasspac.runs.trainer import Trainer
 from wasspac.studies import STUDIES
 from wasspac.workflow.plan import Planner
 
+_NOT_THE_PLUGINS = (
+    "These certificates are for linear models that wasspac's own recipe trains, and not for the "
+    "plugin's methods. To certify a model of yours, give it to wasspac.certify as model."
+)
+
 
 def write_tables_section(settings: Settings, runs: Path, figures: Iterable[str]) -> str:
     plan = Planner(settings)
-    encoding = _encoding_notes(plan)
+    has_model = bool(plan.models(None))
+    encoding = [] if has_model else _encoding_notes(plan)
     gist = tables_section.write(
         runs_table.read(runs),
         _pngs(figures),
         settings.output,
         origin_of(settings),
-        notes=[*plan.grid.notes, *encoding],
-        has_model=bool(plan.models(None)),
+        notes=[] if has_model else [*chain(*plan.grid.notes.values()), *encoding],
+        has_model=has_model,
         shows_table=settings.preset == "demo",
     )
     return _after(encoding, gist)
@@ -34,7 +42,7 @@ def write_tables_section(settings: Settings, runs: Path, figures: Iterable[str])
 
 def write_comparison(settings: Settings, runs: Path, figures: Iterable[str]) -> str:
     baselines, origin = settings.baseline or (), origin_of(settings)
-    records = runs_table.read(runs)
+    records = with_metric(runs_table.read(runs), settings.metric)
     gist = comparison_section.write(records, baselines, _pngs(figures), settings.output, origin)
     return _after(_encoding_notes(Planner(settings)), gist)
 
@@ -43,9 +51,13 @@ def write_study(settings: Settings, study: str) -> str:
     tasks = Planner(settings).tasks(study)
     done = [(task, _result(settings.cells / path)) for path, task in tasks.items()]
     shown = STUDIES[study].publish(done, settings.output)
-    page.write_section(settings.output, study, as_html(shown), origin_of(settings))
+    whose = [_NOT_THE_PLUGINS] if settings.plugin and study == "certify" else []
+    html = "".join(f'<p class="notice">{text}</p>' for text in whose) + as_html(shown)
+    page.write_section(settings.output, study, html, origin_of(settings))
     tables = [item for item in shown if isinstance(item, Table)][:2]
-    return "\n".join(["", *(f"{table.plain()}{wrapped([table.note])}\n" for table in tables)])
+    return "\n".join(
+        ["", wrapped(whose), *(f"{table.plain()}{wrapped([table.note])}\n" for table in tables)]
+    )
 
 
 def _result(path: Path) -> dict[str, Any]:

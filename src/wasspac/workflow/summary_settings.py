@@ -37,7 +37,12 @@ class SummarySettings:
     @plain_errors()
     def sections(self, _: Wildcards) -> list[str]:
         """Return the files of the report's sections that this command must bring up to date."""
-        return [str(section_file(self.settings.output, name)) for name in self._sections()]
+        names = [name for name in self._sections() if name != "model"]
+        return [str(section_file(self.settings.output, name)) for name in names]
+
+    @plain_errors()
+    def model_pages(self, wildcards: Wildcards) -> list[str]:
+        return self.plan.model_pages(wildcards) if "model" in self._sections() else []
 
     def forget(self, group: str) -> None:
         """Make the group's summaries out of date, whatever the next command's settings are."""
@@ -57,7 +62,7 @@ class SummarySettings:
             return asked
         usual = {
             "model": bool(self.plan.models(None)),
-            "tables": True,
+            "tables": not self.plan.is_for_the_model,
             "compare": bool(self.settings.sweep),
             "certify": self.settings.preparation.warm_up is not None,
         }
@@ -78,8 +83,16 @@ class SummarySettings:
             files = (section_file(self.settings.output, name) for name in others)
             earlier = [sha256(path) for path in files if path.exists()]
             return [origin_of(self.settings), self._sections(), earlier]
-        cells = [(cell.path.as_posix(), cell.alpha) for cell in self.plan.grid.cells]
-        also = {"tables": None, "model": self.settings.delta, "compare": self.settings.baseline}
+        grid = self.plan.grid
+        cells = [(cell.path.as_posix(), cell.alpha) for cell in (*grid.cells, *grid.baselines)]
+        also = {
+            "tables": self.settings.metric,  # the plots are made from runs.csv alone
+            "model": [
+                self.settings.delta,
+                sorted(self.settings.given & {"alphas", "priors", "epsilons"}),
+            ],
+            "compare": [self.settings.baseline, self.settings.metric],
+        }
         return [cells, also[group]]
 
     def _path(self, group: str) -> Path:

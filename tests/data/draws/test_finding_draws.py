@@ -30,7 +30,7 @@ def noise(rows, width=6, seed=0):
     [
         ("visits", 50, "a row of a new patient"),
         ("panel", 59, "a row of a new run of similar rows"),  # two of its 60 subjects are joined
-        ("copies", 120, "a new row, not a copy of one in the table"),
+        ("copies", 120, "a new row"),
         ("few_kinds", 1500, "a new row"),
         ("rare", 1200, "a new row"),
     ],
@@ -78,18 +78,59 @@ def test_a_person_is_preferred_to_their_sessions_and_a_patient_to_their_hospital
     assert find_draws(x, y).column == "patient"
 
 
-def test_a_subject_column_in_another_language_is_known_by_its_similar_rows():
-    (x, y), who = noise(80), np.random.default_rng(1).permutation(800) % 80
-    x = (x.iloc[who] + 0.2 * noise(800, seed=2)[0].to_numpy()).assign(pacjent=who)
-    draws = find_draws(x, y[who])
-    assert (draws.column, draws.count) == ("pacjent", 80)
+def clustered(values, rows=1000, seed=1):
+    """Rows in no order, of clusters of unequal size. Each cluster has a label of its own."""
+    (x, y), who = noise(values), np.random.default_rng(seed).integers(values, size=rows)
+    return (x.iloc[who] + 0.2 * noise(rows, seed=2)[0].to_numpy()).assign(nr=who), y[who]
+
+
+def test_many_clusters_with_an_unhelpful_name_are_held_out_whole():
+    x, y = clustered(150)
+    draws = find_draws(x, y)
+    assert (draws.count, draws.covers) == (x.nr.nunique(), "a row of a new value of 'nr'")
+    assert draws.column is None  # so it stays a feature
+
+
+def test_few_clusters_are_named_in_what_is_covered():
+    draws = find_draws(*clustered(30))
+    assert not draws.joins_rows and draws.covers == "a row of one of these 30 values of 'nr'"
+    assert draws.cluster == "nr" and "groups=nr" in draws.note
+
+
+def test_a_person_stays_the_subject_unless_each_lies_in_one_cluster():
+    x, y = clustered(120, rows=2000)
+    half = np.arange(2000) % 2
+    assert find_draws(x.assign(pupil=2 * x.nr + half), y).count == 120
+    across = find_draws(x.assign(pupil=np.arange(2000) // 4), y)
+    assert (across.count, across.covers) == (500, "a row of a new pupil")
+
+
+def test_a_smooth_effect_of_whole_numbers_marks_no_clusters():
+    x, _ = noise(2000)
+    age = np.sort(np.random.default_rng(0).integers(18, 80, 2000))
+    assert find_draws(x.assign(age=age), (age + 5 * x.x0 > 50).to_numpy()).covers == "a new row"
+
+
+def test_the_time_column():
+    x, y = noise(300)
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(300), "D")
+    mixed = np.random.default_rng(0).permutation(days)
+    assert find_draws(x.assign(paid=mixed, sent=days[::-1]), y).time == "sent"
+    gappy = days.where(np.arange(300) > 0)
+    dated = x.assign(date_of_birth=days, left=gappy, paid=mixed, year=np.arange(300) // 30)
+    assert find_draws(dated, y).time == "paid" and find_draws(dated, y, time="year").count == 10
+    assert find_draws(dated, y, time="none").time is None
+    assert find_draws(dated.assign(patient=np.arange(300) // 3), y).time is None
+    with pytest.raises(UserError, match="time=left: 1 of its cells"):
+        find_draws(dated, y, time="left")
 
 
 def test_dates_and_placeholders_are_not_subjects():
     x, y = noise(1000)
     days = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(1000) * 2 // 3, "D")
     for spelling in ("%Y-%m-%d", "%d/%m/%y %H:%M", "%b %d, %Y"):
-        assert not find_draws(x.assign(when=days.strftime(spelling)), y).joins_rows
+        draws = find_draws(x.assign(when=days.strftime(spelling)), y)
+        assert (draws.column, draws.time) == (None, "when")
     names = np.where(np.arange(1000) % 4, [f"n{i}" for i in range(1000)], "unknown")
     assert not find_draws(x.assign(surname=names), y).joins_rows
 
@@ -135,7 +176,7 @@ def test_shared_values_do_not_chain_every_subject_into_one():
 def test_a_smooth_recording_is_cut_into_stretches():
     x, y = noise(2000)
     draws = find_draws(x.cumsum(), y)
-    assert draws.is_recording and draws.codes.tolist() == (np.arange(2000) // 100).tolist()
+    assert "recording" in draws.doubt and draws.codes.tolist() == (np.arange(2000) // 100).tolist()
 
 
 @pytest.mark.parametrize("draws", [2, 3, 7, 200])

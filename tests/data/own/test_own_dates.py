@@ -116,14 +116,22 @@ def test_a_date_gives_a_trend_and_each_cycle_that_varies():
         rows = encoder.transform(pd.DataFrame({"when": cells}))
         return [column["part"].partition(" ")[2] for column in encoder.to_json()["columns"]], rows
 
-    names, rows = parts(pd.to_datetime(["2024-01-01 06:00", "2024-07-02 12:00"]))
+    names, rows = parts(
+        pd.to_datetime(["2024-01-01 06:00", "2024-07-02 12:00", "2026-01-01 00:00"])
+    )
     cycles = [f"{cycle} {wave}" for cycle in ("year", "week", "day") for wave in ("sine", "cosine")]
     tuesday = [np.sin(2 * np.pi / 7), np.cos(2 * np.pi / 7)]
     assert names == ["trend", *cycles] and rows[0, 0] == 1_704_088_800
     np.testing.assert_allclose(
-        rows[:, 1:], [[0, 1, 0, 1, 1, 0], [0, -1, *tuesday, 0, -1]], atol=1e-6
+        rows[:2, 1:], [[0, 1, 0, 1, 1, 0], [0, -1, *tuesday, 0, -1]], atol=1e-6
     )
-    assert parts(pd.date_range("2024", periods=9, freq="7D"))[0] == ["trend", *cycles[:2]]
+    assert parts(pd.date_range("2024", periods=110, freq="7D"))[0] == ["trend", *cycles[:2]]
+    assert parts(pd.date_range("2024", periods=13))[0] == ["trend"]  # less than two weeks
+    encoder = Encoder.fit(pd.DataFrame({"when": pd.date_range("2024", periods=13)}))
+    last, later = encoder.transform(
+        pd.DataFrame({"when": pd.to_datetime(["2024-01-13", "2030-01-01"])})
+    )
+    assert last == later
     assert parts(pd.to_timedelta(["01:00:00", "23:00:00"]))[0] == ["trend", *cycles[4:]]
     assert parts(WAITS)[0] == ["trend"]
 

@@ -16,7 +16,9 @@ def test_new_rows_are_filled_and_scaled_by_training_statistics():
     encoder = Encoder.from_json(json.loads(json.dumps(Encoder.fit(TRAIN).to_json())))
     matrix = encoder.transform(pd.DataFrame({"c": ["u", None, "w"], "n": [np.nan, 4, 0]}))
     assert matrix.dtype == np.float32
-    np.testing.assert_allclose(matrix, [[0, 1, 0], [2**0.5, 0, 1], [-(2**0.5), 0, 0]], rtol=1e-6)
+    np.testing.assert_allclose(
+        matrix, [[0, 0, 1, 0], [2**0.5, 1, 0, 0], [-(2**0.5), 0, 0, 0]], rtol=1e-6
+    )
 
 
 def test_identifiers_are_left_out_with_a_warning():
@@ -28,6 +30,6 @@ def test_identifiers_are_left_out_with_a_warning():
 
 
 def test_the_size_limit_counts_encoded_columns():
-    assert Encoder.fit(TRAIN, max_cells=12).width == 3
+    assert Encoder.fit(TRAIN, max_cells=16).width == 4
     with pytest.raises(UserError, match="ignore='c'"):
-        Encoder.fit(TRAIN, max_cells=11)
+        Encoder.fit(TRAIN, max_cells=15)

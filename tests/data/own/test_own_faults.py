@@ -107,7 +107,7 @@ def test_a_row_of_data_is_no_footer(write):
 
 
 def test_a_word_that_looks_like_a_gap_can_be_kept():
-    assert "set keep=NA" in warnings(case("na_region.csv", label="kind").notes)
+    assert "keep" not in warnings(case("na_region.csv", label="kind").notes)
     kept = case("na_region.csv", keep="NA")
     assert set(kept.frame.region) == {"AS", "EU", "NA"} and "keep" not in warnings(kept.notes)
     assert "NA" in case("na_region.csv", label="region", keep="NA").labels

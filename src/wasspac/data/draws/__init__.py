@@ -1,8 +1,8 @@
 """The grouping of a table's rows into independent draws.
 
 A test error and a certificate both assume that the rows that evaluate a model are independent of
-the rows that trained it. So rows that share a subject, are copies of each other, or form a run of
-similar neighbours are one *draw*, and no split divides a draw. `find.find_draws` applies the rules.
+the rows that trained it. So rows that share a subject, a date or a cluster, are copies, or form a
+run of similar neighbours are one *draw*, and no split divides a draw. `find` applies the rules.
 This module holds their result, and does not import pandas, so that planning stays quick.
 """
 
@@ -11,15 +11,10 @@ from typing import Any
 
 import numpy as np
 
-DRAWS_VERSION = 1
+DRAWS_VERSION = 2
 """Increase this version whenever a change to the rules alters the draws of any table."""
 NEW_ROW = "a new row"
 """The description of what a test error covers when every row is its own draw."""
-RECORDING = (
-    "the rows form one smooth recording, so they are not independent draws. preset=stream gives "
-    "bounds that hold for rows in order"
-)
-"""The reason that is shown when a recording gets no certificate."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +27,12 @@ class Draws:
         description: What one draw is, such as "the rows of one 'patient_id'".
         column: The subject column, which is not a feature.
         inferred: Whether wasspac joined rows that the user had not grouped.
-        is_recording: Whether the rows are one smooth recording. The draws are then stretches of
-            it, which can test a model but cannot certify one.
+        time: The column by which the rows are dated. Its values are then the draws, numbered from
+            the earliest, and the latest are tested.
+        times: Those values, in order.
+        cluster: A column with too few values to certify new ones, on which the model leans.
+        doubt: Why these draws can test a model but cannot certify one, if they cannot.
+        note: Anything else that the user should know of them.
     """
 
     codes: np.ndarray
@@ -41,7 +40,11 @@ class Draws:
     description: str = "one row"
     column: str | None = None
     inferred: bool = False
-    is_recording: bool = False
+    time: str | None = None
+    times: np.ndarray | None = None
+    cluster: str | None = None
+    doubt: str = ""
+    note: str = ""
 
     @classmethod
     def separate(cls, rows: int) -> "Draws":
@@ -77,21 +80,32 @@ class DrawSummary:
         digest: A hash that changes whenever the draws change.
         test_rows: The number of rows of a separate test file that are used for testing.
         sizes: The number of rows in each draw of the training file.
+        is_dated: Whether the draws are in order of time.
+        is_joined: Whether any draw has several rows.
     """
 
     covers: str
     digest: str
     test_rows: int
     sizes: np.ndarray = field(compare=False, repr=False)
+    is_dated: bool = False
+    is_joined: bool = True
+
+    @property
+    def decides_the_split(self) -> bool:
+        """If not, the rows are split one by one, and the summary only says what they cover."""
+        return self.is_dated or self.is_joined
 
     def to_json(self) -> list[Any]:
-        return [self.covers, self.digest, self.test_rows, self.sizes.tolist()]
+        sizes = self.sizes.tolist()
+        return [self.covers, self.digest, self.test_rows, sizes, self.is_dated, self.is_joined]
 
     @classmethod
     def from_json(cls, saved: list[Any]) -> "DrawSummary":
-        covers, digest, test_rows, sizes = saved
+        covers, digest, test_rows, sizes, *flags = saved
         # Every job's parameters carry the sizes, so they take the smallest type that holds them.
-        return cls(covers, digest, test_rows, np.array(sizes, np.min_scalar_type(max(sizes))))
+        sizes = np.array(sizes, np.min_scalar_type(max(sizes)))
+        return cls(covers, digest, test_rows, sizes, *flags)
 
 
 def renumbered(codes: np.ndarray) -> np.ndarray:

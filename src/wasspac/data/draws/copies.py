@@ -1,4 +1,4 @@
-"""The second rule: rows with identical features are a draw, unless chance explains the repeats."""
+"""Rows with identical features are a draw, unless chance explains the repeats."""
 
 from typing import Any
 
@@ -11,25 +11,30 @@ from wasspac.data.draws import renumbered
 from wasspac.data.draws.geometry import codes_of
 
 COMMON_ROWS, COMMON_SHARE = 20, 0.01
-"""A value with more rows than both this count and this share is common: its rows are not copies."""
+"""A value with more rows than both this count and this share is common."""
 
 
-def join_copies(table: Any, codes: np.ndarray) -> np.ndarray:
-    """Join the draws `codes` wherever they hold copies of one row."""
+def join_copies(table: Any, y: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Join the draws `codes` wherever they hold copies of one row.
+
+    A common pattern whose rows have different labels is not a set of copies.
+    """
     patterns = _patterns(table)
     # Rows that repeat within one draw are explained already.
     rows = np.flatnonzero(~pd.DataFrame({"draw": codes, "pattern": patterns}).duplicated())
     values = pd.factorize(patterns[rows])[0]
-    repeated = (np.bincount(values)[values] > 1) & ~is_common(values)
+    counts = np.bincount(values)[values]
+    is_mixed = pd.Series(y[rows]).groupby(values).transform("nunique").to_numpy() > 1
+    largest = max(len(codes) / 10, 4 * np.bincount(codes).max(), COMMON_ROWS)
+    repeated = (counts > 1) & (counts <= largest) & ~(is_common(values) & is_mixed)
     if not repeated.any() or _chance_explains(table, rows, values.max() + 1):
         return codes
     draws, copied = codes.max() + 1, values[repeated]
     size = draws + values.max() + 1
     links = coo_array((np.ones(len(copied)), (codes[rows][repeated], draws + copied)), (size, size))
-    joined = renumbered(connected_components(links, directed=False)[1][codes])
+    joined = connected_components(links, directed=False)[1][codes]
     # Where many subjects share values, they chain into one draw. Those values are not copies.
-    largest = max(len(codes) / 10, 4 * np.bincount(codes).max(), COMMON_ROWS)
-    return joined if np.bincount(joined).max() <= largest else codes
+    return renumbered(np.where(np.bincount(joined)[joined] <= largest, joined, size + codes))
 
 
 def is_common(values: np.ndarray) -> np.ndarray:

@@ -1,11 +1,12 @@
 """Rows as points, so that the rules can ask whether two rows are unusually near each other."""
 
-import re
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
+
+from wasspac.data.own import holds_times
 
 WIDE = 256
 """A table with more numeric columns than this is projected at random onto half as many."""
@@ -13,12 +14,6 @@ REFERENCE_PAIRS = 20_000
 NEAR = 0.01
 """Two rows are near if no more than this share of unrelated pairs are as close."""
 _CHUNK = 8192
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE = re.compile(
-    r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?!\d)|(19|20)\d\d-[01]\d$|\d\d?:\d\d|"
-    rf"(\w+,? )?(\d\d?\W*{_MONTH}\W*\d\d|{_MONTH}\W+\d\d?\w*\W+\d\d)",
-    re.IGNORECASE,
-)
 
 
 class Points(NamedTuple):
@@ -39,7 +34,7 @@ class Points(NamedTuple):
         if numbers.shape[1] > WIDE:
             numbers = np.nan_to_num(numbers, copy=False) @ _projection(np.ones(numbers.shape[1]))
         others = table.drop(columns=numeric.columns).items()
-        codes = [codes_of(values) for _, values in others if not is_date(values)]
+        codes = [codes_of(values) for _, values in others if not holds_times(values)]
         return cls(numbers, np.array(codes, int).reshape(len(codes), len(table)).T)
 
     def distances(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -62,18 +57,6 @@ def codes_of(values: pd.Series) -> np.ndarray:
     return pd.factorize(values.astype("string") if values.dtype == object else values)[0]
 
 
-def is_date(values: pd.Series) -> bool:
-    """Return whether a column holds dates or times, judged by its first values.
-
-    >>> [is_date(pd.Series([text])) for text in ("8/3/20 9:15", "Jan 5, 2021", "01-701-1015")]
-    [True, True, False]
-    """
-    if pd.api.types.is_numeric_dtype(values) or values.dtype.kind in "mM":
-        return bool(values.dtype.kind in "mM")
-    first = values.iloc[:1000].dropna().iloc[:5]
-    return len(first) > 0 and all(_DATE.match(str(value)) for value in first)
-
-
 def _standardised(numbers: np.ndarray) -> np.ndarray:
     found = np.zeros(numbers.shape, np.float32, order="F")
     for place, column in enumerate(numbers.T):
@@ -89,3 +72,10 @@ def _projection(scales: np.ndarray) -> np.ndarray:
     width = WIDE // 2
     signs = np.random.default_rng(0).integers(2, size=(len(scales), width), dtype=np.int8) * 2 - 1
     return signs / (width**0.5 * scales[:, None]).astype(np.float32)
+
+
+def could_name_rows(values: pd.Series) -> bool:
+    """Return whether the values could be identifiers. Fractional numbers and dates cannot."""
+    if pd.api.types.is_float_dtype(values):
+        return not (values.iloc[:1000].dropna() % 1).any()
+    return not holds_times(values)

@@ -1,4 +1,4 @@
-"""The third rule: adjacent rows are a draw if they are much nearer than rows that lie far apart.
+"""Adjacent rows are a draw if they are much nearer than rows that lie far apart.
 
 Sorting also puts similar rows next to each other, and sorted rows are still independent. So the
 similarity that the file's order explains is removed first.

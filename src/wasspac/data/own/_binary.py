@@ -151,6 +151,8 @@ def add_column(table: RawTable, name: str, column: pa.ChunkedArray) -> None:
             TYPES["duration" if pa.types.is_duration(kind) else "date"]
         )
         table.written[len(table.names)] = partial(column.cast, pa.string())
+        if getattr(kind, "tz", None):
+            table.zoned.add(len(table.names))
     table.columns.append(column.cast(pa.string()) if cells is None else cells)
     table.names.append(name)
 

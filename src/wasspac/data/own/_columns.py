@@ -29,13 +29,21 @@ class Converter:
     `decimal` is the mark to assume when the table itself shows none. `exact` holds the positions of
     the columns in which `01` and `1` are two categories. `fixed` is true for a later file, whose
     `exact` columns were decided by the training file. So were its `units`: by position, the text
-    before and after each number of a column, as in `12 kg`.
+    before and after each number of a column, as in `12 kg`. `feature_gaps` are further spellings
+    of a missing category, which a label does not have.
     """
 
-    def __init__(self, table: RawTable, source: Source, decimal: str | None = None) -> None:
+    def __init__(
+        self,
+        table: RawTable,
+        source: Source,
+        decimal: str | None = None,
+        feature_gaps: Sequence[str] = (),
+    ) -> None:
         self.table, self.source = table, source
         self.markers, kept = items(source.missing), items(source.keep)
         self.gaps = [marker for marker in _spelling.MISSING if marker not in kept]
+        self.feature_gaps = [marker for marker in feature_gaps if marker not in kept]
         self.exact, self.fixed = set[int](), False
         self.dates = DateColumns(table, source.date_order, self.markers)
         self.units: dict[int, Sequence[str]] = {}
@@ -67,7 +75,10 @@ class Converter:
             if was_large:
                 pa.default_memory_pool().release_unused()
         # A wide frame is much faster as one block, which takes a copy. A long frame is not copied.
-        return pd.DataFrame(found, copy=len(found) > WIDE)
+        frame = pd.DataFrame(found, copy=len(found) > WIDE)
+        if zoned := [name for name, (place, _) in columns.items() if place in self.table.zoned]:
+            frame.attrs[_dates.ZONED] = zoned
+        return frame
 
     def sparse(self, positions: Mapping[str, int]) -> SparseFrame:
         columns: dict[str, Any] = {name: self.table.columns[i] for name, i in positions.items()}
@@ -91,10 +102,10 @@ class Converter:
         written = [str(cell) for cell in cells.to_pylist()]
         meant = {*map(_spelling.spelling, markers)}
         spelt = [_spelling.spelling(cell) for cell in written]
-        spelt = [
-            "" if a in self.gaps or b in meant else b for a, b in zip(written, spelt, strict=True)
-        ]
-        if words := [w for w in written if w in self.gaps and w.isalpha() and w not in markers]:
+        gaps = self.gaps if is_label else self.gaps + self.feature_gaps
+        spelt = ["" if a in gaps or b in meant else b for a, b in zip(written, spelt, strict=True)]
+        words = [word for word in written if word in gaps and word.isalpha()]
+        if is_label and (words := [word for word in words if word not in markers]):
             self._doubtful[self.table.names[position]] = words[0]
         short = [_spelling.shortest(category, fractions=is_label) for category in spelt]
         if len(set(short)) < len(set(spelt)) and not self.fixed:

@@ -49,6 +49,8 @@ class DateColumns:
                 self.orders[position] = self.setting
             times = readings[None if None in readings else self._order(position, readings)]
             self._place_short_years(position, times, _dates.has_short_year(text))
+            if _dates.shows_offset(text):
+                self.table.zoned.add(position)
         return times, np.isnat(times) & np.asarray(text.is_valid())
 
     def _place_short_years(self, position: int, dates: np.ndarray, is_short: np.ndarray) -> None:

@@ -20,6 +20,8 @@ TYPES: dict[str, np.dtype[Any]] = {"date": np.dtype("M8[us]"), "duration": np.dt
 Readings: TypeAlias = dict[str | None, np.ndarray]
 TYPED = "typed"
 """The key in a data frame's `attrs` which says that its text is categories, and never dates."""
+ZONED = "zoned"
+"""The key in its `attrs` that lists the columns whose times had an offset, and are now in UTC."""
 
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|"
@@ -128,6 +130,11 @@ def order_of_durations(text: pa.ChunkedArray) -> str:
     return MINUTES if has_fraction or is_mixed else HOURS
 
 
+def shows_offset(text: pa.ChunkedArray) -> bool:
+    """Return whether the first times have an offset from UTC, or are said to be in UTC."""
+    return bool(matches(text.drop_null()[:100], r"(?i):\d\d.*(Z|UTC|GMT|[-+]\d\d:?\d*)$").any())
+
+
 def has_short_year(text: pa.ChunkedArray) -> np.ndarray:
     return matches(text, _SHORT_YEAR)
 
@@ -193,7 +200,7 @@ def of_series(values: pd.Series, kind: str | None = None) -> np.ndarray | None:
         return np.full(len(values), "NaT", TYPES[kind])
     if pd.api.types.is_numeric_dtype(values):
         return None
-    text = pa.chunked_array([pa.array(values.astype("string"))]).cast(pa.string())
+    text = _as_text(values)
     if (kind := kind or kind_of(text)) is None:
         return None
     found = readings(text, kind)
@@ -204,11 +211,33 @@ def of_series(values: pd.Series, kind: str | None = None) -> np.ndarray | None:
     return found[orders[0]] if is_complete and len(orders) == 1 else None
 
 
-def of_frame(frame: pd.DataFrame, values: pd.Series) -> np.ndarray | None:
+def times_of(frame: pd.DataFrame, values: pd.Series) -> np.ndarray | None:
     """Return the same as `of_series`, unless the column's text is known to be categories."""
     is_text = values.dtype.kind not in "mM"
     is_category = frame.attrs.get(TYPED) or isinstance(values.dtype, pd.CategoricalDtype)
     return None if is_text and is_category else of_series(values)
+
+
+def holds_times(values: pd.Series) -> bool:
+    """Return whether a column holds dates or durations, judged by its first values.
+
+    >>> [holds_times(pd.Series([text])) for text in ("8/3/20 9:15", "Jan 5, 2021", "01-701-1015")]
+    [True, True, False]
+    """
+    if pd.api.types.is_numeric_dtype(values) or values.dtype.kind in "mM":
+        return bool(values.dtype.kind in "mM")
+    return kind_of(_as_text(values.iloc[:100])) is not None
+
+
+def is_zoned(frame: pd.DataFrame, name: str) -> bool:
+    """Return whether a column's times were given with an offset from UTC."""
+    if frame[name].dtype.kind not in "mM":
+        return shows_offset(_as_text(frame[name].iloc[:1000]))
+    return name in frame.attrs.get(ZONED, ()) or bool(getattr(frame[name].dtype, "tz", None))
+
+
+def _as_text(values: pd.Series) -> pa.ChunkedArray:
+    return pa.chunked_array([pa.array(values.astype("string"))]).cast(pa.string())
 
 
 def _year_first(text: pa.ChunkedArray, order: str) -> pa.ChunkedArray:

@@ -21,7 +21,9 @@ from wasspac.wording import case_twins, count, listing, quote
 
 Frame: TypeAlias = pd.DataFrame | SparseFrame
 
-_FORMAT, _FORMAT_WITH_DATES = 1, 2
+_FORMAT = 3
+GAP = ""
+"""The category of a missing value."""
 _IDENTIFIERS, _CONSTANT = "identifiers or free text", "one constant value"
 
 
@@ -30,6 +32,7 @@ class _Column:
     """The encoding of one column: one-hot if it has categories, otherwise shifted and scaled.
 
     A column of dates or durations has several of these, one for each `part` of `_calendar`.
+    A date's trend is kept within its `limits`, the ends of its training range.
     """
 
     name: str
@@ -38,6 +41,7 @@ class _Column:
     mean: float = 0.0
     deviation: float = 1.0
     part: str | None = None
+    limits: list[float] | None = None
 
     @property
     def width(self) -> int:
@@ -56,6 +60,8 @@ class _Column:
             return np.maximum(codes, 0), codes >= 0
         numbers = _numbers(self.name, values, self.part)
         filled = np.where(np.isnan(numbers), float(self.fill), numbers)
+        if self.limits:
+            filled = filled.clip(min(self.limits), max(self.limits))
         return 0, np.clip((filled - self.mean) / self.deviation, -LARGEST, LARGEST)
 
 
@@ -82,7 +88,7 @@ class Encoder:
     ) -> Self:
         """Learn the encoding from exactly these rows.
 
-        Missing numbers become the median and missing categories the most frequent one.
+        Missing numbers become the median, and a missing category is a category of its own.
         Empty, constant, identifier and free-text columns are left out. With
         `standardise=False`, numbers keep their own scale. With `dense=False` the encoder is for
         `encode` alone, so the limit does not count its zeros.
@@ -111,6 +117,9 @@ class Encoder:
             encoder.check_size(len(frame))
         return encoder
 
+    def __repr__(self) -> str:
+        return f"<Encoder of {count(len(self.columns), 'column')} into {self.width:,} numbers>"
+
     @property
     def columns(self) -> list[str]:
         """The raw columns that `transform` needs."""
@@ -120,6 +129,12 @@ class Encoder:
     def width(self) -> int:
         """The number of encoded columns."""
         return sum(column.width for column in self._columns)
+
+    @property
+    def owners(self) -> np.ndarray:
+        """For each encoded column, the place in `columns` of the raw column that it comes from."""
+        places = {name: place for place, name in enumerate(self.columns)}
+        return np.repeat([places[c.name] for c in self._columns], [c.width for c in self._columns])
 
     def transform(self, frame: Frame) -> np.ndarray:
         """Encode each row on its own, as float32. A category not seen by `fit` gives zeros."""
@@ -158,7 +173,7 @@ class Encoder:
             f"Column {quote(column.name)} has categories not seen in training in "
             f"{count(len(new), 'row')}, which are encoded as zeros: {listing(new.unique(), 5)}."
             for column, values in self._pairs(frame)
-            if column.categories and len(new := values[column.codes(values) < 0])
+            if column.categories and len(new := values[column.codes(values) < 0].dropna())
         ]
 
     def _positions(self, frame: Frame) -> list[int]:
@@ -186,13 +201,9 @@ class Encoder:
 
     def to_json(self) -> dict[str, Any]:
         """Return the encoder as plain JSON values."""
-        has_dates = any(column.part for column in self._columns)
         return {
-            "format": _FORMAT_WITH_DATES if has_dates else _FORMAT,
-            "columns": [
-                {key: value for key, value in asdict(column).items() if key != "part" or value}
-                for column in self._columns
-            ],
+            "format": _FORMAT,
+            "columns": [asdict(column) for column in self._columns],
             "max_cells": self.max_cells,
             "notes": list(self.notes),
             "warnings": list(self.warnings),
@@ -201,7 +212,7 @@ class Encoder:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         """Rebuild an encoder from the output of `to_json`."""
-        if saved.get("format") not in (_FORMAT, _FORMAT_WITH_DATES):
+        if saved.get("format") not in range(1, _FORMAT + 1):
             raise UserError("this model's preprocessing is from another version: train it again.")
         columns = [_Column(**column) for column in saved["columns"]]
         return cls(columns, saved["max_cells"], saved["notes"], saved["warnings"])
@@ -253,10 +264,10 @@ def _fit_dense(frame: Any, standardise: bool) -> Iterator[_Column | list[_Column
             yield "missing values only"
         elif pd.api.types.is_numeric_dtype(values):
             yield _fit_numbers(name, _numbers(name, values), standardise)
-        elif (times := _dates.of_frame(frame, values)) is not None:
+        elif (times := _dates.times_of(frame, values)) is not None:
             yield _fit_times(name, times, standardise)
-        elif len(counts := _text(values).value_counts().sort_index()) > 1:
-            yield _Column(name, str(counts.idxmax()), categories=counts.index.tolist())
+        elif len(categories := sorted(_text(values).fillna(GAP).unique())) > 1:
+            yield _Column(name, GAP, categories)
         else:
             yield _CONSTANT
 
@@ -283,7 +294,9 @@ def _fit_times(name: str, times: np.ndarray, standardise: bool) -> list[_Column]
         elif isinstance(trend := _fit_numbers(name, numbers, standardise), str):
             return trend
         else:
-            columns.append(replace(trend, part=part))
+            limits = [float(np.nanmin(numbers)), float(np.nanmax(numbers))]
+            is_date = _calendar.kind_of_part(part) == "date"
+            columns.append(replace(trend, part=part, limits=limits if is_date else None))
     return columns
 
 
@@ -319,8 +332,8 @@ def _describe(columns: list[_Column], frame: Frame, standardise: bool) -> list[s
     kept = {column.name for column in columns}
     if gaps := {name: n for name, n in frame.isna().sum().items() if n and str(name) in kept}:
         notes.append(
-            f"Filled {count(sum(gaps.values()), 'missing value')} with the column's median or "
-            f"most frequent category, in {listing(gaps)}."
+            f"Filled {count(sum(gaps.values()), 'missing value')} with the column's median, or "
+            f"as a category of their own, in {listing(gaps)}."
         )
     return notes
 

@@ -33,7 +33,7 @@ def identifiers_of(frame: pd.DataFrame, index: Collection[str] = ()) -> list[str
             str(name)
             for position, (name, values) in enumerate(frame.items())
             if _identifies(str(name), values, name in index, position == 0)
-            and _dates.of_frame(frame, values) is None
+            and _dates.times_of(frame, values) is None
         ]
     present = {*map(str, frame.columns)}  # a selection of columns inherits the list too
     return [name for name in frame.attrs["identifiers"] if name in present]

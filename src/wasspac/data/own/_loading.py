@@ -1,8 +1,9 @@
 """Reading a user's training, test and prediction files into aligned columns."""
 
+import os
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, replace
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from wasspac.data.own._libsvm import indices_of, reindex
 from wasspac.data.own._raw_table import RawTable
 from wasspac.data.own._schema import FileSchema
 from wasspac.data.own._sparse_frame import WIDE, SparseColumn, SparseFrame
-from wasspac.data.own._spelling import MISSING
+from wasspac.data.own._spelling import MISSING, PANDAS_GAPS
 from wasspac.errors import UserError
 from wasspac.wording import count, listing, quote, warning
 
@@ -65,22 +66,28 @@ class Loaded:
         return frame, np.concatenate([self.labels, self.test_labels])
 
 
-def load(source: Source) -> Loaded:
-    """Read the training file and its test file, if any. Rows without a label are dropped."""
+def load(source: Source | str | os.PathLike[str], **options: Any) -> Loaded:
+    """Read the training file and its test file, if any. Rows without a label are dropped.
+
+    `source` is a file's path or a `Source`, and `options` are a `Source`'s fields, such as `label`.
+    """
+    source = replace(source if isinstance(source, Source) else Source(os.fspath(source)), **options)
+    if not Path(source.path).is_file():
+        raise UserError(f"{source.path} is not a file: check the path")
     table = _training_table(source)
     if len(table.names) < 2:
         raise UserError(
             f"{source.path} has one column, but a label and a feature are needed. "
             "If its cells were not split, set delimiter."
         )
-    if declared := sorted(table.declared.intersection(MISSING) - {"", "?"}):
+    if declared := sorted(table.declared.intersection(MISSING + PANDAS_GAPS) - {"", "?"}):
         source = replace(source, keep=",".join([*items(source.keep), *declared]))
     test_path = source.test or (source.path if table.has_test else None)
     test = read_table(test_path, source, FileSchema.of(table, source)) if test_path else None
     if table.base is not None:
         _share_indices(table, test)
 
-    converter = Converter(table, source)
+    converter = Converter(table, source, feature_gaps=PANDAS_GAPS)
     label = find_label(table, source.label)
     labels = read_labels(converter, label)
     classes = check_labels(table, label, labels[is_labelled(labels)], source.task)
@@ -98,6 +105,7 @@ def load(source: Source) -> Loaded:
         date_orders=_by_name(table, converter.dates.orders),
         first_years=_by_name(table, converter.dates.first_years),
         units=_by_name(table, converter.units),
+        feature_gaps=list(PANDAS_GAPS),
     )
     if isinstance(frame, pd.DataFrame):
         frame.attrs[TYPED] = True
@@ -263,7 +271,7 @@ def _conform(
     """
     positions, position = schema.align(table, needed, label)
     places = positions | ({} if position is None else {schema.names[schema.label]: position})
-    converter = Converter(table, source, schema.decimal)
+    converter = Converter(table, source, schema.decimal, schema.feature_gaps)
     converter.fixed = converter.dates.fixed = True
     converter.exact = {places[name] for name in schema.exact if name in places}
     converter.dates.orders = _by_position(places, schema.date_orders)

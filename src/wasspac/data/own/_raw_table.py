@@ -59,6 +59,7 @@ class RawTable:
         decimal: The decimal mark that those columns showed.
         date_order: By position, the order of day, month and year, where the file declares it.
         declared: Categories that the file declares, and which are therefore never missing values.
+        zoned: The positions of the columns whose times have an offset from UTC.
     """
 
     path: str
@@ -79,6 +80,7 @@ class RawTable:
     decimal: str | None = None
     date_order: dict[int, str] = field(default_factory=dict)
     declared: set[str] = field(default_factory=set)
+    zoned: set[int] = field(default_factory=set)
 
     @property
     def rows(self) -> int:

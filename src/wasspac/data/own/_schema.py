@@ -30,6 +30,7 @@ class FileSchema:
         date_orders: The order of day, month and year in each column that had one, by name.
         first_years: The start of the century that each column's two-digit years lay in.
         units: The text before and after the numbers of each column that had any.
+        feature_gaps: Further spellings of a missing category, in a feature.
     """
 
     names: list[str]
@@ -49,6 +50,7 @@ class FileSchema:
     date_orders: dict[str, str] = field(default_factory=dict)
     first_years: dict[str, int] = field(default_factory=dict)
     units: dict[str, list[str]] = field(default_factory=dict)
+    feature_gaps: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, table: RawTable, source: Source) -> Self:

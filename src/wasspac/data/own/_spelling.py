@@ -12,6 +12,8 @@ MISSING = (
     *("", "?", "NA", "na", "N/A", "n/a", "N.A.", "n.a.", "NaN", "nan", "NAN", "-nan"),
     *("NULL", "Null", "null", "#N/A", "<NA>", "\\N"),
 )
+PANDAS_GAPS = ("None", "#NA", "#N/A N/A", "-NaN", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN")
+"""pandas reads these as missing too. In a feature they are, so a file and its data frame agree."""
 # These markers are missing values in a column of numbers, but categories in a column of words.
 MISSING_NUMBER = ("None", "none", "-", "--", "–", "—", ".", "#DIV/0!", "#VALUE!", "#NUM!")
 

@@ -53,15 +53,12 @@ def _follows_the_stream(column: _Column) -> bool:
 def _from_warm_up(column: _Column, values: pd.Series, warm_up: int) -> _Column:
     """Fill gaps as the warm-up says or, if it has no value, with the first value that comes."""
     if column.categories:
-        codes = column.codes(values.iloc[:warm_up].dropna())
-        return replace(
-            column, fill=column.categories[np.bincount(codes).argmax()] if len(codes) else ""
-        )
+        return column
     numbers = _numbers(column.name, values, column.part)
     present = np.flatnonzero(~np.isnan(numbers))
     fill = float(np.median(numbers[present[present <= max(warm_up - 1, present[0])]]))
     if _follows_the_stream(column):
-        return replace(column, fill=fill, mean=fill, deviation=1.0)
+        return replace(column, fill=fill, mean=fill, deviation=1.0, limits=None)
     return replace(column, fill=fill)
 
 

@@ -1,12 +1,11 @@
-"""Choose a backend. Backends are slow to import, so only the chosen one is imported."""
+"""Open the backend that `choose_backend` names. Each is slow to import, so only that one is."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from wasspac.config.hyperparameters import Hyperparameters
-from wasspac.errors import UserError
-from wasspac.learn.interface import FUSED_AND_TORCH, SCIKIT_LEARN, Backend
+from wasspac.learn.interface import SCIKIT_LEARN, Backend
 from wasspac.learn.models import Model, Network
 from wasspac.learn.outside import ScikitBackend
 
@@ -22,7 +21,7 @@ def open_backend(
 ) -> Backend:
     if model.classes == 1:  # a regression's output has the label's scale
         hyperparameters = replace(hyperparameters, output_scale=False)
-    if name == "torch" or (name == "stacked" and optimiser):
+    if name == "torch":
         from wasspac.learn.backends.autograd import TorchBackend
 
         return TorchBackend(model, hyperparameters, device, loss, distance, optimiser)
@@ -32,11 +31,7 @@ def open_backend(
         return StackedBackend(model, hyperparameters, device, loss, distance)
     if name == SCIKIT_LEARN:
         return ScikitBackend(model, hyperparameters)
-    needs_torch = device != "cpu" or loss or optimiser or (distance and name != FUSED_AND_TORCH)
-    if needs_torch or not isinstance(model, Network):
-        raise UserError(
-            "a GPU, or your own module, loss, distance or optimiser, needs backend=torch or stacked"
-        )
+    assert isinstance(model, Network)
     if distance:
         from wasspac.learn.backends.own_distance import OwnDistanceBackend
 

@@ -51,6 +51,16 @@ class ObjectiveLearner(Optimised):
         super().__init__(backend, [self.theta.requires_grad_()])
         self.objective, self.f = objective, forward_of(backend.model, backend.device)
         self.seed, self.steps = seed, 0
+        self.latest = torch.tensor(np.nan)
+
+    @property
+    def value(self) -> float:
+        """The objective on the latest batch."""
+        return float(self.latest.detach())
+
+    def evaluate(self, loss: Callable[..., Tensor]) -> Tensor:
+        self.latest = self.objective(self.theta, loss)
+        return self.latest
 
     def loss(self, x: Tensor, y: Tensor, row_weights: Tensor, w: Tensor, s: Any = 0.0) -> Tensor:
         scale = self.backend.hyperparameters.eta * torch.exp(torch.as_tensor(s))
@@ -61,7 +71,7 @@ class ObjectiveLearner(Optimised):
         with self.backend.precision():
             for batch in self.backend.batches(batches):
                 loss = partial(self.loss, *(part[batch] for part in rows))
-                self.step(partial(self.objective, self.theta, loss))
+                self.step(partial(self.evaluate, loss))
         self.steps += len(batches)
         return 0
 

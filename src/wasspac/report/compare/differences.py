@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wasspac.config.hyperparameters import epsilon_value
+from wasspac.errors import UserError, unknown
 from wasspac.learn.methods import BUILT_IN
 from wasspac.report import points, runs_table
 from wasspac.report.compare.paired_tests import corrected_t, holm, signed_ranks
@@ -23,6 +24,33 @@ In a regression, it is a share of the error of predicting the median.
 """
 FIGURES = ["mean", "std", "difference", "low", "high", "p", "p_holm"]
 Row = dict[str, Any]
+
+
+def with_metric(runs: pd.DataFrame, metric: Sequence[str]) -> pd.DataFrame:
+    """Put each method's first column of `metric` in `test`, and that column's name in `metric`.
+
+    The choice among a method's points does not read `test`, so it still sees no test row.
+    """
+    numeric = [name for name in runs.select_dtypes("number") if runs[name].notna().any()]
+    if absent := [name for name in metric if name not in (*numeric, "test")]:
+        raise unknown("column of numbers for metric", absent[0], numeric)
+    parts = []
+    for method, own in runs.groupby("method", sort=False):
+        name = next((name for name in metric if name == "test" or own[name].notna().any()), None)
+        if name is None:
+            raise UserError(
+                f"{method} has no {metric[0]}: set metric={','.join(metric)},test to compare it by "
+                "its test error, or leave it out of methods"
+            )
+        parts.append(own.assign(test=own[name], metric=name))
+    return pd.concat(parts).sort_index()
+
+
+def metric_of(runs: pd.DataFrame) -> str:
+    """Return what is compared, in words."""
+    names = dict.fromkeys(runs.get("metric", ["test"]))
+    ordered = sorted(names, key=lambda name: name == "test")
+    return " or ".join("test error" if name == "test" else name for name in ordered)
 
 
 def scored(runs: pd.DataFrame) -> pd.DataFrame:

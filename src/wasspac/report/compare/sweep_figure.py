@@ -7,12 +7,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from wasspac.config.hyperparameters import epsilon_value
-from wasspac.learn.methods import label_of
 from wasspac.render.style import COLOURS, MARKERS, Plot, label_panels, page_panels, title_panel
 from wasspac.report import points
-from wasspac.report.compare.differences import choose, scored
+from wasspac.report.compare.differences import choose, metric_of, scored
 from wasspac.report.compare.paired_tests import corrected_t
 from wasspac.report.paper.tables import show_epsilon
+from wasspac.report.runs_table import labels
 
 _AXES = {"alpha": "α, for K = max(1, ⌊α√m⌋) priors", "epsilon": "ε", "K": "K, the number of priors"}
 
@@ -31,24 +31,25 @@ def against(key: str, runs: pd.DataFrame) -> Plot | None:
     problems = [g for _, g in runs.groupby(["model", "online", "dataset"]) if any(g.x)]
     if not problems:
         return None
-    methods = list(dict.fromkeys(runs.method))
+    methods, names, metric = list(dict.fromkeys(runs.method)), labels(runs), metric_of(runs)
     figure, axes = page_panels(len(problems))
     for ax, problem in zip(axes, problems, strict=True):
         values = _in_order(set(problem.x) - {""}, key, int(problem.m.fillna(1).max()))
         for method, own in problem.groupby("method", sort=False):
-            _draw(ax, own, values, methods.index(method))
+            _draw(ax, own, values, methods.index(method), names[method])
         ticks = list(map(show_epsilon, values))
         slant: dict[str, Any] = {}
         if len(ticks) * (1 + max(map(len, ticks))) > 60 // min(len(problems), 4):
             slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
         ax.set_xticks(range(len(values)), ticks, **slant)
         ax.set_xlim(-0.5, len(values) - 0.5)
-        ax.set_ylim(*np.clip(ax.get_ylim(), 0, None if problem.regression.any() else 1))
+        if metric == "test error":
+            ax.set_ylim(*np.clip(ax.get_ylim(), 0, None if problem.regression.any() else 1))
         model = f" ({problem.model.iloc[0]})" if runs.model.nunique() > 1 else ""
         title_panel(ax, f"{problem.dataset.iloc[0]}{model}")
-    label_panels(figure, axes, _AXES.get(key, key), "test error")
+    label_panels(figure, axes, _AXES.get(key, key), metric)
     caption = (
-        f"Mean test error against {_AXES.get(key, key)}, with corrected 95% intervals where there "
+        f"Mean {metric} against {_AXES.get(key, key)}, with corrected 95% intervals where there "
         "are seeds enough. A dashed method does not depend on it. Other swept training keys are "
         "chosen without the test rows, or else held at their first values."
     )
@@ -59,8 +60,8 @@ def _in_order(values: set[str], key: str, m: int) -> list[str]:
     return sorted(values, key=lambda x: points.rank(epsilon_value(x, m) if key == "epsilon" else x))
 
 
-def _draw(ax: Axes, runs: pd.DataFrame, values: list[str], number: int) -> None:
-    style: dict[str, Any] = {"color": COLOURS[number % 7], "label": label_of(runs.method.iloc[0])}
+def _draw(ax: Axes, runs: pd.DataFrame, values: list[str], number: int, label: str) -> None:
+    style: dict[str, Any] = {"color": COLOURS[number % 7], "label": label.replace("$", r"\$")}
     found = {}
     for x, rivals in runs.groupby("x"):
         best = choose(rivals)

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wasspac.bounds._choices import (
+from wasspac.bounds.choices import (
     IMAGES,
     KINDS,
     LABEL_FREE,
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 RECIPE_VERSION = 2
 DIAGNOSTICS_VERSION = 2
+STREAM_VERSION = 3
 """Raise these when the same options give other figures."""
 
 
@@ -99,7 +100,7 @@ def _diagnostic(cell: Cell, settings: Settings) -> Task:
         options={"delta": settings.delta, **_promise(run.data, settings)},
         seconds=1 + size * (run.data.m * 3e-10 + 1e-6 * run.K if run.K else 0),
         mem_mb=600 + (12 * (shape.rows + shape.test_rows) * shape.features + 64 * size) // 10**6,
-        version=DIAGNOSTICS_VERSION,
+        version=STREAM_VERSION if run.data.is_stream else DIAGNOSTICS_VERSION,
         cell=cell,
     )
 

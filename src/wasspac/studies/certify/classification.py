@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from wasspac.bounds._choices import IMAGES, KINDS, LABEL_FREE, NO_CERTIFICATE
-from wasspac.bounds._margins import linear_margins
+from wasspac.bounds.choices import IMAGES, KINDS, LABEL_FREE, NO_CERTIFICATE
+from wasspac.bounds.margins import linear_margins
 from wasspac.bounds.recipe import BLOCKS, MORE_BLOCKS, Certified, CertifiedModel, Search, search_all
 from wasspac.data import own
 from wasspac.data.catalogue import DATASETS
@@ -50,6 +50,7 @@ def of_recipe(data: Data, task: Task, trainer: Trainer) -> dict[str, list[Row]]:
             tested[id(model.features)] = model.features(
                 as_dense(model.encoding.numbers(take(raw.x, raw.test)))
             )
+        assert result.euclidean
         codes, euclidean = model.encoding.codes(raw.y[raw.test]), result.euclidean.certificate.value
         wrong = ~(linear_margins(model.weights, tested[id(model.features)], codes) > 0)
         return _describe(model.certificate, float(np.average(wrong, weights=raw.test_weights))) | {

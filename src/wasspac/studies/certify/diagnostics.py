@@ -9,9 +9,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from wasspac.bounds import certificates
-from wasspac.bounds._margins import margins
 from wasspac.bounds.certificates import Budget, Certificate
 from wasspac.bounds.lipschitz import layer_norms, lemma_9, network_margin_distance
+from wasspac.bounds.margins import margins
 from wasspac.learn.models import Network, distance
 
 GRID = tuple(np.geomspace(1e-7, 1e2, 64).tolist())

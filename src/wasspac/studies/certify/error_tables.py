@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.lines import Line2D
 
-from wasspac.bounds._choices import KINDS, NO_CERTIFICATE
-from wasspac.bounds._risk_bounds import rounded_up
+from wasspac.bounds.choices import KINDS, NO_CERTIFICATE
 from wasspac.errors import UserError
 from wasspac.learn.methods import label_of
-from wasspac.model.certificate import round_up
+from wasspac.model.certificate import digits_up, round_up
 from wasspac.render.html import Shown
 from wasspac.render.style import COLOURS, GREY, MARKERS, Plot, blank, panels
 from wasspac.render.table import DASH, Table, write_csv, write_tables
@@ -89,7 +88,7 @@ def _rounded(frame: pd.DataFrame) -> pd.DataFrame:
     """Round each number to six significant digits. Bounds are rounded up."""
     frame = frame.copy()
     for name in frame.select_dtypes(float).columns.drop("delta", errors="ignore"):
-        show = (lambda b: rounded_up(b, 6)) if name.startswith("bound") else "{:.6g}".format
+        show = (lambda b: digits_up(b, 6)) if name.startswith("bound") else "{:.6g}".format
         frame[name] = frame[name].map(show, na_action="ignore").astype(float)
     return frame
 

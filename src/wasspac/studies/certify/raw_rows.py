@@ -9,7 +9,7 @@ from wasspac.config.preparation import Preparation
 from wasspac.data import readers
 from wasspac.data.catalogue import DATASETS
 from wasspac.data.dataset import Data
-from wasspac.data.draws import RECORDING, Draws
+from wasspac.data.draws import Draws
 from wasspac.data.draws.find import find_draws
 from wasspac.data.splits import TooFewDrawsError, split_table
 from wasspac.runs.trainer import Trainer
@@ -43,6 +43,6 @@ def shuffled_rows(data: Data, options: Mapping[str, Any], trainer: Trainer) -> R
         draws = Draws.separate(len(y)) if DATASETS[data.name].is_complete else find_draws(x, y)
         n = len(y) - options.get("test_rows", 0)
         train, _, test = split_table(draws.codes[:n], np.arange(n, len(y)), how, data.seed, True)
-    if draws.is_recording:
-        raise TooFewDrawsError(RECORDING)
+    if draws.doubt:
+        raise TooFewDrawsError(draws.doubt)
     return RawRows(x, y, train, test, draws, schema)

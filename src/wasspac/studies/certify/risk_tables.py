@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from wasspac.bounds._risk_bounds import rounded_up
 from wasspac.data.draws import NEW_ROW
 from wasspac.learn.methods import label_of
+from wasspac.model.certificate import digits_up
 from wasspac.render.style import COLOURS, GREY, Plot, label_panels, panels
 from wasspac.render.table import DASH, Table, four_digits
 
@@ -44,7 +44,7 @@ def table(rows: pd.DataFrame) -> Table:
             row["name"],
             row["kind"],
             f"{row['m']:,}",
-            rounded_up(row["bound"]) + ("" if row["valid"] else " †"),
+            digits_up(row["bound"]) + ("" if row["valid"] else " †"),
             DASH if np.isnan(row["test_error"]) else four_digits(row["test_error"]),
         ]
         for row in _medians(rows).to_dict("records")

@@ -8,8 +8,8 @@ from typing import Any
 from wasspac.data.dataset import Data
 from wasspac.errors import UserError
 from wasspac.files import is_readable, read_json, write_json
-from wasspac.model.archive import as_arrays, load_model
-from wasspac.model.trained import TrainedModel
+from wasspac.model.archive import as_arrays
+from wasspac.model.trained import TrainedModel, load_model
 from wasspac.runs.output_names import CERTIFIED_INDEX
 from wasspac.runs.store import Store, Stored
 
@@ -36,26 +36,20 @@ def write_index(rows: Iterable[Mapping[str, Any]], folder: Path) -> None:
     write_json(folder / CERTIFIED_INDEX, entries)
 
 
-def find(folder: Path, kind: str, dataset: str | None, seed: int) -> TrainedModel | None:
-    """Return the certified model of an output folder, or None if it has none."""
+def index_of(folder: Path) -> list[dict[str, Any]]:
     index = folder / CERTIFIED_INDEX
-    found = read_json(index) if is_readable(index) else []
-    if not found:
-        return None
-    for key, value in {"dataset": dataset, "seed": seed, "kind": kind}.items():
-        choices = list(dict.fromkeys(entry[key] for entry in found))
-        found = [entry for entry in found if value in (None, entry[key])]
-        if not found or (value is None and len(choices) > 1):
-            name = "certificate" if key == "kind" else key
-            raise UserError(f"set {name}= to one of: {', '.join(map(str, choices))}")
-    stored = Store.under(folder.resolve().parent).certified(found[0]["stored"])
+    return list(read_json(index)) if is_readable(index) else []
+
+
+def open_model(folder: Path, entry: Mapping[str, Any]) -> TrainedModel:
+    stored = Store.under(folder.resolve().parent).certified(entry["stored"])
     if not stored.is_intact():
         raise UserError(
             f"{stored.files[0]} is missing or damaged: run `certify` again with --forceall"
         )
     if reason := stored.record().get("refusal"):
-        raise UserError(f"{found[0]['dataset']} has no certified model: {reason}")
+        raise UserError(f"{entry['dataset']} has no certified model: {reason}")
     model = load_model(stored.files[1])
     if not model.encoding.schema:
-        raise UserError(f"{found[0]['dataset']} is built in: `predict` needs data of your own")
+        raise UserError(f"{entry['dataset']} is built in: `predict` needs data of your own")
     return model

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import optimize, special
 
-from wasspac.bounds import _regression
+from wasspac.bounds import regression
 from wasspac.bounds.theorems import theorem_2
 from wasspac.data.splits import blocks_of
 from wasspac.learn.least_deviations import least_deviations, reweighted, solve_algorithm_1
@@ -52,11 +52,11 @@ def trials(noise: str, tail: float, m: int, K: int, trials: int, delta: float) -
         x, y = problem.sample(random, m)
         posterior, priors, blocks = algorithm_1(x, y, K)
         ours, *theirs = np.pad([posterior, *priors], [(0, 0), (0, 1)])  # the intercept is 0
-        found = _regression.certificate(ours, theirs, blocks, x, y, problem.second_moment, delta)
+        found = regression.certificate(ours, theirs, blocks, x, y, problem.second_moment, delta)
         models = {"Theorem 1": posterior, "Theorem 2": posterior, "cross-validated": priors.mean(0)}
         values = {name: found.bounds[name].value for name in models}
-        root = math.sqrt(problem.second_moment) + _regression.norm(theirs[0])
-        losses = _regression.losses(theirs[0], x[blocks[0]], y[blocks[0]])
+        root = math.sqrt(problem.second_moment) + regression.norm(theirs[0])
+        losses = regression.losses(theirs[0], x[blocks[0]], y[blocks[0]])
         for name, value in (values | holdout_bounds(losses, root**2, delta)).items():
             bounds.setdefault(name, []).append((value, problem.risk(models.get(name, priors[0]))))
         learners = {

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from wasspac.bounds import _stream_bounds
+from wasspac.bounds import streams as stream_bounds
 from wasspac.bounds.theorems import Bound, theorem_3, theorem_4
 from wasspac.studies.theory.heavy_tails import D, Noise, on_sphere
 
@@ -34,7 +34,7 @@ def _theorems(
 ) -> tuple[Bound, Bound]:
     """Return the paper's Theorems 3 and 4, for a length m that is fixed beforehand.
 
-    The arguments are those of `wasspac.bounds._stream_bounds.theorems`, with v for both moments.
+    The arguments are those of `wasspac.bounds.streams.theorems`, with v for both moments.
     """
     summed = theorem_3(
         lipschitz=1,
@@ -68,7 +68,7 @@ def trials(rows: int, streams: int, delta: float) -> dict[str, Any]:
         sums["before"] += np.abs(residual)
         sums["after"] += np.abs(scale * shock + ((truth - new) * x).sum(axis=2))
         sums["path"] += np.linalg.norm(new - w, axis=2)
-        sums["deviations"] += _stream_bounds.deviations(np.abs(residual)[None], root)
+        sums["deviations"] += stream_bounds.deviations(np.abs(residual)[None], root)
         apart = np.linalg.norm(np.stack([w, new]) - truth, axis=3)
         true[:, row * STRETCHES // rows] += scale * np.interp(apart / scale, grid, risks)
         w, scale = new, np.where(np.abs(shock) > 0.5, 1, 0.5)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from wasspac.power import _operations, cached, energy, mcmc, networks, packed, sgd, xnor
+from wasspac.power import cached, energy, mcmc, networks, operations, packed, sgd, xnor
 from wasspac.power.batches import accuracy
 from wasspac.power.weights import Trace, flatten, prunable, prune
 from wasspac.studies.power.experiments import PENALTY_TAU
@@ -58,7 +58,7 @@ def describe(label: str, trained: Fit, images: Images, window: float | None) -> 
     """Return a model's test accuracy, size and costs. Inference is timed only with a `window`."""
     model, deployed = trained.model, packed.pack_model(trained.model)
     batch = torch.from_numpy(images.test.x[:INFERENCE_BATCH])
-    inference = asdict(_operations.inference(model, batch[0]))
+    inference = asdict(operations.inference(model, batch[0]))
     if window:
         seconds = window if trained.reading.joules else min(window, PROXY_WINDOW)
         with torch.no_grad():

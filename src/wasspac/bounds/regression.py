@@ -10,14 +10,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from wasspac.bounds import _risk_bounds
-from wasspac.bounds._risk_bounds import RiskBounds
+from wasspac.bounds import _second_moment
 from wasspac.bounds.theorems import theorem_1, theorem_2
 from wasspac.data.draws import Draws
 from wasspac.data.scaling import Matrix, Units
 from wasspac.data.splits import blocks_of, blocks_of_draws
 from wasspac.learn.models import Weights
-from wasspac.model.certificate import Bound, check_delta
+from wasspac.model.certificate import Bound, Certificate, check_delta
+
+MAIN, MEASURE = "Theorem 2", "mean absolute error"
 
 
 def blocks_after(aside: int, sizes: np.ndarray, K: int) -> list[range]:
@@ -53,7 +54,7 @@ def certificate(
     y: np.ndarray,
     second_moment: float | None,
     delta: float,
-) -> RiskBounds:
+) -> Certificate:
     """Return bounds on the mean absolute error. Every model is given as (w, b).
 
     Prior i must not depend on block i. The theorems certify the posterior. The cross-validated
@@ -64,11 +65,11 @@ def certificate(
     parts = [(x[block.start : block.stop], y[block.start : block.stop]) for block in blocks]
     labels = np.concatenate([part[1] for part in parts])
     sizes = np.array([len(block) for block in blocks])
-    sigma, reason = math.sqrt(second_moment or np.square(labels).mean()), _risk_bounds.ESTIMATED
+    sigma, reason = math.sqrt(second_moment or np.square(labels).mean()), _second_moment.ESTIMATED
     contradicted = False
     if second_moment:
-        capped = _risk_bounds.capped_squares(labels, second_moment)
-        reason = _risk_bounds.contradiction(capped, len(labels), second_moment)
+        capped = _second_moment.capped_squares(labels, second_moment)
+        reason = _second_moment.contradiction(capped, len(labels), second_moment)
         contradicted = bool(reason)
 
     empirical = sum(losses(posterior, *part).sum() for part in parts) / len(labels)
@@ -92,46 +93,49 @@ def certificate(
         lipschitz=1, sizes=sizes, distances=distances, delta=delta, second_moment=roots**2
     )
     validated = Bound("cross-validated", {"confidence": second.terms["confidence"]})
-    bounds = _risk_bounds.side_by_side(
+    bounds = [
         first.added_to(empirical),
         second.added_to(empirical),
         validated.added_to(np.concatenate(held_out).mean()),
-        trivial=sigma,
-    )
-    return RiskBounds(bounds, len(labels), delta, reason, contradicted=contradicted)
+        Bound("trivial", {"confidence": sigma}),
+    ]
+    doubts = {"reason": reason, "contradicted": contradicted}
+    return Certificate.among(bounds, MAIN, delta, rows=len(labels), measure=MEASURE, **doubts)
 
 
-def certificate_of_draws(
-    posterior: np.ndarray,
-    priors: Sequence[np.ndarray],
+def certified(
+    weights: Weights,
+    prior_weights: Sequence[Weights],
+    units: Units,
     draws: Draws,
     sizes: np.ndarray,
     x: Matrix,
     y: np.ndarray,
     second_moment: float | None,
     delta: float,
-) -> RiskBounds:
-    """Return `certificate` for the models that `blocks_after` gave, on the rows in the blocks.
+) -> tuple[Certificate, dict[str, np.ndarray]]:
+    """Certify what Algorithm 1 learned on the blocks of `blocks_after`, on the rows in them.
 
-    The bounds use the first row of each draw, which must be a random row of that draw. Where
-    wasspac inferred the draws, each bound is the larger of that bound and the bound on all rows.
+    Return the certificate, and the model (w, b) that each of its bounds is about. The bounds use
+    the first row of each draw, which must be a random row of that draw. Where wasspac inferred the
+    draws, each bound is the larger of that bound and the bound on all rows.
     """
+    posterior, *priors = (in_units(one, units) for one in (weights, *prior_weights))
     K, first = len(priors), np.cumsum(sizes) - sizes
-    found = certificate(
-        posterior, priors, blocks_of(len(sizes), K), x[first], y[first], second_moment, delta
-    )
+    samples = [(blocks_of(len(sizes), K), x[first], y[first])]
     if draws.inferred:
-        on_all = certificate(
-            posterior, priors, blocks_of_draws(sizes, K), x, y, second_moment, delta
-        )
-        bounds = {
-            name: max(bound, on_all.bounds[name], key=lambda either: either.value)
-            for name, bound in found.bounds.items()
-        }
-        found = replace(
-            found,
-            bounds=bounds,
-            reason=found.reason or on_all.reason,
-            contradicted=found.contradicted or on_all.contradicted,
-        )
-    return replace(found, covers=draws.covers) if draws.joins_rows else found
+        samples.append((blocks_of_draws(sizes, K), x, y))
+    found = [certificate(posterior, priors, *sample, second_moment, delta) for sample in samples]
+    bounds = {
+        name: max((one.bounds[name] for one in found), key=lambda bound: bound.value)
+        for name in found[0].bounds
+    }
+    others = {"cross-validated": np.mean(priors, axis=0), "trivial": 0 * posterior}
+    return replace(
+        max(found, key=lambda one: one.contradicted),
+        terms=bounds[MAIN].terms,
+        bounds=bounds,
+        rows=len(sizes),
+        grouped=draws.joins_rows,
+        covers=draws.covers,
+    ), dict.fromkeys(bounds, posterior) | others

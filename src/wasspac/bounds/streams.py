@@ -15,14 +15,13 @@ from typing import Any
 
 import numpy as np
 
-from wasspac.bounds import _risk_bounds
-from wasspac.bounds._margins import ramp_loss
-from wasspac.bounds._risk_bounds import RiskBounds
+from wasspac.bounds import _second_moment
 from wasspac.bounds.certificates import GRID
 from wasspac.bounds.lipschitz import lemma_8
+from wasspac.bounds.margins import ramp_loss
 from wasspac.files import Arrays
 from wasspac.migrations import with_reach
-from wasspac.model.certificate import Bound, check_delta
+from wasspac.model.certificate import STREAM, Bound, Certificate, check_delta
 
 WIDTHS = np.array([*(GRID[0] / 4 ** np.arange(4, 0, -1)), *GRID[::3]])
 """The ramp's widths γ, among which δ is divided."""
@@ -71,6 +70,11 @@ def deviations(before: np.ndarray, most: np.ndarray | float) -> np.ndarray:
     return np.maximum(before**2, (before - most) ** 2).sum(axis=0)
 
 
+def _certificate(bounds: list[Bound], trivial: float, delta: float, **fields: Any) -> Certificate:
+    bounds = [*bounds, Bound("trivial", {"confidence": trivial})]
+    return Certificate.among(bounds, "prequential", delta, covers=STREAM, **fields)
+
+
 @dataclass
 class ErrorSums:
     """The running sums that bound a classifier's error rate.
@@ -93,7 +97,7 @@ class ErrorSums:
         self.after += ramp_loss(curves["margin"][:, None], WIDTHS).sum(axis=0)
         self.deviations += deviations(ramp_loss(curves["margin_before"][:, None], WIDTHS), 1)
 
-    def certificate(self, delta: float, reason: str = "") -> RiskBounds:
+    def certificate(self, delta: float, reason: str = "") -> Certificate:
         check_delta(delta)
         found = [
             theorems(self.m, after, lemma_8() * self.path / g, V, 1 / 4, 1, delta / len(WIDTHS))
@@ -103,8 +107,7 @@ class ErrorSums:
         width = at_all_times(self.m / 4, 1 / 4, delta) / self.m
         bounds = least if self.with_theorems else []
         bounds.append(Bound("prequential", {"confidence": width}).added_to(self.errors / self.m))
-        by_name = _risk_bounds.side_by_side(*bounds, trivial=1)
-        return RiskBounds(by_name, self.m, delta, reason, is_error_rate=True)
+        return _certificate(bounds, 1, delta, rows=self.m, reason=reason)
 
 
 @dataclass
@@ -148,10 +151,10 @@ class LossSums:
         outputs = math.sqrt(2) * np.maximum(norms[:-1], norms[1:])
         self.reach = max(self.reach, float((np.abs(curves["centre"]) + scale * outputs).max()))
         self.norm = float(norms[-1])
-        self.capped += _risk_bounds.capped_squares(y, self.second_moment)
+        self.capped += _second_moment.capped_squares(y, self.second_moment)
         self.deviations += deviations(before[:, None], math.sqrt(self.second_moment) * ROOTS)
 
-    def certificate(self, delta: float, reason: str = "") -> RiskBounds:
+    def certificate(self, delta: float, reason: str = "") -> Certificate:
         check_delta(delta)
         sigma, m = math.sqrt(self.second_moment), self.m
         place = int(np.searchsorted(sigma * ROOTS, sigma + self.reach))
@@ -166,13 +169,13 @@ class LossSums:
             bounds = list(both) if self.with_theorems else []
             bounds.append(prequential.added_to(self.before / m))
         if self.is_estimate:
-            doubt, contradicted = _risk_bounds.ESTIMATED, False
+            doubt, contradicted = _second_moment.ESTIMATED, False
         else:
-            doubt = _risk_bounds.contradiction(self.capped, m, self.second_moment)
+            doubt = _second_moment.contradiction(self.capped, m, self.second_moment)
             contradicted = bool(doubt)
         reason = "; ".join(filter(None, [reason, doubt]))
-        by_name = _risk_bounds.side_by_side(*bounds, trivial=sigma)
-        return RiskBounds(by_name, m, delta, reason, contradicted=contradicted)
+        doubts = {"reason": reason, "contradicted": contradicted}
+        return _certificate(bounds, sigma, delta, rows=m, measure="mean absolute error", **doubts)
 
     @classmethod
     def after_first(
