@@ -40,7 +40,7 @@ NUMBERS = """
 """
 WITHHELD = """
     wooldridge::wagepan:union:nr mlmRev::Hsb82:minrty:school mlmRev::Contraception:use:district
-    mlmRev::Exam:sex:school AER::Fatalities:breath:state plm::Males:maried:nr
+    mlmRev::Exam:sex:school AER::Fatalities:breath:state plm::Males:married:nr
     lme4::VerbAgg:r2:id AER::Guns:law:state modeldata::hotel_rates:customer_type:arrival_date
     ggplot2::economics:psavert:date openintro::sp500_1950_2018:Volume:Date
     modeldata::Chicago:ridership:date

@@ -55,7 +55,7 @@ def test_one_cell_with_no_config_and_merging_the_folder(tmp_path):
 def test_the_graphs_and_the_list_of_rules_read_like_the_paper(tmp_path):
     described = dict(re.findall(r"^(\w+) +\((.+)\)$", snakemake(tmp_path, "--list-rules"), re.M))
     assert "Algorithm 1" in described["posterior"] and "Algorithm 2" in described["online"]
-    assert len(set(described.values())) == len(described) == 38
+    assert len(set(described.values())) == len(described) == 37
     graph = snakemake(tmp_path, "--dag")
     assert "K: 21" in graph and "eps: 1_sqrt_m" in graph and not re.search("[0-9a-f]{20}", graph)
     assert "in a good condition" in snakemake(tmp_path, "--lint")

@@ -46,7 +46,9 @@ def test_an_edit_trains_afresh_and_is_forgotten_when_undone(tmp_path):
     )
     for name in ("rules", "scripts", "profiles", "envs"):
         shutil.copytree(ROOT / name, tmp_path / name)
-    shutil.copy(ROOT / "Snakefile", tmp_path)
+    (tmp_path / "results/reference").mkdir(parents=True)
+    for name in ("Snakefile", "experiments.yaml", "results/reference/runs.csv"):
+        shutil.copy(ROOT / name, tmp_path / name)
 
     def erm(*more):
         env = os.environ | {"PYTHONPATH": str(tmp_path / "src")}

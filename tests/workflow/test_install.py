@@ -116,7 +116,7 @@ def test_results_stored_by_release_0_1_still_open(tmp_path):
     shutil.copytree(ROOT / "tests" / "fixtures" / "release-0.1", tmp_path, dirs_exist_ok=True)
     results = tmp_path / "results"
     config = yaml.safe_load((tmp_path / "config.yaml").read_text())
-    config |= {"protocol": "corrected", "test_share": 0.5}
+    config |= {"protocol": "corrected", "test_share": 0.5, "standardise": False}
     runs, _ = compute(results, preset="own", **config | {"data": str(tmp_path / "shapes.csv")})
     (tmp_path / "runs.csv").write_text(runs_table.to_text(runs))
     assert numbers(tmp_path) == numbers(results / "own")

@@ -48,7 +48,11 @@ def test_the_worked_example_in_the_docs(folder):
     assert set(runs.dataset) == {"wine"} and set(runs.protocol) == {"practical"}
     assert len(pd.read_csv(folder / "results/own/certificates.csv"))
     page = (folder / "results/own/report.html").read_text()
-    assert "Alg. 1 (chosen)" in page and 'id="certify"' in page and 'class="notice"' not in page
+    assert (
+        "Its members and baselines" in page
+        and 'id="certify"' in page
+        and 'class="notice"' not in page
+    )
 
     (folder / "new.csv").write_text((folder / "wine.csv").read_text() + "Exported on Monday\n")
     assert "Skipped the footer from line 180" in wasspac(folder, "predict", "new.csv")
@@ -90,3 +94,25 @@ def test_a_section_with_other_settings_says_so(tmp_path):
     page = (tmp_path / "report.html").read_text()
     assert page.count('class="notice"') == 1 and "other settings: seeds=5." in page
     assert page.index("new") < page.index("seeds=5") < page.index("\nold")
+
+
+@pytest.mark.slow
+def test_a_stream_is_checked_for_replays_as_the_estimators_check_it(tmp_path):
+    path = ROOT / "tests/fixtures/cases/replayed_stream.csv"
+    text = wasspac(tmp_path, "run", "--config", "preset=stream", f"data={path}", "methods=online")
+    assert "after 40 rows the stream was replaying" in " ".join(text.split())
+    keys = [f"data={path}", "task=regression", "label=x0", "methods=online", "name=numbers"]
+    text = " ".join(wasspac(tmp_path, "run", "--config", "preset=stream", *keys).split())
+    assert "no second_moment was given" in text and "trivial" not in text
+
+
+def test_the_default_run_makes_the_model_and_nothing_else(tmp_path):
+    load_wine(as_frame=True).frame.to_csv(tmp_path / "wine.csv", index=False)
+    text = wasspac(tmp_path, "run", *CONFIG)
+    assert [path.name for path in sorted(tmp_path.glob("results/own/[!.]*"))] == [
+        *("model.npz", "report.html")
+    ]
+    assert not {"DAG", "Job", "δ", "Elapsed"} & set(text.split()) and len(text.splitlines()) < 16
+    assert "Nothing to be done" in wasspac(tmp_path, "run", *CONFIG)
+    wasspac(tmp_path, "run", "results/own/tables/table1.md", *CONFIG, "steps=50")
+    assert "OGD" in (tmp_path / "results/own/tables/table1.md").read_text()

@@ -73,7 +73,11 @@ def test_other_data_or_another_label_retires_the_earlier_outputs(old):
     assert "Error on the labelled rows: 0.1" in wasspac(old, "predict", "parts.csv")
     page = (old / "results/own/report.html").read_text().split("<body>")[1]
     page = re.sub(r"base64,[^\"]*", "", page)
-    assert page.index("It is certified") < page.index("confusion matrix") < page.index("Table 1")
+    assert (
+        page.index("It is certified")
+        < page.index("Which classes it confuses")
+        < page.index("Table 1")
+    )
     assert not any(word in page for word in ("MACs", "joules", "claim", "Evidence"))
 
     wasspac(old, "run", "runs", *config, "label=kind", "seeds=2")
@@ -259,6 +263,6 @@ def test_a_second_file_retires_the_single_model(old):
     shutil.copy(ROOT / "tests/fixtures/cases/rare.csv", old)
     (old / "config.yaml").unlink()
     for data in ("parts.csv", "parts.csv,rare.csv"):
-        wasspac(old, "run", "model_section", "--config", f"data={data}", *QUICK)
-    assert "one of: 'parts', 'rare'" in wasspac(old, "predict", "rare.csv", status=2)
+        wasspac(old, "run", "html", "--config", f"data={data}", *QUICK)
+    assert "one of: parts, rare" in wasspac(old, "predict", "rare.csv", status=2)
     assert "It is certified" in wasspac(old, "predict", "rare.csv", "dataset=rare")

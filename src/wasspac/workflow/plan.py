@@ -116,7 +116,8 @@ class Planner:
                     return [] if variant.file else self._raw(dataset)
                 case CellJob(cell=cell):
                     data = Path(cell.variant.for_data.name, in_path(cell.dataset), DATA_FILE)
-                    return [str(self.settings.cells / data), *self._paths(cell.priors())]
+                    priors = cell.priors() if cell.shard is None else []
+                    return [str(self.settings.cells / data), *self._paths(priors)]
                 case TaskJob(task=task):
                     if task.cell:
                         return self._paths([task.cell])
