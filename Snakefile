@@ -22,21 +22,9 @@ include: "rules/power.smk"
 include: "rules/reference.smk"
 
 
-def default_files(wildcards):
-    """Return what a command with no target makes."""
-    if SETTINGS.target != "all":
-        return getattr(rules, SETTINGS.target).input
-    pages = ["<preset>/report.html", *PLAN.models(wildcards)]
-    if PLAN.is_for_the_model:
-        return pages
-    tables = expand("<preset>/tables/table{n}.{kind}", n=TABLES, kind=["md", "tex"])
-    others = ["<preset>/tables/tables.tex", "<preset>/runs.csv", "<preset>/claims.md"]
-    return [*tables, *others, *rules.diff.output, *pages, *PLAN.figures(wildcards)]
-
-
 rule all:
     """Tables 1-4, the diff against the paper, the claims and the report; or a model of your data."""
     default_target: True
     localrule: True
     input:
-        default_files,
+        PLAN.summaries if SETTINGS.target == "all" else getattr(rules, SETTINGS.target).input,

@@ -93,7 +93,7 @@ def errors(model: TrainedModel, tested: Tested, training: tuple, test: tuple) ->
     for name, rival in rivals.items():
         found[name] = error(np.ravel(rival.fit(*training).predict(test[0])), test[1])
     if model.is_regression:  # so that tables in different units can be averaged
-        found = {name: value / error(tested.constant) for name, value in found.items()}
+        found = {name: value / error(np.array(tested.constant)) for name, value in found.items()}
     return found
 
 

@@ -92,6 +92,7 @@ def calls(size: str) -> Iterator[tuple[str, Callable[[], object], str, Callable[
             lambda: trees.predict(X),
         )
         familiar = model.encoding.familiar
+        assert familiar
         yield (
             "Its check of new rows",
             lambda: familiar.doubts(X),

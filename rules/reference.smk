@@ -1,19 +1,11 @@
 # The target `reference`: committed records → facts.json → the report, the plots and the README.
-# The records are inputs, and never outputs.
-import time
-from functools import cache
-
+# The records are inputs, and never outputs. Times mean nothing after a checkout, so every command
+# rebuilds everything.
 from wasspac.config.experiments import experiments as published_experiments
-from wasspac.files import REFERENCE, SCRATCH, WORKFLOW, write_text
+from wasspac.files import REFERENCE, SCRATCH, WORKFLOW
+from wasspac.workflow.plan import just_now
 
 FOLDER_MARK = str(SCRATCH / "reference" / "{experiment}.done")
-
-
-@cache
-def just_now():
-    """Return a file that is new. Times mean nothing after a checkout, so everything is rebuilt."""
-    write_text(SCRATCH / "reference" / "started", str(time.time_ns()))
-    return SCRATCH / "reference" / "started"
 
 
 rule reference_folder:

@@ -253,7 +253,9 @@ def test_only_our_own_fragments_are_swept(old):
         (old / name).touch()
         os.utime(old / name, (0, 0))
     before = numbers(old / "results/own")
-    wasspac(old, "run", "runs", "--config", "protocol=corrected", "test_share=0.5")
+    wasspac(
+        old, "run", "runs", "--config", "protocol=corrected", "standardise=false", "test_share=0.5"
+    )
     assert [name for name in mine + ours if (old / name).exists()] == mine
     assert numbers(old / "results/own") == before
 

@@ -1,6 +1,7 @@
 """Find the job that writes a path, and the inputs that a rule's patterns cannot name."""
 
 import json
+import time
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 from wasspac.config.settings import Settings
 from wasspac.data.catalogue import DATASETS, IMAGE_SETS, file_named, files_of
 from wasspac.errors import UserError, plain_errors, unknown
-from wasspac.files import SCRATCH
+from wasspac.files import SCRATCH, write_text
 from wasspac.report import contents
 from wasspac.runs.cell_paths import DATA_FILE, cell_at, dataset_at
 from wasspac.runs.cells import Cell, in_path
@@ -25,6 +26,13 @@ Wildcards = Any
 Lookup = Callable[[Wildcards], Job]
 RETRAIN = SCRATCH / "retrain"
 """Under `retrain=true` this file is written anew, and is an input of the first jobs."""
+
+
+@cache
+def just_now() -> Path:
+    """Return a file that is new, so that any job which has it as an input runs."""
+    write_text(SCRATCH / "started", str(time.time_ns()))
+    return SCRATCH / "started"
 
 
 class Planner:
@@ -153,6 +161,23 @@ class Planner:
     @plain_errors()
     def models(self, _: Wildcards) -> list[str]:
         return list(map(str, self._model_files))
+
+    @plain_errors()
+    def summaries(self, wildcards: Wildcards) -> list[str]:
+        """Return what a command with no target makes."""
+        names, plots = ["report.html"], []
+        if not self.is_for_the_model:
+            names += [f"tables/table{n}.{kind}" for n in contents.TABLES for kind in ("md", "tex")]
+            names += [
+                "tables/tables.tex",
+                "runs.csv",
+                "diff.csv",
+                "diff.md",
+                "diff.tex",
+                "claims.md",
+            ]
+            plots = self.figures(wildcards)
+        return [*(str(self.settings.output / name) for name in names), *plots, *self.models(None)]
 
     def model_pages(self, _: Wildcards) -> list[str]:
         names = (path.relative_to(self.settings.output) for path in self._model_files)
