@@ -7,6 +7,8 @@ from wasspac.runs.final_model import Tested
 
 CLEARLY = 2.24
 """This many standard errors are a two-sided test at 5%, for two baselines at once."""
+TRIFLE = 0.01
+"""A difference of less than this share of the error is none, however sure it is."""
 
 
 def answers(outputs: np.ndarray) -> np.ndarray:
@@ -24,7 +26,7 @@ def losses(predicted: np.ndarray, y: np.ndarray, is_regression: bool, by_class: 
 def compared(theirs: np.ndarray, ours: np.ndarray, tested: Tested) -> str:
     """Say how a rival compares. Under chance, each draw's difference could have either sign."""
     differences = np.bincount(tested.draws.codes, theirs - ours)
-    if abs(differences.sum()) <= CLEARLY * np.linalg.norm(differences):
+    if abs(differences.sum()) <= max(CLEARLY * np.linalg.norm(differences), TRIFLE * ours.sum()):
         return "no clear difference"
     return "worse" if differences.sum() > 0 else "better"
 

@@ -54,7 +54,7 @@ def importance(tested: Tested, by_class: bool) -> Plot | None:
     return Plot("importance", caption, figure)
 
 
-def two_classes(tested: Tested) -> Plot | None:
+def two_classes(tested: Tested, by_class: bool) -> Plot | None:
     """Plot the ROC curve and the calibration, for the rarer class."""
     if tested.outputs.shape[1] != 2 or len(set(tested.y)) < 2:
         return None
@@ -75,6 +75,8 @@ def two_classes(tested: Tested) -> Plot | None:
         f"For the class {tested.model.encoding.classes.tolist()[rare]!r}. Guessing gives the "
         "dashed ROC curve, with an area of 0.5. Reliable probabilities lie on the dashed line."
     )
+    if by_class:
+        caption += " With class_weight=balanced they are too high for a rare class, by design."
     return Plot("two_classes", caption, figure)
 
 

@@ -88,17 +88,18 @@ class ModelPage:
         yield self.about["remark"]
 
     def _against_baselines(self) -> str:
-        verdicts = self.verdicts
         if self.ours.mean() >= self.rivals[self.constant].mean():
-            return f"It is no better than {self.constant}."
-        if better := [name for name in NAMES.values() if verdicts.get(name) == "better"]:
-            return f"On these rows it is clearly worse than {joined(better)}."
-        if verdicts[self.constant] != "worse":
-            return f"It is not clearly better than {self.constant}."
-        others = joined(name for name in NAMES.values() if name in verdicts)
-        return f"It beats {self.constant}" + (
-            f", and is not clearly beaten by {others}." if others else "."
-        )
+            first = f"It is no better than {self.constant}."
+        elif self.verdicts[self.constant] == "worse":
+            first = f"It beats {self.constant}."
+        else:
+            first = f"It is not clearly better than {self.constant}."
+        baselines = [name for name in NAMES.values() if name in self.verdicts]
+        if better := [name for name in baselines if self.verdicts[name] == "better"]:
+            return f"{first} On these rows it is clearly worse than {joined(better)}."
+        if baselines and len(self.about["members"]) > 1:
+            return f"{first} It is not clearly beaten by {' or '.join(baselines)}."
+        return first
 
     def _missed_classes(self) -> Iterator[str]:
         """An error rate can hide a rare class that is always missed."""
@@ -143,8 +144,9 @@ class ModelPage:
                     classes[wrong.argmax()] if wrong.any() else DASH,
                 ]
             cells += [DASH if np.isnan(share[true]) else f"{share[true]:.3f}" for share in shares]
-            least = certificate.recalls[name] if certificate else 0
-            rows.append([name, *cells, round_down(least) if least else DASH])
+            if certificate:
+                cells.append(round_down(least) if (least := certificate.recalls[name]) else DASH)
+            rows.append([name, *cells])
         columns = classes if is_full else ["right", "wrong", "commonest mistake"]
         note = (
             "Precision is the share of a class's predictions that are right, and recall the share "
@@ -155,14 +157,18 @@ class ModelPage:
                 " The certified recalls hold together, with the same confidence as the error. A "
                 "class with none has too few test rows, or was never found."
             )
-        names = ["True class", *columns, "Precision", "Recall", "Certified recall, at least"]
-        groups = [("", 1), ("Predicted", len(columns)), ("", 3)]
+        measures = ["Precision", "Recall", *(["Certified recall, at least"] if certificate else [])]
+        names = ["True class", *columns, *measures]
+        groups = [("", 1), ("Predicted", len(columns)), ("", len(measures))]
         return Table("Which classes it confuses", names, rows, note, groups)
 
     def html(self, file: Path, notes: Sequence[str]) -> str:
         model, tested = self.model, self.tested
         tables = [] if model.is_regression else [self._confusion()]
-        plots = [model_plots.importance(tested, self.by_class), model_plots.two_classes(tested)]
+        plots = [
+            model_plots.importance(tested, self.by_class),
+            model_plots.two_classes(tested, self.by_class),
+        ]
         if model.half_width is not None:
             plots.insert(0, model_plots.against_labels(tested, model.half_width))
         if tested.times is not None:
