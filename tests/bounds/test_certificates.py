@@ -6,7 +6,7 @@ from pytest import approx
 from scipy.stats import binom
 
 from wasspac.bounds import certificates
-from wasspac.bounds.margins import UNSEEN, error_rate, margins, ramp_loss
+from wasspac.bounds.margins import UNSEEN, margins, ramp_loss
 from wasspac.errors import UserError
 from wasspac.model.certificate import Budget, clopper_pearson, round_up
 
@@ -16,7 +16,7 @@ def test_ties_and_unseen_labels_are_errors():
     found = margins(scores, np.array([0, 1, 0, UNSEEN]))
     assert found.tolist() == [1, -2, 0, -np.inf]
     assert ramp_loss(found, 4).tolist() == [0.75, 1, 1, 1]
-    assert error_rate(found) == 0.75
+    assert np.mean(found <= 0) == 0.75
 
 
 def test_clopper_pearson_inverts_the_binomial_tail():

@@ -129,6 +129,13 @@ def test_false_alarms_are_rare(table_rows, new_rows):
     assert false_alarms(table_rows, new_rows, trials=75) <= 0.01
 
 
+def test_a_class_that_first_occurs_among_the_latest_rows(tmp_path):
+    x, _ = case("drift")
+    x.assign(y=(np.arange(len(x)) > 0.9 * len(x)) * 1).to_csv(tmp_path / "t.csv", index=False)
+    path, said, _ = default_model(tmp_path, tmp_path / "t.csv")
+    assert "no better than always" in said and load_model(path).predict(x[-1:]).tolist() == [1]
+
+
 if __name__ == "__main__":
     for table_rows in (100, 1000, 20_000):
         print(table_rows, *(f"{false_alarms(table_rows, n, 250):.1%}" for n in (1, 20, 3000)))

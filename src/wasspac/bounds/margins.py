@@ -32,8 +32,3 @@ def mean_ramp_losses(margin: np.ndarray, gammas: Sequence[float]) -> np.ndarray:
     on_ramp = np.searchsorted(positive, gammas)
     sums = np.append(0, positive.cumsum())[on_ramp]
     return (len(margin) - len(positive) + on_ramp - sums / gammas) / len(margin)
-
-
-def error_rate(margin: np.ndarray) -> float:
-    """Return the share of rows whose margin is not positive. A tie always counts as an error."""
-    return float(np.mean(~(margin > 0)))

@@ -55,8 +55,7 @@ class OwnRows:
         draws = Draws.separate(len(labels))
         notes = loaded.notes
         if is_stream and isinstance(frame, pd.DataFrame):
-            columns = pd.concat([frame, loaded.ignored], axis=1) if source.time else frame
-            if dated := find_time(columns, source.time):
+            if dated := find_time(frame, loaded.ignored, source.time):
                 order = np.argsort(dated[1], kind="stable")
                 frame, labels = frame.iloc[order].reset_index(drop=True), labels[order]
                 notes.append(f"{PurePath(source.path).name}: Learned in the order of {dated[0]!r}.")

@@ -21,12 +21,16 @@ def linear(S: TrainingSet, name: str, **options: Any) -> Weights:
     from sklearn import linear_model
     from sklearn.preprocessing import StandardScaler
 
+    classes = S.backend.model.classes
+    if classes > 1 and not np.ptp(S.y):  # scikit-learn refuses rows of one class
+        offsets = np.where(np.arange(classes) == S.y[0], 0, NEVER)
+        return Weights(np.append(np.zeros(classes * S.x.shape[1]), offsets).astype(np.float32))
     scaler = StandardScaler(with_mean=isinstance(S.x, np.ndarray)).fit(S.x)
     fitted = getattr(linear_model, name)(**options)
     fitted.fit(scaler.transform(S.x), S.y, sample_weight=S.row_weights)
     matrix = fitted.coef_ / scaler.scale_
     bias = fitted.intercept_ - (matrix @ scaler.mean_ if scaler.with_mean else 0)
-    return _weights(fitted, matrix, bias, S.backend.model.classes)
+    return _weights(fitted, matrix, bias, classes)
 
 
 def ridge(S: TrainingSet) -> Weights:

@@ -128,9 +128,11 @@ class Setup:
                 raise UserError("class_weight needs fit to have a parameter sample_weight")
             fit = partial(fit, sample_weight=weights)
         predict = fit(x[:m].copy(), y[:m].copy(), run.data.seed)
-        predicted, stored = np.asarray(predict(x.copy())), {}
-        if isinstance(predict, Trees) and run.data.source:
-            stored = predict.with_outputs(run.data.shape.classes)._asdict()
+        stored = {}
+        if isinstance(predict, Trees):
+            predict = predict.with_outputs(run.data.shape.classes)
+            stored = predict._asdict() if run.data.source else {}
+        predicted = np.asarray(predict(x.copy()))
         if predicted.shape != y.shape:
             raise UserError("fit must return a function giving one label a row")
         wrong = np.abs(predicted - y) if run.data.is_regression else predicted != y

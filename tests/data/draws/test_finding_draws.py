@@ -116,7 +116,9 @@ def test_the_time_column():
     days = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(300), "D")
     mixed = np.random.default_rng(0).permutation(days)
     assert find_draws(x.assign(paid=mixed, sent=days[::-1]), y).time == "sent"
-    gappy = days.where(np.arange(300) > 0)
+    assert find_draws(x.assign(sent=days.where(np.arange(300) != 9)), y).time == "sent"
+    assert find_draws(x, y, ignored=pd.DataFrame({"sent": days.astype(str)})).time == "sent"
+    gappy = pd.Series(mixed).where(np.arange(300) > 0)
     dated = x.assign(date_of_birth=days, left=gappy, paid=mixed, year=np.arange(300) // 30)
     assert find_draws(dated, y).time == "paid" and find_draws(dated, y, time="year").count == 10
     assert find_draws(dated, y, time="none").time is None

@@ -62,7 +62,8 @@ def find_draws(
         description = f"the rows of one {repr(column) if column else noun}"
         draws = Draws(codes, f"a row of a new {noun}", description, column, not is_named)
     may_be_dated = not is_named and len(y[head]) == n and (time or not draws.joins_rows)
-    if may_be_dated and (dated := find_time(columns, time)):
+    table = x if isinstance(x, pd.DataFrame) else pd.DataFrame()
+    if may_be_dated and (dated := find_time(table, ignored, time)):
         return _by_time(*dated)
     if not issparse(features):
         features = features.drop(columns=draws.column or [], errors="ignore")
@@ -142,7 +143,6 @@ def _tables(x: Any, ignored: pd.DataFrame | None) -> tuple[Any, pd.DataFrame, li
         named = x.rename(columns=str).reset_index(drop=True)
         named = named.loc[:, ~named.columns.duplicated()]
         columns = pd.concat([named, ignored], axis=1) if ignored.shape[1] else named
-        columns.attrs = named.attrs
         return named.drop(columns=left_out, errors="ignore"), columns, left_out + identifiers
     if isinstance(x, SparseFrame) or issparse(x):
         return csr_array(x.matrix if isinstance(x, SparseFrame) else x), ignored, identifiers

@@ -12,35 +12,38 @@ from wasspac.errors import UserError, unknown
 _BIRTH = re.compile(r"birth|\b(dob|born|bday)\b")
 
 
-def find_time(columns: pd.DataFrame, asked: str | None) -> tuple[str, np.ndarray] | None:
+def find_time(
+    features: pd.DataFrame, ignored: pd.DataFrame | None, asked: str | None
+) -> tuple[str, np.ndarray] | None:
     """Return the time column's name and values, or None if dates do not matter.
 
     It is the date by which the rows are sorted, or else the first that has no gaps. A date of birth
     is never taken. `asked` may name any column of dates or numbers, or be `none`.
     """
+    frames = [features] if ignored is None else [features, ignored]
+    columns = {str(name): (frame, values) for frame in frames for name, values in frame.items()}
+    if asked is not None and asked.lower() == "none":
+        return None
     if asked is not None:
-        return None if asked.lower() == "none" else (asked, _named(columns, asked))
-    dates = {}
-    for name, values in columns.items():
-        if holds_times(values) and not _BIRTH.search(words_of(str(name))):
-            times = times_of(columns, values)
-            if times is not None and times.dtype.kind == "M" and times.min() < times.max():
-                dates[str(name)] = times  # a gap makes both ends NaT, and the comparison false
-    in_order = (name for name, times in dates.items() if _is_sorted(pd.Index(times)))
-    name = next(in_order, next(iter(dates), None))
-    return None if name is None else (name, dates[name])
+        if asked not in columns:
+            raise unknown("time column", asked, [*columns, "none"])
+        return asked, _named(asked, *columns[asked])
+    complete = {}
+    for name, (frame, values) in columns.items():
+        if holds_times(values) and not _BIRTH.search(words_of(name)):
+            dates = pd.Series(times_of(frame, values))
+            if dates.dtype.kind != "M" or dates.nunique() < 2 or dates.count() < len(dates) / 2:
+                continue
+            filled = dates.ffill().bfill()  # in a sorted file, a row's place gives its date
+            if filled.is_monotonic_increasing or filled.is_monotonic_decreasing:
+                return name, filled.to_numpy()
+            if not dates.hasnans:
+                complete[name] = dates.to_numpy()
+    return next(iter(complete.items()), None)
 
 
-def _is_sorted(times: pd.Index) -> bool:
-    return bool(times.is_monotonic_increasing or times.is_monotonic_decreasing)
-
-
-def _named(columns: pd.DataFrame, name: str) -> np.ndarray:
-    if name not in columns:
-        raise unknown("time column", name, [*columns, "none"])
-    values = columns[name]
-    times = times_of(pd.DataFrame(), values)  # text may be dates here, as in an ignored column
-    if times is None:
+def _named(name: str, frame: pd.DataFrame, values: pd.Series) -> np.ndarray:
+    if (times := times_of(frame, values)) is None:
         times = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
     if (gaps := pd.isna(times)).any():
         raise UserError(
