@@ -108,11 +108,30 @@ network-online-standardised:
   question: On standardised columns, does Algorithm 2 beat OGD on the network?
   target: compare
   shows: comparison
-  keys: {preset: table1, protocol: corrected, models: nn, seeds: 5,
-    datasets: "adult,letter,mushrooms,nursery,pendigits,phishing,satimage,segmentation,sensorless,tictactoe,yeast",
+  keys: {preset: table1, protocol: corrected, datasets: all, models: nn, seeds: 5,
     output_scale: false, cocob_alpha: 1000, standardise: true}
   sets:
     - {methods: "online,ogd,ogd10", eta: "1,100"}
+
+kl:
+  question: Does Algorithm 1 beat the classical objective of Equation 3, with four runs each to choose among?
+  target: compare
+  shows: comparison
+  keys: {preset: table1, protocol: corrected, datasets: all, models: linear, seeds: 5,
+    output_scale: false, cocob_alpha: 100, standardise: true, baseline: kl}
+  sets:
+    - {methods: "batch,erm", alphas: "0.2,0.4"}
+    - {methods: kl, epsilons: 1e-5, kl_scale: "0.01,0.1,1,10", note:
+        "The grid of kl was chosen on seeds 100 and 101, where ε = 1/m held it near its prior."}
+
+kl-corollary:
+  question: On the first split of the experiment kl, what does Corollary 7 give for Algorithm 1?
+  target: certify
+  shows: study
+  keys: {preset: table1, protocol: corrected, datasets: all, models: linear,
+    output_scale: false, cocob_alpha: 100, standardise: true, certify_features: plain}
+  sets:
+    - {methods: batch, alphas: "0.2,0.4"}
 
 certificates:
   question: What do the paper's bounds give, on its own models and on models trained for them?

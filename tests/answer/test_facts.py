@@ -25,7 +25,7 @@ def test_the_numbers_that_agree():
 def test_claims_of_matching_hold_and_claims_of_beating_do_not():
     verdicts = {name: claim["holds"] for name, claim in FACTS["claims"].items()}
     assert {name for name, holds in verdicts.items() if holds is False} == {
-        *("linear_erm", "nn_erm")
+        *("linear_erm", "nn_erm", "nn_ogd")
     }
     assert {name for name, holds in verdicts.items() if holds} == {
         *("linear_some_k", "nn_some_k", "linear_priors", "linear_ogd", "linear_near_ogd")
@@ -38,6 +38,7 @@ def test_claims_of_matching_hold_and_claims_of_beating_do_not():
         ("erm", "linear", "standardised", 0.005),
         ("erm", "nn", "unscaled", 0.005),
         ("decay", "linear", "standardised", 0.005),
+        ("kl", "linear", "standardised", 0.005),
         ("ogd", "linear", "standardised", 0.05),
         ("ogd10", "linear", "standardised", 0.005),
     ],
@@ -54,7 +55,15 @@ def test_the_leads_that_the_pages_explain():
     assert effect("ogd", "nn", "rerun")["lead"] > 0 > effect("ogd10", "nn", "rerun")["high"]
 
 
+def test_the_rivals_had_a_fair_chance_and_few_methods_are_useless():
+    assert min(FACTS["kl"]["beats_its_prior"], FACTS["kl"]["mostly_inside_its_grid"]) > 13 / 2
+    for contest in ("ogd", "ogd10"):
+        assert effect(contest, "linear")["no_better_than_majority"] == [[], []]
+    assert all(effect("ogd", "nn")["no_better_than_majority"]) and effect("ogd", "nn")["high"] < 0
+
+
 def test_the_bounds():
+    assert all(error < kl < min(others) for error, kl, *others in FACTS["kl"]["bounds"].values())
     bounds = FACTS["bounds"]
     assert bounds["above_one"] == bounds["datasets"] == 13
     assert bounds["mnist_test_error"] < bounds["mnist"]["paper"] < 0.035

@@ -61,10 +61,11 @@ def test_the_committed_records_are_exactly_the_declared_runs(name):
     assert on_gpu == set(filter(None, noted.split(",")))
 
 
-def test_the_committed_certificates_are_the_declared_ones():
-    tasks = Planner(Settings.from_config({"experiment": "certificates"})).tasks("certify").values()
+@pytest.mark.parametrize("name", ["certificates", "kl-corollary"])
+def test_the_committed_certificates_are_the_declared_ones(name):
+    tasks = Planner(Settings.from_config({"experiment": name})).tasks("certify").values()
     declared = [(t.options["data"], t.options["seed"]) for t in tasks if not t.cell]
-    rows = pd.read_csv(REFERENCE / "certificates/certificates.csv").query("method == 'recipe'")
+    rows = pd.read_csv(REFERENCE / name / "certificates.csv").query("method == 'recipe'")
     committed = rows.drop_duplicates(["dataset", "seed", "asked"])
     assert sorted(declared) == sorted(zip(committed.dataset, committed.seed, strict=True))
 

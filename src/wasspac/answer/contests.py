@@ -47,6 +47,13 @@ _DECAY = tuple(("l2", None, epsilon) for *_, epsilon in _TABLE_1)
 CONTESTS = {
     "erm": Contest("Algorithm 1 against ERM", _TABLE_1, alone("erm"), _SWEEPS, _NETWORKS),
     "decay": Contest("Algorithm 1 against weight decay", _TABLE_1, _DECAY, _SWEEPS, _NETWORKS),
+    "kl": Contest(
+        "Algorithm 1 against the KL objective",
+        algorithm_1(0.2, 0.4),
+        (("kl", None, "1e-05"),),
+        ("kl",),
+        (),
+    ),
     "priors": Contest(
         "Several priors against one", EVERY_K[2:], EVERY_K[:2], ("corrected",), _NETWORKS
     ),

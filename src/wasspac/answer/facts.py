@@ -44,6 +44,8 @@ def facts() -> dict[str, Any]:
         "numbers": _agreement(paper),
         "claims": claims,
         "bounds": _bounds(),
+        "kl": _kl(),
+        "larger_eta": _larger_eta(),
         "contests": contests,
     }
 
@@ -99,3 +101,35 @@ def _bounds() -> dict[str, Any]:
         "mnist": mnist.bound.median().to_dict(),
         "mnist_test_error": mnist.test_error.median()["paper"],
     }
+
+
+def _kl() -> dict[str, Any]:
+    """Say whether `kl` had a fair chance, and set its bound beside Corollary 7's on one split."""
+    runs = records_of("kl").query("method == 'kl'")
+    best = runs.sort_values("validation", kind="stable").drop_duplicates(["dataset", "seed"])
+    scales = best.kl_scale.astype(float)
+    grid = runs.kl_scale.astype(float)
+    is_inside = scales.between(grid.min(), grid.max(), inclusive="neither").groupby(best.dataset)
+    means = best.groupby("dataset")[["test", "prior_test"]].mean()
+    first = runs[runs.seed == 0].sort_values("kl_bound").drop_duplicates("dataset")
+    rows = pd.read_csv(experiments()["kl-corollary"].folder / CERTIFICATES).query("kind == 'paper'")
+    least = rows.groupby(["method", "dataset"]).bound.min()
+    return {
+        "beats_its_prior": int((means.test < means.prior_test).sum()),
+        "mostly_inside_its_grid": int((is_inside.mean() > 0.5).sum()),
+        "bounds": {
+            row.dataset: [
+                row.gibbs_test,
+                row.kl_bound,
+                *least.loc[["batch", "recipe"], row.dataset],
+            ]
+            for row in first.sort_values("dataset").itertuples()
+        },
+    }
+
+
+def _larger_eta() -> dict[str, float]:
+    """Return the share of the network's streams on which each method chose the edge of its grid."""
+    runs = records_of("network-online-standardised").sort_values("before", kind="stable")
+    best = runs.drop_duplicates(["method", "dataset", "seed"])
+    return dict((best.eta == "100").groupby(best.method).mean())

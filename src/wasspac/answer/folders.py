@@ -28,7 +28,7 @@ def write(experiment: Experiment) -> None:
             )
         case "study":
             shown = STUDIES[experiment.target].show(folder)
-            if experiment.target == "certify":
+            if experiment.name == "certificates":
                 page.write_section(folder.parent, "certify", as_html(shown), _ORIGIN)
     write_text(folder / "README.md", _about(experiment))
 

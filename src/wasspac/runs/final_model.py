@@ -61,7 +61,7 @@ def final_model(members: Sequence[Sequence[Cell]], trainer: Trainer) -> tuple[Tr
     weights, sharpness = _weigh([cell.run() for cell in cells], trainer)
 
     def trained_on(data: Data) -> TrainedModel:
-        parts = [_model(cell.run(data), trainer) for cell in cells]
+        parts = [_model(_trained(cell.run(data), trainer), trainer) for cell in cells]
         mean = partial(weighted_mean, weights, sharpness, members=[m.steps[1:] for m in parts])
         return replace(parts[0], steps=(parts[0].steps[0], mean))
 
@@ -98,15 +98,21 @@ def _best(choices: Sequence[Cell], trainer: Trainer) -> Cell | None:
     """Return the first cell with the lowest validation risk, or None if every one diverged."""
     risks = {}
     for cell in choices:
-        record = trainer.train([cell.run()], trainer.settings.retrain)[0].record()
+        record = trainer.store.run(_trained(cell.run(), trainer).key).record()
         if record["status"] == "ok":
             risks[cell] = record.get("validation", record.get("before", np.inf))
     return min(risks, key=lambda cell: risks[cell], default=None)
 
 
+def _trained(run: Run, trainer: Trainer) -> Run:
+    trainer.prepare(run.data, trainer.settings.retrain)
+    for runs in (run.priors(), [run]):
+        trainer.train(runs, trainer.settings.retrain)
+    return run
+
+
 def _model(run: Run, trainer: Trainer) -> TrainedModel:
-    trainer.prepare(run.data)
-    if trainer.train([run])[0].record()["status"] != "ok":
+    if trainer.store.run(run.key).record()["status"] != "ok":
         raise UserError(f"{run.label} diverged on all the training rows: raise cocob_alpha")
     model = model_of(trainer.store, run.key)
     assert model
