@@ -48,6 +48,6 @@ class LogHandler(LogHandlerBase):
         asked = self.common_settings
         if asked.verbose or asked.printshellcmds or (asked.dryrun and event == LogEvent.JOB_INFO):
             return False
-        if "WASSPAC_LAUNCHER" in os.environ and not asked.dryrun and text.startswith(REMARKS):
+        if "WASSPAC_QUIET" in os.environ and not asked.dryrun and text.startswith(REMARKS):
             return True
         return event in CHATTER or text.startswith("Select jobs")

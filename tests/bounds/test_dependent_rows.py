@@ -232,7 +232,7 @@ def test_the_bounds_on_recall_hold_and_are_of_use():
     tree = certify(x, y, model=DecisionTreeClassifier()).holdout
     for model in (result.holdout, result.transfer, result.paper, tree):
         for label, bound in model.certificate.recalls.items():
-            assert 0.3 < bound < np.mean(model.predict(fresh_x[fresh_y == label]) == label)
+            assert 0.3 < bound < np.mean(model.predict(fresh_x)[fresh_y == label] == label)
 
 
 def test_a_recording_gets_no_certificate():

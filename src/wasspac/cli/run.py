@@ -90,6 +90,7 @@ def snakemake_arguments(command: Command) -> list[str]:
 def main(words: Sequence[str]) -> None:
     """Hand this process to Snakemake, which then gets the signals and sets the exit status."""
     os.environ.setdefault("WASSPAC_LAUNCHER", "wasspac run")
+    os.environ["WASSPAC_QUIET"] = "1"  # for the logger
     use_a_writable_cache(SCRATCH / "cache")
     command = parse(words)
     if "reproduce" in command.targets:
