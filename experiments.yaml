@@ -95,6 +95,16 @@ network:
     - methods: "batch,erm,l2,prior_mean,boosting"
       made_on_gpu: "adult,fashionmnist,letter,mnist,sensorless"
 
+network-standardised:
+  question: On standardised columns, does Algorithm 1 beat its rivals on the network?
+  target: compare
+  shows: comparison
+  keys: {preset: table1, protocol: corrected, datasets: tictactoe, models: nn, seeds: 5,
+    output_scale: false, cocob_alpha: 100, standardise: true}
+  sets:
+    - {methods: "batch,erm,l2,boosting", alphas: "0,0.2", note:
+        The other datasets have not been run yet. The contest has no verdict until they have.}
+
 network-online:
   question: On unscaled columns, does Algorithm 2 beat OGD at ten steps a row, on the network?
   target: compare
