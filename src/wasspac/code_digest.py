@@ -29,25 +29,32 @@ A module that is listed neither here nor below belongs to the core, on which eve
 """
 CORE = "core"
 WITHOUT_EFFECT = [
-    *("answer/*", "cli/*", "estimators/*", "render/*", "report/*"),
+    "answer/*",
+    "cli/*",
+    "estimators/*",
+    "render/*",
+    "report/*",
     "snakemake/*",  # the rules and scripts, which only a wheel has inside the package
-    *("__init__.py", "__main__.py", "errors.py", "garbage.py", "migrations.py", "wording.py"),
+    "__init__.py",
+    "__main__.py",
+    "errors.py",
+    "garbage.py",
+    "migrations.py",
+    "wording.py",
     "config/key_reference.py",
-    *(
-        "runs/folder.py",
-        "runs/golden_runs.py",
-        "runs/ledger.py",
-        "runs/output_names.py",
-        "runs/machine.py",
-    ),
-    *(
-        "workflow/monitor.py",
-        "workflow/model_job.py",
-        "workflow/progress.py",
-        "workflow/reproduce.py",
-        "workflow/resources.py",
-    ),
-    *("workflow/summaries.py", "workflow/summary_settings.py", "workflow/verify.py"),
+    "runs/folder.py",
+    "runs/golden_runs.py",
+    "runs/ledger.py",
+    "runs/output_names.py",
+    "runs/machine.py",
+    "workflow/monitor.py",
+    "workflow/model_job.py",
+    "workflow/progress.py",
+    "workflow/reproduce.py",
+    "workflow/resources.py",
+    "workflow/summaries.py",
+    "workflow/summary_settings.py",
+    "workflow/verify.py",
 ]
 """The modules that cannot affect a stored result. Summaries are rewritten after any edit."""
 

@@ -126,9 +126,8 @@ def effects(contest: Contest, model: str) -> dict[str, Any]:
     """
     sources = {"printed": "printed", "rerun": "paper", "text": "text"}
     for name in getattr(contest, model):
-        if name in experiments():
-            is_standardised = "standardise" in experiments()[name].keys
-            sources["standardised" if is_standardised else "unscaled"] = name
+        is_standardised = "standardise" in experiments()[name].keys
+        sources["standardised" if is_standardised else "unscaled"] = name
     found = {
         source: effect | {"source": source}
         for source, name in sources.items()

@@ -57,15 +57,16 @@ def _effects(facts: Facts, name: str, model: str) -> dict[str, Facts]:
 
 
 def effects_plot(facts: Facts) -> Plot:
-    titled = {
-        title.capitalize(): [
-            Interval(contest.title.replace(" against", "\nagainst"), label, *interval)
-            for name, contest in CONTESTS.items()
-            for label, effect in _effects(facts, name, model).items()
-            if effect["complete"] and (interval := (effect["lead"], effect["low"], effect["high"]))
-        ]
-        for model, title in MODEL_NAMES.items()
-    }
+    titled: dict[str, list[Interval]] = {}
+    for model, title in MODEL_NAMES.items():
+        intervals = titled[title.capitalize()] = []
+        for name, contest in CONTESTS.items():
+            row = contest.title.replace(" against", "\nagainst")
+            intervals += [
+                Interval(row, label, effect["lead"], effect["low"], effect["high"])
+                for label, effect in _effects(facts, name, model).items()
+                if effect["complete"]
+            ]
     caption = (
         "Each method's typical lead in test error over 13 datasets, with its 95% interval. To the "
         "right of zero, the method beats its rival. The axis is logarithmic beyond ±0.01."

@@ -84,13 +84,9 @@ def _value(key: str, text: str) -> object:
         return check(key, text, float, ge=0)
     if key == "epsilon":
         return parse_epsilon(text)
-    return (
-        text
-        if key == "dataset"
-        else text.lower()
-        if key in CHOOSING
-        else points.spelling(key, text)
-    )
+    if key == "dataset":
+        return text
+    return text.lower() if key in CHOOSING else points.spelling(key, text)
 
 
 def _final(folder: Path) -> Iterator[Entry]:
@@ -133,10 +129,8 @@ def _runs(folder: Path, plugin: str | None) -> Iterator[Entry]:
     runs = read_runs(folder)
     for _, run in runs[is_own(runs) & (runs.status == "ok") & (runs.replica == 0)].iterrows():
         rank = {"batch": 1, "online": 2}.get(run.method, 3)
-        data, opener = (
-            [points.settings_of(run.settings)["data"]],
-            partial(_run, folder, run, plugin),
-        )
+        data = [points.settings_of(run.settings)["data"]]
+        opener = partial(_run, folder, run, plugin)
         yield dict(run) | {"data": data, "rank": rank, "open": opener}
 
 

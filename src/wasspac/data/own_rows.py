@@ -110,11 +110,10 @@ class OwnRows:
         if not draws.joins_rows and draws.covers == NEW_ROW:
             return None
         name = digest([DRAWS_VERSION, draws.column, draws.codes.tolist()])[:8]
-        sizes, flags = (
-            np.bincount(draws.codes[: self.training_rows]),
-            (bool(draws.time), draws.joins_rows),
+        sizes = np.bincount(draws.codes[: self.training_rows])
+        return DrawSummary(
+            self.covers, name, len(self.test_file), sizes, bool(draws.time), draws.joins_rows
         )
-        return DrawSummary(self.covers, name, len(self.test_file), sizes, *flags)
 
     def notes(self) -> list[str]:
         """Return notes on what counts as a draw, and on test rows that share a training draw."""

@@ -67,11 +67,8 @@ class Trees(NamedTuple):
 
     def _leaves(self, x: np.ndarray) -> np.ndarray:
         """Take every row down every tree at once, one level at a time."""
-        nodes, cells, children = (
-            np.tile(self.roots.ravel(), len(x)),
-            x.ravel(),
-            self.children.ravel(),
-        )
+        nodes = np.tile(self.roots.ravel(), len(x))
+        cells, children = x.ravel(), self.children.ravel()
         walking, at = np.arange(len(nodes)), nodes
         starts = np.arange(0, x.size, x.shape[1]).repeat(self.roots.size)
         while len(walking):

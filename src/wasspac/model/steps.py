@@ -64,8 +64,11 @@ def trees(*arrays_and_rows: np.ndarray) -> np.ndarray:
 def weighted_mean(
     weights: np.ndarray, sharpness: np.ndarray, x: Matrix, *, members: Iterable[Iterable[Step]]
 ) -> np.ndarray:
+    return mean_of(weights, sharpness, np.array([through(steps, x) for steps in members], float))
+
+
+def mean_of(weights: np.ndarray, sharpness: np.ndarray, outputs: np.ndarray) -> np.ndarray:
     """Return the mean of the members' predictions, or the log of their mean probabilities."""
-    outputs = np.array([through(steps, x) for steps in members], float)
     if outputs.shape[2] == 1:
         return np.tensordot(weights, outputs, 1)
     logs = log_softmax(sharpness[:, None, None] * outputs, axis=2)

@@ -19,7 +19,7 @@ from wasspac.learn.row_weights import balanced
 from wasspac.model.averaging import likeliest_weights, nearest_weights
 from wasspac.model.calibration import CALIBRATION_ROWS
 from wasspac.model.certificate import COVERAGE, interval_on_held_out_rows, on_held_out_rows
-from wasspac.model.steps import through, weighted_mean
+from wasspac.model.steps import mean_of, through, weighted_mean
 from wasspac.model.trained import TrainedModel
 from wasspac.runs.cells import Cell
 from wasspac.runs.model_candidates import BASELINES
@@ -147,13 +147,15 @@ def _tested(model: TrainedModel, data: Data, rows: OwnRows, trainer: Trainer) ->
     places, mean = rows.split(data.preparation, data.seed).test, model.steps[1]
     assert isinstance(mean, partial)
     known = y[: data.m]
+    members = [through(steps, x[test]) for steps in mean.keywords["members"]]
+    weights, sharpness = mean.args
     return Tested(
         model,
         x[test],
         y[test],
         rows.draws.of_rows(places),
-        outputs=mean(x[test]),
-        members=[through(steps, x[test]) for steps in mean.keywords["members"]],
+        outputs=mean_of(weights, sharpness, np.array(members, float)),
+        members=members,
         constant=float(np.median(known) if data.is_regression else np.bincount(known).argmax()),
         times=None if rows.draws.times is None else rows.draws.times[rows.draws.codes[places]],
     )

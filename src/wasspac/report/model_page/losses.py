@@ -38,6 +38,5 @@ def sampling_interval(ours: np.ndarray, tested: Tested) -> tuple[float, float]:
         np.linalg.norm(np.bincount(tested.draws.codes, ours - mean)) / n, ours.std() / n**0.5
     )
     half = 1.96 * float(spread) + (0 if tested.model.is_regression else 1 / n)
-    return max(0.0, mean - half), mean + half if tested.model.is_regression else min(
-        1.0, mean + half
-    )
+    high = mean + half if tested.model.is_regression else min(1.0, mean + half)
+    return max(0.0, mean - half), high
