@@ -26,6 +26,12 @@ paper:
     - {models: nn, methods: ogd, replicas: 4, datasets: "fashionmnist,mnist", note: *added}
     - {models: nn, methods: online, replicas: 4, note: *added,
         datasets: "letter,mushrooms,phishing,satimage,segmentation,yeast"}
+    - {models: nn, methods: "online,ogd,ogd10", replicas: 3, note: *added,
+        datasets: "segmentation,tictactoe,yeast"}
+    - {models: nn, methods: batch, alphas: "0,0.4", replicas: 3, note: *added,
+        datasets: "segmentation,tictactoe,yeast"}
+    - {models: nn, methods: batch, alphas: 0.6, replicas: 3, datasets: tictactoe, note: *added}
+    - {models: nn, methods: batch, alphas: 0.8, replicas: 1, datasets: tictactoe, note: *added}
     # The network's lines of replicas.csv, which were chosen without looking at any result.
     - {models: nn, methods: batch, alphas: 0, replicas: 3, datasets: "fashionmnist,letter,mnist,\
         mushrooms,pendigits,phishing,satimage,segmentation,sensorless,tictactoe"}
@@ -99,11 +105,25 @@ network-standardised:
   question: On standardised columns, does Algorithm 1 beat its rivals on the network?
   target: compare
   shows: comparison
-  keys: {preset: table1, protocol: corrected, datasets: tictactoe, models: nn, seeds: 5,
+  keys: &standardised {preset: table1, protocol: corrected, models: nn, seeds: 5,
     output_scale: false, cocob_alpha: 100, standardise: true}
   sets:
-    - {methods: "batch,erm,l2,boosting", alphas: "0,0.2", note:
-        The other datasets have not been run yet. The contest has no verdict until they have.}
+    - {methods: "batch,erm,l2,boosting", datasets: &tabular "adult,letter,mushrooms,nursery,\
+        pendigits,phishing,satimage,segmentation,sensorless,tictactoe,yeast"}
+    - {methods: "batch,erm,l2,boosting", datasets: &images "fashionmnist,mnist", seeds: 3,
+        made_on_gpu: *images, note:
+        Standardising does not apply to the images. Their records are those of the experiment network.}
+
+network-priors:
+  question: On standardised columns, do several priors beat one on the network?
+  target: all
+  shows: nothing
+  keys: *standardised
+  sets:
+    - {methods: batch, alphas: "0,0.2", datasets: *tabular, note:
+        The records at α = 0.2 are those of the experiment network-standardised.}
+    - {methods: batch, alphas: "0,0.2", datasets: *images, seeds: 3, made_on_gpu: *images, note:
+        "On the images, the runs at α = 0 were made on a CPU."}
 
 network-online:
   question: On unscaled columns, does Algorithm 2 beat OGD at ten steps a row, on the network?

@@ -24,19 +24,26 @@ def test_the_numbers_that_agree():
 
 def test_claims_of_matching_hold_and_claims_of_beating_do_not():
     verdicts = {name: claim["holds"] for name, claim in FACTS["claims"].items()}
-    assert {name for name, holds in verdicts.items() if holds is False} == {
-        *("linear_erm", "nn_erm", "nn_ogd")
-    }
-    assert {name for name, holds in verdicts.items() if holds} == {
-        *("linear_some_k", "nn_some_k", "linear_priors", "linear_ogd", "linear_near_ogd")
-    }
+    unsupported = {name for name, holds in verdicts.items() if holds is False}
+    assert unsupported == {"linear_erm", "nn_erm", "nn_ogd"}
+    assert [name for name, holds in verdicts.items() if holds is None] == ["nn_decay_1/m"]
+
+
+def test_weight_decay_trails_at_the_larger_epsilon_and_still_learns():
+    strong = effect("strong_decay", "nn")
+    assert strong["source"] == "standardised" and strong["low"] > 0.02
+    assert effect("strong_decay", "linear")["low"] > 0
+    assert strong["no_better_than_majority"] == [[], []]
+    assert FACTS["claims"]["nn_decay_1/sqrt(m)"]["fair"] == 2
 
 
 @pytest.mark.parametrize(
     ("contest", "model", "source", "within"),
     [
         ("erm", "linear", "standardised", 0.005),
-        ("erm", "nn", "unscaled", 0.005),
+        ("erm", "nn", "standardised", 0.005),
+        ("decay", "nn", "standardised", 0.005),
+        ("priors", "nn", "standardised", 0.005),
         ("decay", "linear", "standardised", 0.005),
         ("kl", "linear", "standardised", 0.005),
         ("ogd", "linear", "standardised", 0.05),
@@ -51,7 +58,7 @@ def test_the_ties(contest, model, source, within):
 def test_the_leads_that_the_pages_explain():
     means = {source: effect("erm", "nn", source)["mean"] for source in ("printed", "rerun", "text")}
     assert means == pytest.approx({"printed": 0.031, "rerun": -0.008, "text": 0.001}, abs=6e-4)
-    assert effect("priors", "nn", "rerun")["low"] > 0 and effect("priors", "nn") is None
+    assert effect("priors", "nn", "rerun")["low"] > 0
     assert effect("ogd", "nn", "rerun")["lead"] > 0 > effect("ogd10", "nn", "rerun")["high"]
 
 

@@ -47,6 +47,13 @@ _DECAY = tuple(("l2", None, epsilon) for *_, epsilon in _TABLE_1)
 CONTESTS = {
     "erm": Contest("Algorithm 1 against ERM", _TABLE_1, alone("erm"), _SWEEPS, _NETWORKS),
     "decay": Contest("Algorithm 1 against weight decay", _TABLE_1, _DECAY, _SWEEPS, _NETWORKS),
+    "strong_decay": Contest(
+        "At ε = 1/√m, Algorithm 1 against weight decay",
+        _TABLE_1[1:],
+        _DECAY[1:],
+        _SWEEPS,
+        _NETWORKS,
+    ),
     "kl": Contest(
         "Algorithm 1 against the KL objective",
         algorithm_1(0.2, 0.4),
@@ -55,11 +62,14 @@ CONTESTS = {
         (),
     ),
     "priors": Contest(
-        "Several priors against one", EVERY_K[2:], EVERY_K[:2], ("corrected",), _NETWORKS
+        "Several priors against one", EVERY_K[2:], EVERY_K[:2], ("corrected",), ("network-priors",)
     ),
     "ogd": Contest(
         "Algorithm 2 against the paper's OGD",
-        *(alone("online"), alone("ogd"), ("corrected", "sweep-standardised"), _STREAMS),
+        alone("online"),
+        alone("ogd"),
+        ("corrected", "sweep-standardised"),
+        _STREAMS,
     ),
     "ogd10": Contest(
         "Algorithm 2 against OGD with ten steps", alone("online"), alone("ogd10"), _SWEEPS, _STREAMS
@@ -88,8 +98,7 @@ def chosen(experiment: str, model: str, cells: tuple[Key, ...]) -> pd.DataFrame:
     """
     runs = _candidates(experiment)
     runs = runs[(runs.model == model) & runs.cell.isin(cells)].fillna({"test": 1.0})
-    best = runs.sort_values("score", kind="stable").drop_duplicates(["dataset", "seed"])
-    return best.groupby("dataset")[["test", "majority"]].mean()
+    return runs_table.best_runs(runs, "score").groupby("dataset")[["test", "majority"]].mean()
 
 
 def _effect(contest: Contest, model: str, experiment: str) -> dict[str, Any] | None:

@@ -12,8 +12,8 @@ from wasspac.files import write_text
 from wasspac.report.compare.paired_tests import LEVEL
 from wasspac.report.contents import MODEL_NAMES
 from wasspac.report.paper import diff
-from wasspac.report.paper.claims import CLAIMS, ClaimScores, Verdict
-from wasspac.report.paper.replicas import TIE
+from wasspac.report.paper.claims import CLAIMS, ClaimScores, RiskPair, Verdict, tally
+from wasspac.report.runs_table import best_runs
 from wasspac.studies.certify.gather import CERTIFICATES
 
 TESTED_BY = {
@@ -26,6 +26,7 @@ TESTED_BY = {
     "nn_some_k": "erm",
     "nn_priors": "priors",
     "nn_ogd": "ogd",
+    "nn_decay_1/sqrt(m)": "strong_decay",
 }
 """The contest that is each claim's fair test."""
 WINS = ("linear_erm", "nn_erm", "nn_ogd")
@@ -82,9 +83,8 @@ def _claim(name: str, scores: ClaimScores, contests: dict[str, Any]) -> dict[str
     found = {"quote": claim.quote, "paper": claim.count, "fair": None, "holds": None}
     found["rerun"] = Verdict.of(claim, scores).score.with_ties
     if name in TESTED_BY and (effect := contests[TESTED_BY[name]][claim.model]["fair"]):
-        count = sum(
-            bool(claim.lead(rival - ours) > TIE) for ours, rival in effect["risks"].values()
-        )
+        pairs = [RiskPair(*effect["risks"][dataset]) for dataset in claim.datasets]
+        count = tally(claim, pairs, as_printed=False)["win"]
         is_win = effect["lead"] > 0 and effect["p"] <= LEVEL
         found |= {"fair": count, "holds": is_win if name in WINS else count >= claim.count}
     return found
@@ -106,12 +106,12 @@ def _bounds() -> dict[str, Any]:
 def _kl() -> dict[str, Any]:
     """Say whether `kl` had a fair chance, and set its bound beside Corollary 7's on one split."""
     runs = records_of("kl").query("method == 'kl'")
-    best = runs.sort_values("validation", kind="stable").drop_duplicates(["dataset", "seed"])
+    best = best_runs(runs, "validation")
     scales = best.kl_scale.astype(float)
     grid = runs.kl_scale.astype(float)
     is_inside = scales.between(grid.min(), grid.max(), inclusive="neither").groupby(best.dataset)
     means = best.groupby("dataset")[["test", "prior_test"]].mean()
-    first = runs[runs.seed == 0].sort_values("kl_bound").drop_duplicates("dataset")
+    first = best_runs(runs[runs.seed == 0], "kl_bound")
     rows = pd.read_csv(experiments()["kl-corollary"].folder / CERTIFICATES).query("kind == 'paper'")
     least = rows.groupby(["method", "dataset"]).bound.min()
     return {
@@ -123,13 +123,12 @@ def _kl() -> dict[str, Any]:
                 row.kl_bound,
                 *least.loc[["batch", "recipe"], row.dataset],
             ]
-            for row in first.sort_values("dataset").itertuples()
+            for row in first.itertuples()
         },
     }
 
 
 def _larger_eta() -> dict[str, float]:
     """Return the share of the network's streams on which each method chose the edge of its grid."""
-    runs = records_of("network-online-standardised").sort_values("before", kind="stable")
-    best = runs.drop_duplicates(["method", "dataset", "seed"])
-    return dict((best.eta == "100").groupby(best.method).mean())
+    methods = records_of("network-online-standardised").groupby("method")
+    return {str(name): (best_runs(runs, "before").eta == "100").mean() for name, runs in methods}

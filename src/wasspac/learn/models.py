@@ -115,6 +115,11 @@ def margins(outputs: np.ndarray, y: np.ndarray) -> np.ndarray:
     return true - by_class.max(axis=0)
 
 
+def answers(outputs: np.ndarray) -> np.ndarray:
+    """Return each row's class, by its number, or a regression's prediction."""
+    return outputs[:, 0] if outputs.shape[1] == 1 else outputs.argmax(axis=1)
+
+
 def errors(outputs: np.ndarray, y: np.ndarray, ties: str = "argmax") -> np.ndarray:
     """Return whether each row is misclassified or, for a regression, its absolute error."""
     if outputs.shape[1] == 1:

@@ -4,6 +4,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from wasspac.learn.models import answers
+
 NEVER = -1e4
 """The score of a class that no training row has."""
 ROWS_AT_ONCE = 256
@@ -80,5 +82,4 @@ class Trees(NamedTuple):
         return nodes
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        outputs = self.outputs(x)
-        return outputs[:, 0] if outputs.shape[1] == 1 else outputs.argmax(axis=1)
+        return answers(self.outputs(x))

@@ -52,6 +52,15 @@ def read(path: Path) -> pd.DataFrame:
     return complete(pd.DataFrame(records.read_rows(path)))
 
 
+def best_runs(runs: pd.DataFrame, by: str) -> pd.DataFrame:
+    """Return the run that is least in the column `by`, for each model, dataset, seed and replica.
+
+    Of equal runs, the first is taken.
+    """
+    draw = ["model", "dataset", "seed", "replica"]
+    return runs.sort_values(by, kind="stable").drop_duplicates(draw).sort_values(draw)
+
+
 def from_finished_cells(cells: Sequence[Cell], folder: Path) -> pd.DataFrame:
     """Collect the runs after a failure. A cell whose file is absent or damaged is unfinished."""
     finished = []

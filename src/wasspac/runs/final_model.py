@@ -61,19 +61,22 @@ def final_model(members: Sequence[Sequence[Cell]], trainer: Trainer) -> tuple[Tr
     weights, sharpness = _weigh([cell.run() for cell in cells], trainer)
 
     def trained_on(data: Data) -> TrainedModel:
-        parts = [_model(_trained(cell.run(data), trainer), trainer) for cell in cells]
-        mean = partial(weighted_mean, weights, sharpness, members=[m.steps[1:] for m in parts])
-        return replace(parts[0], steps=(parts[0].steps[0], mean))
+        models = [_model(_trained(cell.run(data), trainer), trainer) for cell in cells]
+        mean = partial(weighted_mean, weights, sharpness, members=[m.steps[1:] for m in models])
+        return replace(models[0], steps=(models[0].steps[0], mean))
 
     data = _with(cells[0].run().data, validation=0.0, scale_on="train")
     rows = data.own_rows()
-    tested = _tested(trained_on(data), data, rows, trainer)
+    parts = rows.split(data.preparation, data.seed)
+    tested = _tested(trained_on(data), data, rows, parts.test, trainer)
     model = _certified(tested, data, rows, trainer.settings.delta)
+    encoder = model.encoding.encoder
+    assert isinstance(encoder, Encoder)
+    familiar = Familiar.of(rows.frame, parts.train, parts.test, rows.draws, encoder.columns)
     if rows.draws.time:
         data = _with(data, test_share=0.0)
         last = trained_on(data)
-        encoding = replace(last.encoding, familiar=model.encoding.familiar)
-        model = replace(model, encoding=encoding, steps=last.steps)
+        model = replace(model, encoding=last.encoding, steps=last.steps)
     about = {
         "name": f"the model of {rows.label!r} in {data.name}",
         "dataset": data.name,
@@ -82,7 +85,8 @@ def final_model(members: Sequence[Sequence[Cell]], trainer: Trainer) -> tuple[Tr
         "class_weight": data.preparation.class_weight,
         "members": [_describe(*pair) for pair in zip(cells, weights.tolist(), strict=True)],
     }
-    return replace(model, about=model.about | about), tested
+    encoding = replace(model.encoding, familiar=familiar)
+    return replace(model, encoding=encoding, about=model.about | about), tested
 
 
 def _with(data: Data, **changes: Any) -> Data:
@@ -142,9 +146,12 @@ def _weigh(runs: Sequence[Run], trainer: Trainer) -> tuple[np.ndarray, np.ndarra
     return likeliest_weights(chances, row_weights), sharpness
 
 
-def _tested(model: TrainedModel, data: Data, rows: OwnRows, trainer: Trainer) -> Tested:
-    (x, y), test = trainer.rows(data), data.parts["test"]
-    places, mean = rows.split(data.preparation, data.seed).test, model.steps[1]
+def _tested(
+    model: TrainedModel, data: Data, rows: OwnRows, places: np.ndarray, trainer: Trainer
+) -> Tested:
+    """Score the test rows, whose `places` are their positions in the user's table."""
+    x, y = trainer.rows(data)
+    test, mean = data.parts["test"], model.steps[1]
     assert isinstance(mean, partial)
     known = y[: data.m]
     members = [through(steps, x[test]) for steps in mean.keywords["members"]]
@@ -179,20 +186,11 @@ def _certified(tested: Tested, data: Data, rows: OwnRows, delta: float) -> Train
         errors = labels != predicted
         if not doubt:
             certificate = on_held_out_rows(labels, predicted, classes, draws, delta)
-    parts, encoder = rows.split(data.preparation, data.seed), model.encoding.encoder
-    assert isinstance(encoder, Encoder)
-    familiar = Familiar.of(rows.frame, parts.train, parts.test, rows.draws, encoder.columns)
     about = {
         "test": {"rows": len(errors), "covers": rows.covers, "error": float(errors.mean())},
         "remark": f"There is no certificate, because {doubt}." if doubt else "",
     }
-    return replace(
-        model,
-        encoding=replace(model.encoding, familiar=familiar),
-        certificate=certificate,
-        half_width=half_width,
-        about=model.about | about,
-    )
+    return replace(model, certificate=certificate, half_width=half_width, about=model.about | about)
 
 
 def _why_not_certified(data: Data, rows: OwnRows) -> str:

@@ -30,7 +30,7 @@ from wasspac.report.paper.tables import show_risk
 from wasspac.report.runs_table import coverage, labels
 from wasspac.runs.folder import OutputFolder
 from wasspac.runs.output_names import COMPARISON_TABLES, SWEEP_PLOTS
-from wasspac.wording import count, joined
+from wasspac.wording import count, joined, p_equals, show_p
 
 _TEST = (
     "Differences are paired by seed, and judged by the corrected resampled t-test. Each p has "
@@ -94,9 +94,7 @@ def _signed(value: float, regression: bool = False) -> str:
 
 
 def _p(p: float, otherwise: str) -> str:
-    if math.isnan(p):
-        return otherwise
-    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+    return otherwise if math.isnan(p) else show_p(p)
 
 
 def _risk(row: Any) -> str:
@@ -183,7 +181,7 @@ class _View:
             keys = joined(points.KEYS[key] for key in self.comparison.data_keys)
             unit = f"cases, which are {count(own.dataset.nunique(), 'dataset')} at each {keys}"
         if len(own) == 1 and not math.isnan((row := own.iloc[0]).difference):
-            test = "" if math.isnan(row.p_holm) else f" (p {_equals(row.p_holm)})"
+            test = "" if math.isnan(row.p_holm) else f" ({p_equals(row.p_holm)})"
             difference = _signed(row.difference, row.regression)
             return f"its {self.metric} of {_risk(row)} differs by {difference}{test}."
         lower, higher, sure = own.difference < 0, own.difference > 0, own.p_holm <= LEVEL
@@ -195,7 +193,7 @@ class _View:
             text += "; no difference is significant alone"
         across = self._across(rows)
         if len(across) and len(p := across.p_holm[across.among.notna()].dropna()) == 1:
-            text += f"; across datasets, p {_equals(p.iloc[0])}"
+            text += f"; across datasets, {p_equals(p.iloc[0])}"
         return f"{text}."
 
     def forest(self) -> Plot:
@@ -296,7 +294,3 @@ class _View:
                 note = self._note(f"{baseline}, at the same point or else chosen", own)
                 table = Table(f"Every point: {dataset}, {name}", columns, body, note, (), 2)
                 yield table.without_dashes()
-
-
-def _equals(p: float) -> str:
-    return "< 0.001" if p < 0.001 else f"= {p:.3f}"

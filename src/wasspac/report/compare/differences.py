@@ -77,11 +77,6 @@ def scored(runs: pd.DataFrame) -> pd.DataFrame:
     return runs.sort_values([*by, "seed"], key=order, ignore_index=True)
 
 
-def choose(runs: pd.DataFrame) -> pd.DataFrame:
-    """Return, for each seed, the run with the best score. No test row affects the choice."""
-    return runs.sort_values("score", kind="stable").drop_duplicates("seed").sort_values("seed")
-
-
 def name_point(row: Any, columns: Sequence[str]) -> str:
     names = {"alpha": "α", "epsilon": "ε", "K": "K"}
     values = {c: f"{row[c]:g}" if c in ("alpha", "K") else row[c] for c in columns}
@@ -135,7 +130,8 @@ class Comparison:
                 about = {"point": name_point(first, differing), **first[self.keys]}
                 yield self._row(point, matching) | about | ({} if differing else {"among": 1})
             if differing and runs.score.notna().any():
-                yield self._row(choose(runs), baseline) | {"point": CHOSEN, "among": len(found)}
+                chosen = runs_table.best_runs(runs, "score")
+                yield self._row(chosen, baseline) | {"point": CHOSEN, "among": len(found)}
 
     def _row(self, runs: pd.DataFrame, baseline: pd.DataFrame) -> Row:
         first, risks = runs.iloc[0], runs.set_index("seed").test
@@ -148,7 +144,8 @@ class Comparison:
         if not (differing := self._differing(baseline)):
             name = baseline.method.iloc[0]
         elif baseline.score.notna().any():
-            name, baseline = f"{baseline.method.iloc[0]}, {CHOSEN}", choose(baseline)
+            baseline = runs_table.best_runs(baseline, "score")
+            name = f"{baseline.method.iloc[0]}, {CHOSEN}"
         else:
             baseline = self._points(baseline)[0]
             name = f"{baseline.method.iloc[0]}, {name_point(baseline.iloc[0], differing)}"

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from wasspac.config.hyperparameters import epsilon_value
 from wasspac.render.style import COLOURS, MARKERS, Plot, label_panels, page_panels, title_panel
 from wasspac.report import points
-from wasspac.report.compare.differences import choose, metric_of, scored
+from wasspac.report.compare.differences import metric_of, scored
 from wasspac.report.compare.paired_tests import corrected_t
 from wasspac.report.paper.tables import show_epsilon
-from wasspac.report.runs_table import labels
+from wasspac.report.runs_table import best_runs, labels
 
 _AXES = {"alpha": "α, for K = max(1, ⌊α√m⌋) priors", "epsilon": "ε", "K": "K, the number of priors"}
 
@@ -64,7 +64,7 @@ def _draw(ax: Axes, runs: pd.DataFrame, values: list[str], number: int, label: s
     style: dict[str, Any] = {"color": COLOURS[number % 7], "label": label.replace("$", r"\$")}
     found = {}
     for x, rivals in runs.groupby("x"):
-        best = choose(rivals)
+        best = best_runs(rivals, "score")
         found[x] = corrected_t(best.test.to_numpy(), best.test_rows.iloc[0] / best.m.iloc[0])
     if "" in found:
         ax.axhline(found[""].mean, linestyle="--", linewidth=1, **style)

@@ -11,11 +11,6 @@ TRIFLE = 0.01
 """A difference of less than this share of the error is none, however sure it is."""
 
 
-def answers(outputs: np.ndarray) -> np.ndarray:
-    """Return each row's class, by its number, or a regression's prediction."""
-    return outputs[:, 0] if outputs.shape[1] == 1 else outputs.argmax(axis=1)
-
-
 def losses(predicted: np.ndarray, y: np.ndarray, is_regression: bool, by_class: bool) -> np.ndarray:
     """Return losses whose mean is the error or, `by_class`, one minus the mean recall."""
     if is_regression:

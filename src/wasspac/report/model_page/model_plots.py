@@ -8,8 +8,9 @@ from sklearn.inspection import permutation_importance
 from sklearn.metrics import auc, roc_curve
 
 from wasspac.data.own import Encoder
+from wasspac.learn.models import answers
 from wasspac.render.style import COLOURS, GREY, Plot, panels
-from wasspac.report.model_page.losses import answers, losses
+from wasspac.report.model_page.losses import losses
 from wasspac.runs.final_model import Tested
 
 MOST_COLUMNS, SHOWN_COLUMNS = 200, 12

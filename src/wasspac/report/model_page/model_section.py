@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from wasspac.learn.methods import label_of
+from wasspac.learn.models import answers
 from wasspac.model.certificate import COVERAGE, round_down
 from wasspac.model.trained import TrainedModel
 from wasspac.render.html import plot_html
@@ -16,7 +17,7 @@ from wasspac.report import page
 from wasspac.report.best_model import constant_answer
 from wasspac.report.contents import MODEL_NAMES
 from wasspac.report.model_page import model_plots
-from wasspac.report.model_page.losses import answers, compared, losses, sampling_interval
+from wasspac.report.model_page.losses import compared, losses, sampling_interval
 from wasspac.report.paper.tables import show_risk
 from wasspac.runs.final_model import Tested
 from wasspac.wording import joined, listing

@@ -89,12 +89,19 @@ CLAIMS = {
     "linear_ogd": Claim(
         "Algorithm 2 is comparable to OGD: lower on some datasets",
         "comparable: we have a tighter population classification risk … on 5 datasets over 13",
-        *("linear", 5, _ONLINE, _OGD),
+        "linear",
+        5,
+        _ONLINE,
+        _OGD,
     ),
     "linear_near_ogd": Claim(
         "Algorithm 2 is comparable to OGD: within 0.05 on some",
         "the risk difference is less than 0.05 on 6 datasets",
-        *("linear", 6, _ONLINE, _OGD, _comparable),
+        "linear",
+        6,
+        _ONLINE,
+        _OGD,
+        _comparable,
     ),
     "linear_some_k": Claim(*_SOME_K, "linear", 13, EVERY_K, _ERM, _similar),
     "linear_priors": Claim(*_PRIORS_HELP, "linear", 10, _SEVERAL, _K_1, _similar),
@@ -102,7 +109,10 @@ CLAIMS = {
     "nn_ogd": Claim(
         "Algorithm 2 beats OGD",
         "we improve the performance in all datasets except ADULT and SENSORLESS",
-        *("nn", 11, _ONLINE, _OGD),
+        "nn",
+        11,
+        _ONLINE,
+        _OGD,
     ),
     "nn_some_k": Claim(*_SOME_K, "nn", 13, EVERY_K, _ERM, _similar),
     "nn_priors": Claim(*_PRIORS_HELP, "nn", 11, _SEVERAL, _K_1, _similar),
@@ -110,7 +120,11 @@ CLAIMS = {
     f"nn_decay_{epsilon}": Claim(
         f"Weight decay fails on sensorless and yeast, at ε = {show_epsilon(epsilon)}",
         "the weight decay regularisation fails to learn while ours succeeds",
-        *("nn", 2, (("batch", 0.2, epsilon),), (("l2", None, epsilon),), _fails),
+        "nn",
+        2,
+        ours=(("batch", 0.2, epsilon),),
+        rivals=(("l2", None, epsilon),),
+        lead=_fails,
         datasets=("sensorless", "yeast"),
     )
     for epsilon in PAPER_EPSILONS

@@ -13,7 +13,6 @@ import numpy as np
 
 from wasspac.report.paper.replicas import TIE, TOLERANCE
 
-LEVEL = 0.05
 DRAWS = 20_000
 _MISSES, _DISTANCE, _SIGN = range(3)
 _ROUNDING = 1e-9

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from wasspac.report.paper.permutations import LEVEL, RankedColumn, furthest, misses
+from wasspac.report.compare.paired_tests import LEVEL
+from wasspac.report.paper.permutations import RankedColumn, furthest, misses
 from wasspac.report.paper.replicated_figures import FIGURE, by_figure, risks_of
 
 DRAWS = 2_000

@@ -5,7 +5,8 @@ from functools import cached_property
 import pandas as pd
 
 from wasspac.render.table import Table
-from wasspac.report.paper.permutations import LEVEL, RankedColumn, distance, furthest, misses, sign
+from wasspac.report.compare.paired_tests import LEVEL
+from wasspac.report.paper.permutations import RankedColumn, distance, furthest, misses, sign
 from wasspac.report.paper.replica_power import Alarms, Trials
 from wasspac.report.paper.replicas import blind
 from wasspac.report.paper.replicated_figures import beside_replicas, offer

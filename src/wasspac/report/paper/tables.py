@@ -16,6 +16,7 @@ from wasspac.render.table import DASH, Entry, Table, four_digits
 from wasspac.report.contents import MODEL_NAMES, PANELS, SHOWN_APART, TABLES, Level, levels
 from wasspac.report.points import at_one_point, settings_of, swept
 from wasspac.report.runs_table import (
+    best_runs,
     coverage,
     describe_settings,
     is_regression,
@@ -51,12 +52,6 @@ def show_epsilon(epsilon: str) -> str:
 
 def show_level(level: Level) -> str:
     return f"{'α' if level[0] == 'alpha' else 'K'} = {level[1]:g}"
-
-
-def chosen(runs: pd.DataFrame) -> pd.DataFrame:
-    """Return, for each dataset, seed and replica, the run with the least validation risk."""
-    ranked = runs.dropna(subset="validation").sort_values("validation", kind="stable")
-    return ranked.drop_duplicates(["model", "dataset", "seed", "replica"])
 
 
 class Column(NamedTuple):
@@ -153,7 +148,7 @@ class PaperTables:
             among = rivals.groupby(["dataset", "seed"]).size().max()
             if len(rivals) and (method == "batch" or (among > 1 and method != "prior_mean")):
                 heading = f"{label_of(method)} (chosen)"
-                batch.append(Column(heading, chosen(rivals), among=int(among)))
+                batch.append(Column(heading, best_runs(rivals, "validation"), among=int(among)))
         methods = ["online", "ogd", *(m for m in extra if m in streaming)]
         online = [column for method in methods for column in self._columns(model, method)]
         place, name = 0 if model == "linear" else 2, MODEL_NAMES[model]
