@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from wasspac.model.trained import TrainedModel, load_model
     from wasspac.runs.one_run import make_problem
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "COCOB",
     "Certificate",

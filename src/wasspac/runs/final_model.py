@@ -55,12 +55,14 @@ def final_model(members: Sequence[Sequence[Cell]], trainer: Trainer) -> tuple[Tr
     The test rows choose nothing, so the certificate gets all of δ. A dated table has no certificate
     to protect, so the model that is kept then learns from the test rows too.
     """
+    trainer.prepare(members[0][0].run().data, trainer.settings.retrain)
     cells = [cell for choices in members if (cell := _best(choices, trainer))]
     if not cells:
         raise UserError("every model diverged: raise cocob_alpha, or set output_scale=false")
     weights, sharpness = _weigh([cell.run() for cell in cells], trainer)
 
     def trained_on(data: Data) -> TrainedModel:
+        trainer.prepare(data, trainer.settings.retrain)
         models = [_model(_trained(cell.run(data), trainer), trainer) for cell in cells]
         mean = partial(weighted_mean, weights, sharpness, members=[m.steps[1:] for m in models])
         return replace(models[0], steps=(models[0].steps[0], mean))
@@ -109,7 +111,6 @@ def _best(choices: Sequence[Cell], trainer: Trainer) -> Cell | None:
 
 
 def _trained(run: Run, trainer: Trainer) -> Run:
-    trainer.prepare(run.data, trainer.settings.retrain)
     for runs in (run.priors(), [run]):
         trainer.train(runs, trainer.settings.retrain)
     return run
