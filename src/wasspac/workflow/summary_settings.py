@@ -110,7 +110,8 @@ class SummarySettings:
         elif workarounds.makes_report():
             raise UserError(
                 f"{self.settings.output} does not hold the results of these keys and targets: "
-                "run the same command without --report first"
+                "name the last run's target, such as certify, or run the same command without "
+                "--report first"
             )
         else:  # a dry run leaves the results as they are
             path = SCRATCH / path.name
