@@ -9,10 +9,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from wasspac.config.hyperparameters import Hyperparameters
-from wasspac.learn.baselines import ogd
 from wasspac.learn.driver import Stream, TrainingSet
 from wasspac.learn.models import Network
-from wasspac.learn.outside import ScikitBackend, boosting, linear
+from wasspac.learn.outside import ScikitBackend, SGDLearner, boosting, linear
 from wasspac.learn.trees import Trees
 
 X, Y = (part[np.random.default_rng(0).permutation(150)] for part in load_iris(return_X_y=True))
@@ -37,15 +36,26 @@ def test_logistic_weights_predict_as_scikit_learn_does(form, y):
 @pytest.mark.parametrize("form", [np.asarray, csr_array])
 def test_sgd_is_scored_before_it_learns_and_can_be_resumed(form):
     x, sgd, wrong = form(X[:40]), SGDClassifier(), []
-    for i in range(40):
-        wrong += [sgd.predict(x[[i]])[0] != Y[i]] if i else []
-        sgd.partial_fit(x[[i]], Y[[i]], [0, 1, 2])
+    for i in range(39):
+        factor = float(np.mean(np.square(X[: i + 1], dtype=float)) ** -0.5)
+        sgd.partial_fit(factor * x[[i]], Y[[i]], [0, 1, 2])
+        wrong.append(sgd.predict(factor * x[[i + 1]])[0] != Y[i + 1])
     first = Stream(sample(x[:25], Y[:25]), np.arange(25))
     second = Stream(sample(x[25:], Y[25:40]), np.arange(15))
-    learner = second.S.backend.online_learner(None)
-    learner.restore(ogd(first).snapshot())
+    stopped, learner = (SGDLearner(first.S.backend.model, 1e-4) for _ in range(2))
+    first.learn(stopped, np.arange(25), steps=1)
+    learner.restore(stopped.snapshot())
     second.learn(learner, np.arange(15), steps=1)
     assert [*first.curves["before"][1:], *second.curves["before"]] == wrong
+
+
+@pytest.mark.parametrize("radius", [5, 500])
+def test_sgd_learns_a_regression_however_small_its_rows(radius):
+    x = np.random.default_rng(0).normal(size=(1000, 4)).astype(np.float32)
+    y = x[:, 0] - x[:, 1]
+    stream = Stream(sample(x / radius, y, classes=1), np.arange(1000))
+    stream.learn(SGDLearner(stream.S.backend.model, 1e-4), np.arange(1000), steps=1)
+    assert stream.curves["before"][-200:].mean() < 0.1 * np.abs(y).mean()
 
 
 @pytest.mark.parametrize("labels", [[0, 1], [0, 1, 2], [1, 3], [0, 2, 3], None])

@@ -9,7 +9,7 @@ from wasspac.learn.algorithm_1 import learn_posterior, learn_priors
 from wasspac.learn.algorithm_2 import algorithm_2
 from wasspac.learn.baselines import erm, mean_of, ogd, weight_decay
 from wasspac.learn.declaration import Method
-from wasspac.learn.outside import boosting, linear, ridge
+from wasspac.learn.outside import boosting, linear, ridge, sgd
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ OUTSIDE = {
         steps=lambda hyperparameters, m: 40 * m,
     ),
     "sgd": MethodDefinition(
-        Method("sgd", train=lambda p: ogd(p.stream).weights()),
+        Method("sgd", train=sgd, keys={"sgd_alpha": 1e-4}),
         label="SGD",
         stem="sgd",
         tags={"online"},

@@ -1,5 +1,6 @@
 """Baselines from scikit-learn. Only a job that runs one imports scikit-learn."""
 
+import math
 from typing import Any, NoReturn
 
 import numpy as np
@@ -8,8 +9,9 @@ from wasspac.config.hyperparameters import Hyperparameters
 from wasspac.data.scaling import Matrix
 from wasspac.files import Arrays
 from wasspac.learn.driver import TrainingSet
-from wasspac.learn.interface import Objective, OnlineTrace, Proximal
+from wasspac.learn.interface import OnlineTrace
 from wasspac.learn.models import Model, Weights
+from wasspac.learn.problem import Problem
 from wasspac.learn.trees import NEVER, Trees
 
 Rows = tuple[Matrix, np.ndarray, np.ndarray]
@@ -72,7 +74,7 @@ def _weights(fitted: Any, matrix: np.ndarray, bias: np.ndarray, classes: int) ->
 
 
 class ScikitBackend:
-    """A backend whose online learner is scikit-learn's SGD. It has no batch learner."""
+    """A backend that only holds the rows, since scikit-learn's methods are their own learners."""
 
     stack_size = 1
 
@@ -82,20 +84,42 @@ class ScikitBackend:
     def load(self, x: Matrix, y: np.ndarray, row_weights: np.ndarray | None = None) -> Rows:
         return x, y, np.ones(len(y)) if row_weights is None else row_weights
 
-    def learner(self, *stack: Objective) -> NoReturn:
-        raise TypeError("scikit-learn's batch methods minimise objectives of their own")
+    def learner(self, *objectives: object) -> NoReturn:
+        raise TypeError("scikit-learn's methods minimise objectives of their own")
 
-    def online_learner(self, proximal: Proximal | None) -> "SGDLearner":
-        return SGDLearner(self.model)
+    online_learner = learner
+
+
+def sgd(problem: Problem, sgd_alpha: float) -> Weights:
+    stream, learner = problem.stream, SGDLearner(problem.S.backend.model, sgd_alpha)
+    for rows in stream.rows_for(learner):
+        stream.learn(learner, rows, steps=1)
+    return learner.weights()
 
 
 class SGDLearner:
-    def __init__(self, model: Model) -> None:
+    """scikit-learn's SGD. Its steps are sized for standardised columns, and not for the unit ball.
+
+    So it sees each row times a factor that gives the non-zeros so far a mean square of 1.
+    A regression takes the absolute loss, by which it is scored.
+    """
+
+    def __init__(self, model: Model, alpha: float) -> None:
         from sklearn.linear_model import SGDClassifier, SGDRegressor
 
         self.model, self.w = model, model.start()
-        self.sgd = (SGDRegressor if model.classes == 1 else SGDClassifier)(random_state=0)
-        self.options = {} if model.classes == 1 else {"classes": np.arange(model.classes)}
+        self.non_zeros, self.squares = 0.0, 0.0
+        if model.classes == 1:
+            self.sgd, self.options = SGDRegressor("epsilon_insensitive", epsilon=0), {}
+        else:
+            self.sgd, self.options = SGDClassifier(), {"classes": np.arange(model.classes)}
+        self.sgd.set_params(alpha=alpha, random_state=0)
+
+    def _factor_with(self, row: Matrix) -> float:
+        entries = row[row != 0] if isinstance(row, np.ndarray) else row.data[row.data != 0]
+        self.non_zeros += len(entries)
+        self.squares += float(np.square(entries, dtype=float).sum())
+        return math.sqrt(self.non_zeros / self.squares) if self.squares else 1.0
 
     def stream(self, rows: Rows, order: np.ndarray, probes: np.ndarray, steps: int) -> OnlineTrace:
         (x, y, row_weights), sgd = rows, self.sgd
@@ -103,11 +127,12 @@ class SGDLearner:
         for i, (row, probe) in enumerate(zip(order, probes, strict=True)):
             pair = x[[row, probe]]
             trace.before[i] = self.model.outputs(self.w, pair)[0]
+            factor = self._factor_with(pair[:1])
             for _ in range(steps):
                 sgd.partial_fit(
-                    pair[:1], y[[row]], sample_weight=row_weights[[row]], **self.options
+                    factor * pair[:1], y[[row]], sample_weight=row_weights[[row]], **self.options
                 )
-            self.w = _weights(sgd, sgd.coef_, sgd.intercept_, self.model.classes).w
+            self.w = _weights(sgd, factor * sgd.coef_, sgd.intercept_, self.model.classes).w
             trace.after[i], trace.probe[i] = self.model.outputs(self.w, pair)
             trace.square[i] = self.w @ self.w
         return trace
@@ -117,7 +142,7 @@ class SGDLearner:
 
     def snapshot(self) -> Arrays:
         fitted = {name: np.copy(getattr(self.sgd, name)) for name in ("coef_", "intercept_", "t_")}
-        return fitted | {"w": self.w}
+        return fitted | {"w": self.w, "sums": np.array([self.non_zeros, self.squares])}
 
     def restore(self, snapshot: Arrays) -> None:
         self.sgd.coef_, self.sgd.intercept_ = (
@@ -125,3 +150,4 @@ class SGDLearner:
             snapshot["intercept_"].copy(),
         )
         self.sgd.t_, self.w = float(snapshot["t_"]), snapshot["w"]
+        self.non_zeros, self.squares = snapshot["sums"].tolist()
