@@ -86,6 +86,13 @@ def test_labels_that_are_numbers(tmp_path):
         grid_of(results=str(tmp_path), **table(tmp_path, Y))
 
 
+@pytest.mark.parametrize(("preset", "key"), [("own", "boosting_l2"), ("stream", "sgd_alpha")])
+def test_a_presets_methods_take_their_keys(preset, key, tmp_path):
+    keys = table(tmp_path, Y, preset=preset, task="regression", **{key: 0.5})
+    grid = grid_of(results=str(tmp_path), **keys)
+    assert {cell.run().options for cell in grid.cells} == {(), ((key, 0.5),)}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_a_stream_follows_its_drift(task, tmp_path):

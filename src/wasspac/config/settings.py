@@ -26,6 +26,8 @@ from wasspac.config.validation import build, check, lists
 from wasspac.errors import UserError, unknown
 
 PAPER_METHODS = ("batch", "erm", "l2", "online", "ogd")
+METHOD_KEYS = ("boosting_l2", "kl_scale", "sgd_alpha")
+"""The keys that the built-in methods declare, in `wasspac.learn.methods`."""
 
 
 def _name(value: Any) -> str:
@@ -303,10 +305,10 @@ def _words(value: Any) -> tuple[str, ...]:
 
 
 def check_names(names: Collection[str]) -> None:
-    """Refuse an unknown key, unless a plugin or a listed method may have declared it."""
-    others = [name for name in names if _proper_name(name) not in KEYS]
-    if others and not {"plugin", "methods", "experiment"} & {*names}:
-        raise unknown_key(others[0])
+    """Refuse an unknown key, unless a plugin may have declared it."""
+    others = [name for name in names if _proper_name(name) not in (*KEYS, *METHOD_KEYS)]
+    if others and "plugin" not in names:
+        raise unknown_key(others[0], METHOD_KEYS)
 
 
 def unknown_key(name: str, declared: Iterable[str] = ()) -> UserError:
