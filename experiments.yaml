@@ -139,10 +139,20 @@ network-online-standardised:
   question: On standardised columns, does Algorithm 2 beat OGD on the network?
   target: compare
   shows: comparison
-  keys: {preset: table1, protocol: corrected, datasets: all, models: nn, seeds: 5,
+  keys: &streams {preset: table1, protocol: corrected, datasets: all, models: nn, seeds: 5,
     output_scale: false, cocob_alpha: 1000, standardise: true}
   sets:
     - {methods: "online,ogd,ogd10", eta: "1,100"}
+
+network-online-eta:
+  question: With four values of η to choose among, does Algorithm 2 beat OGD on the network?
+  target: compare
+  shows: comparison
+  keys: *streams
+  sets:
+    - {methods: "online,ogd,ogd10", eta: "1,10,100,1000", note:
+        "The records at η = 1 and 100 are those of the experiment network-online-standardised.
+        The others were added after Algorithm 2 was seen to choose the larger of those two."}
 
 kl:
   question: Does Algorithm 1 beat the classical objective of Equation 3, with four runs each to choose among?

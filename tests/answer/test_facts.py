@@ -69,6 +69,14 @@ def test_the_rivals_had_a_fair_chance_and_few_methods_are_useless():
     assert all(effect("ogd", "nn")["no_better_than_majority"]) and effect("ogd", "nn")["high"] < 0
 
 
+def test_more_values_of_eta_do_not_help_algorithm_2():
+    wider = FACTS["more_etas"]
+    for rival in ("ogd", "ogd10"):
+        assert wider[rival]["complete"] and wider[rival]["high"] < 0
+        assert wider[rival]["lead"] == pytest.approx(effect(rival, "nn")["lead"], abs=0.01)
+    assert 0 < wider["gap_at_the_edge"] < 0.01
+
+
 def test_the_bounds():
     assert all(error < kl < min(others) for error, kl, *others in FACTS["kl"]["bounds"].values())
     bounds = FACTS["bounds"]

@@ -101,7 +101,7 @@ def chosen(experiment: str, model: str, cells: tuple[Key, ...]) -> pd.DataFrame:
     return runs_table.best_runs(runs, "score").groupby("dataset")[["test", "majority"]].mean()
 
 
-def _effect(contest: Contest, model: str, experiment: str) -> dict[str, Any] | None:
+def effect_in(contest: Contest, model: str, experiment: str) -> dict[str, Any] | None:
     """Return the method's lead over its rival, which is the rival's risk minus its own."""
     ours, rival = (chosen(experiment, model, side) for side in (contest.ours, contest.rivals))
     leads = (rival.test - ours.test).dropna()
@@ -140,7 +140,7 @@ def effects(contest: Contest, model: str) -> dict[str, Any]:
     found = {
         source: effect | {"source": source}
         for source, name in sources.items()
-        if (effect := _effect(contest, model, name))
+        if (effect := effect_in(contest, model, name))
     }
     complete = (found[source] for source in FAIR if source in found and found[source]["complete"])
     return found | {"fair": next(complete, None)}

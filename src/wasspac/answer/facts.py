@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from wasspac.answer.contests import CONTESTS, effects, records_of
+from wasspac.answer.contests import CONTESTS, effect_in, effects, records_of
 from wasspac.config.experiments import experiments
 from wasspac.files import write_text
 from wasspac.report.compare.paired_tests import LEVEL
@@ -46,7 +46,7 @@ def facts() -> dict[str, Any]:
         "claims": claims,
         "bounds": _bounds(),
         "kl": _kl(),
-        "larger_eta": _larger_eta(),
+        "more_etas": _more_etas(),
         "contests": contests,
     }
 
@@ -128,7 +128,12 @@ def _kl() -> dict[str, Any]:
     }
 
 
-def _larger_eta() -> dict[str, float]:
-    """Return the share of the network's streams on which each method chose the edge of its grid."""
-    methods = records_of("network-online-standardised").groupby("method")
-    return {str(name): (best_runs(runs, "before").eta == "100").mean() for name, runs in methods}
+def _more_etas() -> dict[str, Any]:
+    """Say whether Algorithm 2 had a fair chance on the network, from a run with four values of η.
+
+    `gap_at_the_edge` is the median lead of OGD with ten steps, when both have the largest η.
+    """
+    name = "network-online-eta"
+    edge = records_of(name).query("eta == '1000'").pivot_table("test", "dataset", "method")
+    leads = {rival: effect_in(CONTESTS[rival], "nn", name) for rival in ("ogd", "ogd10")}
+    return leads | {"gap_at_the_edge": (edge.online - edge.ogd10).median()}
