@@ -22,28 +22,21 @@ paper:
         Replicas beyond those of replicas.csv were added after a cell was seen to differ.}
     - {models: nn, methods: "batch,erm,l2", alphas: 0.2, replicas: 4, note: *added,
         datasets: "segmentation,tictactoe,yeast"}
-    - {models: nn, methods: batch, alphas: 0.6, replicas: 2, datasets: segmentation, note: *added}
     - {models: nn, methods: ogd, replicas: 4, datasets: "fashionmnist,mnist", note: *added}
     - {models: nn, methods: online, replicas: 4, note: *added,
         datasets: "letter,mushrooms,phishing,satimage,segmentation,yeast"}
-    - {models: nn, methods: "online,ogd,ogd10", replicas: 3, note: *added,
+    - {models: nn, methods: "batch,online,ogd,ogd10", replicas: 3, note: *added,
         datasets: "segmentation,tictactoe,yeast"}
-    - {models: nn, methods: batch, alphas: "0,0.4", replicas: 3, note: *added,
-        datasets: "segmentation,tictactoe,yeast"}
-    - {models: nn, methods: batch, alphas: 0.6, replicas: 3, datasets: yeast, note: *added}
-    - {models: nn, methods: batch, alphas: "0.6,0.8,1", replicas: 3, note: *added,
-        datasets: tictactoe}
-    # The network's lines of replicas.csv, which were chosen without looking at any result.
+    # The network's other lines of replicas.csv, which were chosen without looking at any result.
     - {models: nn, methods: batch, alphas: 0, replicas: 3, datasets: "fashionmnist,letter,mnist,\
-        mushrooms,pendigits,phishing,satimage,segmentation,sensorless,tictactoe"}
-    - {models: nn, methods: batch, alphas: 0.4, replicas: 3, datasets: "tictactoe,yeast"}
+        mushrooms,pendigits,phishing,satimage,sensorless"}
     - {models: nn, methods: erm, replicas: 3,
         datasets: "adult,fashionmnist,mushrooms,nursery,pendigits,phishing,satimage,sensorless"}
     - {models: nn, methods: l2, replicas: 3, datasets: "adult,fashionmnist,letter,mnist,mushrooms,\
         pendigits,phishing,satimage,sensorless"}
     - {models: nn, methods: online, replicas: 3, datasets: "adult,nursery,pendigits"}
     - {models: nn, methods: ogd, replicas: 3, datasets: "adult,letter,mushrooms,nursery,pendigits,\
-        satimage,segmentation,sensorless,tictactoe,yeast"}
+        satimage,sensorless"}
     - {models: nn, methods: "batch,erm,l2,online,ogd,ogd10"}
 
 text:
