@@ -182,6 +182,9 @@ def test_a_mistake_is_shown_with_its_line(text, message, tmp_path):
         ({"unit": 3}, "did you mean 'units'"),
         ({"units": 2.5}, "units=2.5 is out of range: give a whole number"),
         ({"kl_scale": 2}, "key of the method kl: add it to methods"),
+        ({"methods": "kl", "kl_scale": "1,0"}, "kl_scale=0 is out of range.* above 0"),
+        ({"methods": "sgd", "sgd_alpha": 0}, "sgd_alpha=0 is out of range.* above 0"),
+        ({"methods": "boosting", "boosting_l2": -1}, "boosting_l2=-1 is out of range.* at least 0"),
     ],
 )
 def test_bad_keys(keys, message, tmp_path):

@@ -26,8 +26,8 @@ from wasspac.config.validation import build, check, lists
 from wasspac.errors import UserError, unknown
 
 PAPER_METHODS = ("batch", "erm", "l2", "online", "ogd")
-METHOD_KEYS = ("boosting_l2", "kl_scale", "sgd_alpha")
-"""The keys that the built-in methods declare, in `wasspac.learn.methods`."""
+METHOD_KEYS = {"boosting_l2": {"ge": 0}, "kl_scale": {"gt": 0}, "sgd_alpha": {"gt": 0}}
+"""The keys that the built-in methods declare in `wasspac.learn.methods`, with their limits."""
 
 
 def _name(value: Any) -> str:

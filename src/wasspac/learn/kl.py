@@ -28,8 +28,6 @@ def train(problem: Problem, kl_scale: float) -> tuple[Weights, dict[str, Any]]:
     """Return the posterior's mean, with its Gibbs risks, its divergence and its bound."""
     import torch
 
-    if not kl_scale > 0:
-        raise ValueError("kl_scale must be above 0")
     unseen = range(problem.m // 2, problem.m)
     prior = problem.minimise(leave_out=unseen)
     centre = torch.tensor(prior.w)

@@ -6,7 +6,7 @@ from itertools import islice, product
 from typing import Any
 
 from wasspac.config.presets import CONTROLLED, PROTOCOLS
-from wasspac.config.settings import KEYS, Settings, unknown_key
+from wasspac.config.settings import KEYS, METHOD_KEYS, Settings, unknown_key
 from wasspac.config.source import Source
 from wasspac.config.validation import check
 from wasspac.data.catalogue import DATASETS, PAPER_DATASETS
@@ -143,11 +143,12 @@ class Grid:
 
     def _options(self, method: str, point: Settings) -> Options:
         """Return the values of the method's own keys, each of the type of its default."""
-        given, defaults = dict(point.method_keys), self._keys_of(method)
-        return tuple(
-            (key, check(key, given[key], type(default)) if key in given else default)
-            for key, default in sorted(defaults.items())
-        )
+        options = self._keys_of(method)
+        for key, text in point.method_keys:
+            if key in options:
+                limits = {} if method in self.plugins else METHOD_KEYS[key]
+                options[key] = check(key, text, type(options[key]), **limits)
+        return tuple(sorted(options.items()))
 
     def _methods_at(self, point: Settings, methods: list[str]) -> list[str]:
         """Return the methods to run on one of an experiment's sets of keys.
