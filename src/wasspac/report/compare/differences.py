@@ -70,7 +70,8 @@ def scored(runs: pd.DataFrame) -> pd.DataFrame:
         if column.name == "method":
             return column.map(lambda name: (known.get(name, len(known)), name))
         if column.name == "epsilon":
-            return column.map(lambda name: epsilon_value(name or "0", int(runs.m.fillna(1).max())))
+            m = runs.m.fillna(1).max()
+            return column.map(lambda name: epsilon_value(name or "0", int(m)))
         return column.map(points.rank) if column.name in swept else column
 
     by = ["model", "online", "dataset", "method", "alpha", "K", "epsilon", *swept]
