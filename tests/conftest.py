@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -15,6 +16,11 @@ settings.load_profile("seeded")
 MIRROR = os.environ.pop("WASSPAC_MIRROR", None) or os.environ.get("WASSPAC_TEST_MIRROR")
 if MIRROR:
     os.environ["WASSPAC_TEST_MIRROR"] = MIRROR = str(Path(MIRROR).resolve())
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from scanning the libraries and the tests again and again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
