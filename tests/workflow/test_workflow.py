@@ -94,18 +94,16 @@ def test_deleted_files_are_made_again_and_an_edited_table_survives(first, folder
         assert (out / name).read_bytes() == (first[0] / OUT / name).read_bytes()
 
 
-def test_an_incomplete_cell_yields_no_table(first, folder):
-    def is_refused():
+@pytest.mark.parametrize(
+    "cut", [lambda text: text[:-20], lambda text: text[: text.rindex("linear")]]
+)
+def test_an_incomplete_cell_yields_no_table(cut, first, folder):
+    (cell,) = folder.glob("my results/cells/*/*/linear/ogd.csv")
+    cell.write_text(cut(cell.read_text()))
+    for _ in range(2):  # the partial tables of the first failure must not pass for finished ones
         text = snakemake(folder, *CONFIG, status=1)
         assert "linear/ogd.csv is incomplete or damaged: delete it" in text
         assert "Failed or unfinished" in (folder / OUT / "tables/table1.md").read_text()
-
-    (cell,) = folder.glob("my results/cells/*/*/linear/ogd.csv")
-    whole = cell.read_text()
-    for cut in (whole[:-20], whole[: whole.rindex("linear")]):
-        cell.write_text(cut)
-        is_refused()
-    is_refused()  # the partial tables of a failure must not pass for finished ones
     cell.unlink()
     snakemake(folder, *CONFIG)
     assert visible(contents(folder / OUT)) == visible(contents(first[0] / OUT))
